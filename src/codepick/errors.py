@@ -1,0 +1,17 @@
+"""What can go wrong on codepick's side. A candidate's own failure is a verdict, never one of these."""
+
+
+class CodepickError(Exception):
+    """The base of every error that codepick raises on purpose."""
+
+
+class InputError(CodepickError, ValueError):
+    """A file, a problem or an argument cannot be used. The message says why."""
+
+
+class SandboxError(CodepickError, RuntimeError):
+    """Programs cannot be run safely here, or the sandbox itself failed."""
+
+
+class CodepickWarning(UserWarning):
+    """Something that may make a result less trustworthy."""

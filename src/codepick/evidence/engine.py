@@ -1,0 +1,89 @@
+"""What one call to codepick holds while it works: threads, a sandbox and the cache."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cached_property
+from typing import TypeVar
+
+from ..hashing import digest
+from ..sandbox import CancelledError, Sandbox, interpreter
+from ..settings import Settings
+from .cache import Cache, cache_folder
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Raise this when a fix changes what a run returns, so that results from before it are not reused.
+_HARNESS_REVISION = 1
+_READ_AHEAD = 16
+
+
+class Engine:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._warnings: list[str] = []
+        self._lock = threading.Lock()
+        self.sandbox = Sandbox(
+            confine=settings.sandbox != "none", memory=settings.memory, workers=settings.workers
+        )
+        path = cache_folder() / "runs.sqlite" if settings.cache else None
+        self.cache = Cache(path, self._warnings.append)
+        self._programs = ThreadPoolExecutor(settings.workers, "codepick-program")
+        # One more than can run, so that the next problem is being parsed meanwhile.
+        self._problems = ThreadPoolExecutor(settings.workers + 1, "codepick-problem")
+
+    @cached_property
+    def conditions(self) -> str:
+        """All besides the time limit that could make the same code give another result."""
+        settings = self.settings
+        return digest(_HARNESS_REVISION, interpreter.identity(), settings.memory, settings.sandbox)
+
+    def take_warnings(self) -> list[str]:
+        with self._lock:
+            taken = self._warnings[:]
+            del self._warnings[: len(taken)]
+        return taken
+
+    def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Run sandbox work, no more of it at once than there are workers."""
+
+        def unless_cancelled(item: T) -> R:
+            if self.sandbox.cancelled.is_set():
+                raise CancelledError
+            return work(item)
+
+        futures = [self._programs.submit(unless_cancelled, item) for item in items]
+        try:
+            wait(futures, return_when="FIRST_EXCEPTION")
+            return [future.result() for future in futures]
+        except Exception:
+            wait([future for future in futures if not future.cancel()])
+            raise
+
+    def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Work on several problems at once and yield in order, holding only a few in memory."""
+        pending: deque[Future[R]] = deque()
+        window = self.settings.workers + _READ_AHEAD
+        for item in items:
+            pending.append(self._problems.submit(work, item))
+            while pending and (len(pending) >= window or pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def close(self) -> None:
+        self.sandbox.cancelled.set()
+        self._problems.shutdown(wait=False, cancel_futures=True)
+        self._programs.shutdown()
+        self._problems.shutdown()
+        self.cache.close()
+
+    def __enter__(self) -> Engine:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,134 @@
+"""One problem's distinct programs, and their results on any cases, from the cache or the sandbox."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+from ..hashing import digest
+from ..kinds.base import Case, Kind, Program, Result, Runner
+from .engine import Engine
+
+Row = list[Result | None]
+
+
+class _Record:
+    """All that is known of one program: for each case, the limit that it ran under and the result."""
+
+    def __init__(self, key: str, code: str, stored: Any) -> None:
+        self.key, self.code, self.changed = key, code, False
+        self._finished: dict[str, tuple[float, Result]] = {}
+        self._timed_out: dict[str, tuple[float, Result]] = {}
+        if stored:
+            self.code = stored["code"]
+            for limit, fields, cases in stored["results"]:
+                entry = limit, Result(*fields)
+                known = self._timed_out if entry[1].status == "timeout" else self._finished
+                known.update(dict.fromkeys(cases, entry))
+
+    def get(self, case: str, limit: float) -> Result | None:
+        """A result answers for longer limits and a time-out for shorter ones, never the reverse."""
+        if (known := self._finished.get(case)) and known[0] <= limit:
+            return known[1]
+        if (known := self._timed_out.get(case)) and known[0] >= limit:
+            return known[1]
+        return None
+
+    def put(self, case: str, limit: float, result: Result) -> None:
+        (self._timed_out if result.status == "timeout" else self._finished)[case] = limit, result
+        self.changed = True
+
+    def stored(self) -> Any:
+        cases: dict[tuple[float, Result], list[str]] = {}
+        for known in (self._finished, self._timed_out):
+            for case, entry in known.items():
+                cases.setdefault(entry, []).append(case)
+        return {"code": self.code, "results": [[*entry, keys] for entry, keys in cases.items()]}
+
+
+class Workbench:
+    def __init__(self, kind: Kind, engine: Engine) -> None:
+        self.kind, self.engine, self.task = kind, engine, kind.task
+        by_text = {text: kind.extract(text) for text in {s.text: None for s in self.task.samples}}
+        self.candidates = [by_text[sample.text] for sample in self.task.samples]
+        """Each candidate's own program."""
+        first: dict[str, Program] = {}
+        for program in self.candidates:
+            first.setdefault(program.key, program)
+        self.programs = list(first.values())
+        """One program for each key: the ones that run."""
+        numbers = {key: number for number, key in enumerate(first)}
+        self.program_of = [numbers[program.key] for program in self.candidates]
+        self._records: dict[str, _Record] = {}
+        self._missing: dict[str, set[str]] = {}
+
+    @cached_property
+    def runner(self) -> Runner[Any]:
+        return self.kind.runner(self.engine.sandbox)
+
+    @cached_property
+    def context(self) -> str:
+        return digest(self.engine.conditions, self.kind.name, self.runner.context)
+
+    def _record(self, program: Program) -> _Record:
+        if program.key not in self._records:
+            key = digest("runs", self.context, program.key)
+            self._records[program.key] = _Record(key, program.code, self.engine.cache.get(key))
+        return self._records[program.key]
+
+    def run(self, program: Program, cases: Sequence[Case], limit: float, patience: int) -> Row:
+        """Results in order, and None for the cases after the `patience`-th time-out."""
+        record = self._record(program)
+        row = [record.get(case.key, limit) for case in cases]
+        missing = [index for index in range(_reach(row, patience)) if row[index] is None]
+        if missing:
+            with closing(self.runner.attempt(program)) as attempt:
+                results = attempt.results([cases[index] for index in missing], limit)
+                for index, result in zip(missing, results, strict=False):
+                    if result.line and record.code != program.code:
+                        line = self.kind.own_line(result.line, program.code, record.code)
+                        result = result._replace(line=line)
+                    row[index] = result
+                    record.put(cases[index].key, limit, result)
+                    if result.status == "timeout" and _reach(row, patience) <= index + 1:
+                        break
+        reach = _reach(row, patience)
+        for result in set(row[:reach]):
+            self.notice(program, result)
+        return row[:reach] + [None] * (len(row) - reach)
+
+    def in_own_lines(self, candidate: int, result: Result) -> Result:
+        """A result from `run`, with its line counted in that candidate's own code."""
+        program = self.candidates[candidate]
+        if not result.line:
+            return result
+        line = self.kind.own_line(result.line, self._record(program).code, program.code)
+        return result._replace(line=line)
+
+    def notice(self, program: Program, result: Result | None) -> None:
+        if result and result.error == "ModuleNotFoundError" and result.message:
+            module = result.message.removeprefix("No module named ").strip("'").partition(".")[0]
+            self._missing.setdefault(module[:50], set()).add(program.key)
+
+    def missing_modules(self) -> Counter[str]:
+        """How many candidates failed for want of each module."""
+        copies = Counter(program.key for program in self.candidates)
+        return Counter({m: sum(copies[key] for key in keys) for m, keys in self._missing.items()})
+
+    def close(self) -> None:
+        if "runner" in vars(self):
+            self.runner.close()
+        if self.engine.cache.enabled:
+            self.engine.cache.put({r.key: r.stored() for r in self._records.values() if r.changed})
+
+
+def _reach(row: Row, patience: int) -> int:
+    for index, result in enumerate(row):
+        if result and result.status == "timeout":
+            patience -= 1
+            if not patience:
+                return index + 1
+    return len(row)

@@ -1,0 +1,40 @@
+"""An exception as a reply: its type, message, line in the program, and built-in ancestor."""
+
+from __future__ import annotations
+
+import builtins
+import errno
+import re
+
+PROGRAM_FILE = "<program>"
+_MESSAGE_LENGTH = 500
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+_BUILTIN_ERRORS = frozenset(
+    value
+    for value in vars(builtins).values()
+    if isinstance(value, type) and issubclass(value, BaseException)
+)
+
+Fault = tuple[str, str, str, int | None, str]
+
+
+def describe(error: BaseException, file: str = PROGRAM_FILE) -> Fault:
+    line = None
+    trace = error.__traceback__
+    while trace is not None:
+        if trace.tb_frame.f_code.co_filename == file:
+            line = trace.tb_lineno
+        trace = trace.tb_next
+    try:
+        # Addresses differ from run to run, and would make equal failures look different.
+        message = _ADDRESS.sub("", str(error)[:_MESSAGE_LENGTH])
+    except BaseException:
+        message = ""
+    if isinstance(error, SyntaxError) and error.filename == file:
+        line, message = error.lineno, error.msg
+    ancestor = next(kind for kind in type(error).__mro__ if kind in _BUILTIN_ERRORS)
+    exhausted = isinstance(error, MemoryError) or (
+        isinstance(error, OSError) and error.errno in (errno.ENOMEM, errno.EFBIG)
+    )
+    status = "memory" if exhausted else "error"
+    return status, type(error).__name__, message, line, ancestor.__name__

@@ -1,0 +1,187 @@
+"""Hosts one function candidate: it receives arguments and returns values, and learns no verdict."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+import sys
+from types import CodeType, ModuleType
+from typing import Any
+
+from . import faults, mutation, records, suites
+from .channel import Channel, start_clock
+from .hygiene import RECURSION_LIMIT, Hygiene, forbid_runaway_tasks, import_all, reset_library_state
+from .values import decoder, dumps, to_text
+
+MODULE_NAME = "candidate"
+_ENVELOPE_BRACKETS = dumps([[], {}]).count("[")
+
+_OPERATIONS: dict[str, Any] = {
+    "getattr": getattr,
+    "setattr": setattr,
+    "getitem": operator.getitem,
+    "setitem": operator.setitem,
+    "eq": operator.eq,
+    **{f.__name__: f for f in (bool, len, iter, next, str, repr, int, float, abs)},
+}
+
+
+class Host:
+    def __init__(self, spec: dict[str, Any]) -> None:
+        self._spec = spec
+        self._code: list[CodeType] = []
+        self._names: dict[str, Any] = {}
+        self._objects: list[Any] = []
+        self._decode = decoder(
+            handle=lambda payload: self._objects[payload[0]],
+            member=lambda payload: self._names[payload[0]](payload[1]),
+            record=lambda payload: records.rebuild_record(self._names[payload[0]], payload[1]),
+        )
+        self._module = ModuleType(MODULE_NAME)
+        self._hygiene: Hygiene | None = None
+        self.spent = False
+        self.load_failure = ""
+        sys.setrecursionlimit(RECURSION_LIMIT)
+
+    def watch(self) -> None:
+        """Take the snapshot that tests are checked against, for a program that could leave marks."""
+        forbid_runaway_tasks()
+        self._hygiene = Hygiene()
+
+    def load(self) -> None:
+        if not self._code:
+            if absent := self._spec["absent"]:
+                package, line = absent
+                exec(compile("\n" * (line - 1) + f"import {package}", faults.PROGRAM_FILE, "exec"), {})
+            self._code = [
+                compile(source, file, "exec", dont_inherit=True)
+                for source, file in (
+                    (self._spec["setup"], "<setup>"),
+                    (self._spec["code"], faults.PROGRAM_FILE),
+                )
+                if source
+            ]
+        if self._spec["seeded"]:
+            reset_library_state()
+        self._objects.clear()
+        self._module = sys.modules[MODULE_NAME] = ModuleType(MODULE_NAME)
+        self._names = vars(self._module)
+        for code in self._code:
+            exec(code, self._names)
+
+    def check_hygiene(self) -> None:
+        if self._hygiene:
+            start_clock(0)
+            sys.modules.pop(MODULE_NAME, None)
+            self.spent |= not self._hygiene.is_clean()
+
+    def perform(self, operation: str, target: str | int, arguments: str) -> str:
+        """One step of a test, on a top-level name or on an object that was handed out earlier."""
+        subject = self._objects[target] if isinstance(target, int) else self._names[target]
+        args, kwargs = given = self._decode(arguments)
+        holds_containers = arguments.count("[") > _ENVELOPE_BRACKETS or "bytearray" in arguments
+        before = mutation.containers(given) if holds_containers else None
+        if operation == "get":
+            result = subject
+        elif operation == "call":
+            result = subject(*args, **kwargs)
+        else:
+            result = _OPERATIONS[operation](subject, *args)
+        value = dumps(result, self._keep)
+        if before is None:
+            return f'["ok",{value}]'
+        same = next((i for i, container in enumerate(before) if container is result), None)
+        changes = self._changes(given, arguments, before)
+        if changes == "null" and same is None:
+            return f'["ok",{value}]'
+        return f'["ok",{value},{changes},{to_text(same)}]'
+
+    def _changes(self, given: Any, arguments: str, before: list[Any]) -> str:
+        with contextlib.suppress(Exception):
+            if given == self._decode(arguments):
+                return "null"
+        try:
+            numbers = to_text(mutation.origins(given, before))
+        except RecursionError:
+            return "null"
+        after = dumps(given, self._keep)
+        return "null" if after == arguments else f"[{after},{numbers}]"
+
+    def _keep(self, value: Any) -> Any:
+        if described := records.describe(value, self._spec["shared"], self._keep):
+            return described
+        index = next((i for i, kept in enumerate(self._objects) if kept is value), None)
+        if index is None:
+            index = len(self._objects)
+            self._objects.append(value)
+        return {"handle": [index, type(value).__name__]}
+
+    def attempt(self, step: list[Any], *, fresh: bool) -> str:
+        try:
+            if fresh:
+                self.load()
+        except BaseException as error:
+            self.load_failure = self._failure(error, catchable=False)
+            return self.load_failure
+        if isinstance(step[1], str) and step[1] not in self._names:
+            return self._failure(NameError(f"name {step[1]!r} is not defined"), catchable=False)
+        try:
+            return self.perform(*step)
+        except BaseException as error:
+            return self._failure(error)
+
+    def run_beside(self, test: dict[str, Any]) -> str:
+        """Run a test that needs live objects. Its verdict is only as honest as the program."""
+        self.spent = True
+        try:
+            self.load()
+            with suites.standing_for(self._module, test["aliases"], self._names):
+                exec(compile(test["prelude"], "<prelude>", "exec", dont_inherit=True), self._names)
+                code = compile(test["source"], suites.TEST_FILE, "exec", dont_inherit=True)
+                suites.run(code, self._names, self._spec["entry"])
+        except BaseException as error:
+            return self._failure(error)
+        return '["ok",null]'
+
+    def _failure(self, error: BaseException, *, catchable: bool = True) -> str:
+        fault = faults.describe(error)
+        self.spent |= fault[0] == "memory"
+        return to_text(fault if catchable else (*fault[:-1], ""))
+
+
+def serve(channel: Channel) -> None:
+    spec = channel.receive()
+    host = Host(spec)
+    if spec["imports"] or not spec["plain"]:
+        start_clock(spec["import_seconds"])
+        import_all(spec["imports"])
+        if not spec["plain"]:
+            host.watch()
+        start_clock(0)
+        channel.finish()
+    while True:
+        verb, limit, payload = channel.receive()
+        if verb == "calls":
+            for done, step in enumerate(payload, 1):
+                start_clock(limit)
+                channel.reply_line(host.attempt(step, fresh=True))
+                if host.load_failure:
+                    for _ in payload[done:]:
+                        channel.reply_line(host.load_failure)
+                    host.spent = True
+                    break
+                host.check_hygiene()
+                if host.spent:
+                    break
+            start_clock(0)
+        elif verb == "end":
+            host.check_hygiene()
+        else:
+            # One clock runs through all the steps of a test.
+            if verb != "next":
+                start_clock(limit)
+            if verb == "beside":
+                channel.reply_line(host.run_beside(payload))
+            else:
+                channel.reply_line(host.attempt(payload, fresh=verb == "first"))
+        channel.finish(spent=host.spent)

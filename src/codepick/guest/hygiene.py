@@ -1,0 +1,82 @@
+"""Notices when a test has left something behind in the process, so that the next gets a new one."""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import importlib
+import os
+import sys
+from typing import Any
+
+MOST_THREADS = 64
+RECURSION_LIMIT = 1020  # Python's usual thousand frames, above the harness's own
+
+_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+_STARTS_PROCESS = frozenset({"os.fork", "os.forkpty", "os.system", "os.posix_spawn", "os.exec"})
+_LASTING = ("os.", "_thread.", "signal.", "ctypes.", "resource.", "sys.set", "sys.addaudithook")
+_ONLY_LOOKS = frozenset({"os.listdir", "os.scandir", "os.walk"})
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+
+
+def import_all(modules: list[str]) -> None:
+    for name in modules:
+        # The program's own import will meet the same error, and be blamed for it.
+        with contextlib.suppress(BaseException):
+            importlib.import_module(name)
+
+
+def forbid_runaway_tasks() -> None:
+    """A clear error for the ordinary case. The kernel's limits stand behind it."""
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _STARTS_PROCESS or event == "subprocess.Popen":
+            raise PermissionError("a sandboxed program may not start processes")
+        if event.startswith("_thread.start") and _thread._count() >= MOST_THREADS:
+            raise RuntimeError(f"a sandboxed program may not run over {MOST_THREADS} threads")
+
+    sys.addaudithook(audit)
+
+
+def reset_library_state() -> None:
+    """Put back the state that ordinary library calls change, and that is cheap to put back."""
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    for name in ("random", "numpy.random"):
+        if module := sys.modules.get(name):
+            module.seed(0)
+    if decimal := sys.modules.get("decimal"):
+        decimal.setcontext(decimal.Context())
+
+
+class Hygiene:
+    """A snapshot of every module, their classes and their public containers."""
+
+    def __init__(self) -> None:
+        self._touched = False
+        self._live: list[Any] = [sys.modules]
+        seen: set[int] = set()
+        for module in list(sys.modules.values()):
+            members = getattr(module, "__dict__", {})
+            self._live.append(members)
+            for name, member in members.items():
+                kind = type(member)
+                if kind in (list, dict, set) and not name.startswith("_"):
+                    self._live.append(member)
+                elif issubclass(kind, type) and id(member) not in seen:
+                    seen.add(id(member))
+                    if member.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE:
+                        self._live.append(vars(member))
+        self._before = [part.copy() for part in self._live]
+        sys.addaudithook(self._audit)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            self._touched |= bool(arguments[2] & _WRITING)
+        elif event.startswith(_LASTING) and event not in _ONLY_LOOKS:
+            self._touched = True
+
+    def is_clean(self) -> bool:
+        try:
+            return not self._touched and self._live == self._before and not os.listdir()
+        except BaseException:
+            return False

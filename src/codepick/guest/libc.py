@@ -1,0 +1,42 @@
+"""Raw Linux system calls, for the few that Python does not wrap."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_syscall = _libc.syscall
+_syscall.restype = ctypes.c_long
+
+PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
+_CAPABILITY_VERSION_3 = 0x20080522
+_CAP_DAC_READ_SEARCH = 1 << 2
+
+
+def _checked(result: int, name: str) -> int:
+    if result < 0:
+        code = ctypes.get_errno()
+        raise OSError(code, f"{name}: {os.strerror(code)}")
+    return result
+
+
+def _words(arguments: tuple[int | bytes, ...]) -> list[object]:
+    return [ctypes.c_long(a) if isinstance(a, int) else a for a in arguments]
+
+
+def syscall(name: str, number: int, *arguments: int | bytes) -> int:
+    return _checked(_syscall(*_words((number, *arguments))), name)
+
+
+def prctl(option: int, second: int = 0, third: int | bytes = 0) -> None:
+    _checked(_libc.prctl(*_words((option, second, third, 0, 0))), "prctl")
+
+
+def drop_capabilities() -> None:
+    """Keep only root's right to read, which its interpreter may need and Landlock narrows."""
+    header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
+    sets = (ctypes.c_uint32 * 6)()
+    _checked(_libc.capget(header, sets), "capget")
+    kept = sets[1] & _CAP_DAC_READ_SEARCH
+    _checked(_libc.capset(header, (ctypes.c_uint32 * 6)(kept, kept)), "capset")

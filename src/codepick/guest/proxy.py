@@ -1,0 +1,172 @@
+"""The candidate as a test sees it. Calls go out as text, and plain values come back."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Container
+from typing import Any
+
+from . import mutation, records
+from .values import UnencodableError, decoder, dumps
+
+# Asked of the candidate's own object, these would send it the expected value and trust its answer.
+_PREDICATES = frozenset(
+    {"startswith", "endswith", "issubset", "issuperset", "isdisjoint", "equals", "is_close"}
+)
+
+
+class Interrupt(BaseException):
+    """Ends a test early. The line remembers why, in case the test swallows this."""
+
+
+class Line:
+    """One test's conversation with the candidate."""
+
+    def __init__(
+        self, exchange: Callable[[list[Any]], str], names: dict[str, Any], shared: Container[str]
+    ) -> None:
+        self._exchange, self.names, self._shared = exchange, names, shared
+        self._decode: Callable[[str], Any] | None = None
+        self._remotes: dict[int, Remote] = {}
+        self.interrupted: list[Any] | None = None
+        self.raised: list[tuple[BaseException, list[Any]]] = []
+        self.steps = 0
+
+    def interrupt(self, *reason: Any) -> Interrupt:
+        self.interrupted = self.interrupted or list(reason)
+        return Interrupt()
+
+    def step(self, operation: str, target: str | int, *args: Any, **kwargs: Any) -> Any:
+        return self.send(operation, target, list(args), kwargs)
+
+    def send(
+        self, operation: str, target: str | int, args: list[Any], kwargs: dict[str, Any]
+    ) -> Any:
+        try:
+            arguments = dumps([args, kwargs], self._describe)
+        except UnencodableError:
+            raise self.interrupt("live") from None
+        text = self._exchange([operation, target, arguments])
+        self.steps += 1
+        reply = self._reply(text)
+        if reply[0] != "ok":
+            raise self._exception(operation, reply)
+        if len(reply) == 2:
+            return reply[1]
+        _, value, changes, same = reply
+        try:
+            mine = mutation.containers([args, kwargs])
+            if changes is not None:
+                mutation.copy_back(changes[0], iter(changes[1]), mine)
+            return value if same is None else mine[same]
+        except Exception:
+            raise self.interrupt("garbled") from None
+
+    def value(self, text: str) -> Any:
+        if self._decode is None:
+            self._decode = decoder(
+                handle=self._remote,
+                member=lambda payload: self._class(payload[0])(payload[1]),
+                record=lambda payload: records.rebuild_record(self._class(payload[0]), payload[1]),
+            )
+        return self._decode(text)
+
+    def _reply(self, text: str) -> Any:
+        try:
+            reply = self.value(text)
+            if len(reply) not in ((2, 4) if reply[0] == "ok" else (5,)):
+                raise ValueError(text)
+        except Exception:
+            # Not an exception that the test could be waiting for.
+            raise self.interrupt("garbled") from None
+        return reply
+
+    def _class(self, name: str) -> Any:
+        if name not in self._shared:
+            raise KeyError(name)
+        return self.names[name]
+
+    def _remote(self, payload: list[Any]) -> Remote:
+        index, type_name = int(payload[0]), str(payload[1])
+        return self._remotes.setdefault(index, Remote(self, index, type_name))
+
+    def _describe(self, value: Any) -> Any:
+        if type(value) is Remote and isinstance(value._target, int):
+            return {"handle": [value._target, value._type_name]}
+        described = records.describe(value, self._shared, self._describe)
+        if described is None:
+            raise UnencodableError(type(value).__name__)
+        return described
+
+    def _exception(self, operation: str, reply: list[Any]) -> BaseException:
+        _, name, message, _, ancestor = reply
+        kind: Any = self.names.get(name) if name in self._shared else None
+        if not (isinstance(kind, type) and issubclass(kind, Exception)):
+            kind = getattr(builtins, str(ancestor), None)
+        # SystemExit would end the test quietly, and so would StopIteration inside `all(map(...))`.
+        quiet = kind is StopIteration and operation != "next"
+        if quiet or not (isinstance(kind, type) and issubclass(kind, Exception)):
+            kind = RuntimeError
+        try:
+            error: BaseException = kind(message)
+        except Exception:
+            error = ValueError(message) if issubclass(kind, ValueError) else RuntimeError(message)
+        self.raised.append((error, reply))
+        return error
+
+    def shared_class(self, name: str) -> type | None:
+        found = self.names.get(name) if name in self._shared else None
+        return found if isinstance(found, type) else None
+
+
+def _forward(operation: str) -> Callable[..., Any]:
+    return lambda self, *args: self._line.step(operation, self._target, *args)
+
+
+class Remote:
+    """An object that stays in the candidate's process. It equals no value of the test's."""
+
+    __slots__ = ("_line", "_target", "_type_name")
+    _line: Line
+    _target: str | int
+    _type_name: str
+
+    def __init__(self, line: Line, target: str | int, type_name: str) -> None:
+        for name, value in zip(self.__slots__, (line, target, type_name), strict=True):
+            object.__setattr__(self, name, value)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self._line.shared_class(self._type_name) or Remote
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._line.send("call", self._target, list(args), kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _PREDICATES or (name.startswith("__") and name not in ("__name__", "__doc__")):
+            raise AttributeError(f"{self._type_name!r} object has no attribute {name!r}")
+        return self._line.step("getattr", self._target, name)
+
+    def __eq__(self, other: object) -> Any:
+        if type(other) is not Remote:
+            return NotImplemented
+        return self is other or self._line.step("eq", self._target, other)
+
+    def __hash__(self) -> int:
+        return hash(self._type_name)
+
+    def __instancecheck__(self, other: object) -> bool:
+        return type(other) is Remote and other._type_name == self.__name__
+
+    __setattr__ = _forward("setattr")
+    __getitem__ = _forward("getitem")
+    __setitem__ = _forward("setitem")
+    __bool__ = _forward("bool")
+    __len__ = _forward("len")
+    __iter__ = _forward("iter")
+    __next__ = _forward("next")
+    __str__ = _forward("str")
+    __repr__ = _forward("repr")
+    __int__ = _forward("int")
+    __float__ = _forward("float")
+    __abs__ = _forward("abs")

@@ -1,0 +1,181 @@
+"""Python values as tagged JSON. Decoding builds plain data and never runs the sender's code.
+
+Lists and scalars are themselves; anything else is `{tag: payload}`. A subclass travels as its
+base type, which leaves a lying `__eq__` behind.
+"""
+
+from __future__ import annotations
+
+import collections
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Fallback = Callable[[Any], Any]
+
+_LARGEST_PLAIN_INT = 1 << 64
+_PLAIN = frozenset({type(None), bool, float, str})
+_VIEWS = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
+_NUMERIC_DTYPES = "biufc"
+
+to_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class UnencodableError(Exception):
+    """The value only makes sense as a live object."""
+
+
+def _refuse(value: Any) -> Any:
+    raise UnencodableError(type(value).__name__)
+
+
+def dumps(value: Any, fallback: Fallback = _refuse) -> str:
+    try:
+        return to_text(encode(value, fallback))
+    except RecursionError:
+        return to_text(fallback(value))
+
+
+def encode(value: Any, fallback: Fallback = _refuse) -> Any:
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is int:
+        return value if abs(value) < _LARGEST_PLAIN_INT else {"int": hex(value)}
+    if kind is list:
+        return _each(value, fallback)
+    if kind is tuple:
+        return {"tuple": _each(value, fallback)}
+    if kind is dict:
+        return {"dict": _pairs(value, fallback)}
+    return _encode_rare(value, fallback)
+
+
+def _each(items: Any, fallback: Fallback) -> Any:
+    kinds = set(map(type, items))
+    if kinds <= _PLAIN or (kinds == {int} and max(map(abs, items)) < _LARGEST_PLAIN_INT):
+        return items
+    return [encode(item, fallback) for item in items]
+
+
+def _pairs(mapping: Any, fallback: Fallback) -> Any:
+    return [_each(list(mapping), fallback), _each(list(mapping.values()), fallback)]
+
+
+def _is(value: Any, module: str, name: str) -> bool:
+    """A type check that imports nothing: no instance exists before its module is loaded."""
+    return issubclass(type(value), getattr(sys.modules.get(module), name, ()))
+
+
+def _encode_rare(value: Any, fallback: Fallback) -> Any:
+    kind = type(value)
+    if _is(value, "enum", "Enum"):
+        return fallback(value)
+    if _is(value, "numpy", "generic") and value.dtype.kind in _NUMERIC_DTYPES + "US":
+        return encode(value.item(), fallback)
+    if _is(value, "numpy", "ndarray"):
+        dtype = value.dtype.str if value.dtype.kind in _NUMERIC_DTYPES else None
+        return {"array": [dtype, value.shape, _each(value.ravel().tolist(), fallback)]}
+    if issubclass(kind, set | frozenset):
+        tag = "set" if issubclass(kind, set) else "frozenset"
+        return {tag: _each(list(value), fallback)}
+    for mapping in (collections.Counter, collections.OrderedDict, dict):
+        if issubclass(kind, mapping):
+            return {mapping.__name__: _pairs(value, fallback)}
+    if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+        return {"namedtuple": [kind.__name__, list(kind._fields), _each(list(value), fallback)]}
+    if issubclass(kind, collections.deque):
+        return {"deque": _each(list(value), fallback)}
+    if kind in _VIEWS:
+        return {_VIEWS[kind]: _each(list(value), fallback)}
+    if issubclass(kind, bytes | bytearray):
+        return {"bytes" if issubclass(kind, bytes) else "bytearray": bytes(value).hex()}
+    if issubclass(kind, complex):
+        return {"complex": [value.real, value.imag]}
+    if kind is range:
+        return {"range": _each([value.start, value.stop, value.step], fallback)}
+    if issubclass(kind, str):
+        return str.__str__(value)
+    for base in (int, float, list, tuple):
+        if issubclass(kind, base):
+            return encode(base(value), fallback)
+    if _is(value, "decimal", "Decimal"):
+        return {"Decimal": str(value)}
+    if _is(value, "fractions", "Fraction"):
+        return {"Fraction": _each([value.numerator, value.denominator], fallback)}
+    for name in ("datetime", "date", "time"):
+        if _is(value, "datetime", name):
+            return {name: value.isoformat()}
+    if _is(value, "datetime", "timedelta"):
+        return {"timedelta": [value.days, value.seconds, value.microseconds]}
+    if kind is type and value.__name__ in _TYPES and _TYPES[value.__name__] is value:
+        return {"type": value.__name__}
+    return fallback(value)
+
+
+def _array(payload: Any) -> Any:
+    import numpy
+
+    dtype, shape, items = payload
+    if dtype is None:
+        plain = all(type(item) is str for item in items)
+        flat = numpy.array(items) if plain else numpy.fromiter(items, dtype=object)
+    elif numpy.dtype(dtype).kind in _NUMERIC_DTYPES:
+        flat = numpy.array(items, dtype=dtype)
+    else:
+        raise ValueError(f"unknown array type {dtype!r}")
+    return flat.reshape(shape)
+
+
+def _namedtuple(payload: Any) -> Any:
+    name, fields, items = payload
+    return collections.namedtuple(name, fields, rename=True)(*items)  # type: ignore[misc]
+
+
+def _mapping(payload: Any) -> dict[Any, Any]:
+    return dict(zip(*payload, strict=True))
+
+
+_TYPES: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
+} | {"NoneType": type(None)}
+
+_BUILDERS: dict[str, Callable[[Any], Any]] = {
+    "int": lambda text: int(text, 16),
+    "tuple": tuple,
+    "dict": _mapping,
+    "set": set,
+    "frozenset": frozenset,
+    "Counter": lambda payload: collections.Counter(_mapping(payload)),
+    "OrderedDict": lambda payload: collections.OrderedDict(_mapping(payload)),
+    "deque": collections.deque,
+    "namedtuple": _namedtuple,
+    "keys": lambda items: dict.fromkeys(items).keys(),
+    "values": lambda items: dict(enumerate(items)).values(),
+    "items": lambda items: dict(items).items(),
+    "bytes": bytes.fromhex,
+    "bytearray": bytearray.fromhex,
+    "complex": lambda parts: complex(*parts),
+    "range": lambda bounds: range(*bounds),
+    "array": _array,
+    "type": _TYPES.__getitem__,
+    "Decimal": lambda text: __import__("decimal").Decimal(text),
+    "Fraction": lambda parts: __import__("fractions").Fraction(int(parts[0]), int(parts[1])),
+    "datetime": lambda text: __import__("datetime").datetime.fromisoformat(text),
+    "date": lambda text: __import__("datetime").date.fromisoformat(text),
+    "time": lambda text: __import__("datetime").time.fromisoformat(text),
+    "timedelta": lambda parts: __import__("datetime").timedelta(*parts),
+}
+
+
+def decoder(**builders: Callable[[Any], Any]) -> Callable[[str], Any]:
+    """A function from text to value. `builders` handle the tags that a fallback wrote."""
+    known = _BUILDERS | builders
+
+    def build(tagged: dict[str, Any]) -> Any:
+        [(tag, payload)] = tagged.items()
+        return known[tag](payload)
+
+    return json.JSONDecoder(object_hook=build).decode

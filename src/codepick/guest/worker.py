@@ -1,0 +1,121 @@
+"""A warm interpreter that forks one confined child at a time.
+
+No program, test or result ever passes through it, so its children inherit none.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import itertools
+import marshal
+import os
+import signal
+import socket
+import sys
+from typing import Any, NoReturn
+
+from .channel import HEADER_BYTES, READY, REFUSED, Channel, frame
+from .confinement import Confinement, Limits
+
+_MOST_DESCRIPTORS = 4
+
+
+def serve(control_fd: int, settings: dict[str, Any]) -> None:
+    control = socket.socket(fileno=control_fd)
+    scratch = settings["scratch"]
+    os.umask(0o077)
+    # Ignored and blocked signals are inherited, and this one is the time limit.
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    child = 0
+    try:
+        service = importlib.import_module(f"{__package__}.{settings['service']}")
+        _preload(settings["preload"])
+        try:
+            limits = Confinement(settings) if settings["confine"] else Limits(settings)
+        except (OSError, AttributeError) as error:
+            control.sendall(frame({"refused": str(error)}))
+            return
+        os.dup2(1, 2)
+        gc.freeze()
+        control.sendall(frame({"landlock": getattr(limits, "version", None)}))
+        while True:
+            header, descriptors, _, _ = socket.recv_fds(control, HEADER_BYTES, _MOST_DESCRIPTORS)
+            if not header:
+                return
+            order = marshal.loads(control.recv(int.from_bytes(header, "big"), socket.MSG_WAITALL))
+            if order["do"] == "fork":
+                if _preload(order["preload"]):
+                    limits.measure()
+                    gc.freeze()
+                child = os.fork()
+                if child == 0:
+                    control.close()
+                    _run_child(service, limits, order, descriptors)
+                for descriptor in descriptors:
+                    os.close(descriptor)
+            else:
+                status, child = _reap(child), 0
+                _empty(scratch)
+                if order["report"]:
+                    control.sendall(frame({"exit": status}))
+    except ConnectionError:
+        return
+    finally:
+        if child:
+            _reap(child)
+        _empty(scratch)
+        os.rmdir(scratch)
+
+
+def _preload(modules: list[str]) -> bool:
+    missing = [name for name in modules if name not in sys.modules]
+    for name in missing:
+        # The program's own import will meet the same error, and be blamed for it.
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    return bool(missing)
+
+
+def _run_child(
+    service: Any, limits: Limits, order: dict[str, Any], descriptors: list[int]
+) -> NoReturn:
+    line, spool, *streams = descriptors
+    try:
+        try:
+            for target, stream in enumerate(streams):
+                os.dup2(stream, target)
+                os.close(stream)
+            limits.enter(order)
+        except BaseException as error:
+            os.write(line, REFUSED + repr(error).encode())
+        else:
+            os.write(line, READY + os.getpid().to_bytes(4, "big"))
+            service.serve(Channel(line, spool))
+    finally:
+        os._exit(70)
+
+
+def _reap(child: int) -> int:
+    for kill in (os.killpg, os.kill):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            kill(child, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def _empty(folder: str) -> None:
+    """Delete all that is inside, at any depth: nested folders are first moved up to the top."""
+    spare_names = (f"{folder}/{os.urandom(8).hex()}" for _ in itertools.count())
+    while entries := list(os.scandir(folder)):
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry.path)
+                continue
+            with contextlib.suppress(PermissionError):
+                os.chmod(entry.path, 0o700)
+            for name in os.listdir(entry.path):
+                os.rename(f"{entry.path}/{name}", next(spare_names))
+            os.rmdir(entry.path)

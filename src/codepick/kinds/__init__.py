@@ -1,0 +1,80 @@
+"""The kinds of program. Each owns its language: extraction, running and comparing results."""
+
+from __future__ import annotations
+
+import importlib
+
+from ..errors import InputError
+from ..problem import CallTest, KindName, Problem, Sample, StdioTest, Task
+from ..settings import Settings
+from .base import Kind
+
+_CLASSES = {
+    "function": "FunctionKind",
+    "stdio": "StdioKind",
+    "script": "ScriptKind",
+    "sql": "SqlKind",
+    "bash": "BashKind",
+}
+_FORMS = {str: "Python source", CallTest: '{"args", "expected"}', StdioTest: '{"input", "output"}'}
+
+
+def kind_class(name: KindName) -> type[Kind]:
+    """Imported on demand, since some kinds need parsers that are slow to load."""
+    found: type[Kind] = getattr(importlib.import_module(f"{__name__}.{name}"), _CLASSES[name])
+    return found
+
+
+def infer_kind(problem: Problem) -> KindName:
+    if problem.kind:
+        return problem.kind
+    if problem.database or problem.schema_:
+        return "sql"
+    hidden = problem.reference
+    tests = [*problem.examples, *problem.tests, *(hidden.tests if hidden else ())]
+    if any(isinstance(test, StdioTest) for test in tests):
+        return "stdio"
+    if not tests and not problem.inputs and problem.entry_point:
+        name = problem.entry_point
+        texts = [problem.prompt, *(candidate.text for candidate in problem.candidates)]
+        if (hidden and hidden.answer is not None) or not any(f"def {name}" in t for t in texts):
+            return "script"
+    return "function"
+
+
+def open_kind(problem: Problem, settings: Settings) -> Kind:
+    """The problem's kind, bound to all of the problem that is not hidden."""
+    kind = kind_class(infer_kind(problem))
+    _check_fields(kind, problem)
+    task = Task(
+        kind=kind.name,
+        prompt=problem.prompt,
+        entry_point=kind.entry_point(problem),
+        samples=[Sample(c.text, c.logprob, c.token_count) for c in problem.candidates],
+        ordered=problem.ordered,
+        tests=problem.tests,
+        examples=problem.examples,
+        inputs=problem.inputs,
+        setup=problem.setup,
+        compare=problem.compare,
+        database=problem.database,
+        schema=problem.schema_,
+    )
+    return kind(task, settings)
+
+
+def _check_fields(kind: type[Kind], problem: Problem) -> None:
+    rule = problem.compare.rule
+    if rule and rule not in kind.rules:
+        known = f"; its rules are {', '.join(kind.rules)}" if kind.rules else ""
+        raise InputError(f"compare.rule: the kind {kind.name} has no rule {rule!r}{known}")
+    hidden = problem.reference.tests if problem.reference else []
+    given = {"tests": problem.tests, "examples": problem.examples, "reference.tests": hidden}
+    for field, tests in given.items():
+        for index, test in enumerate(tests):
+            if not isinstance(test, kind.test_forms):
+                forms = " or ".join(_FORMS[form] for form in kind.test_forms)
+                raise InputError(
+                    f"{field}[{index}]: the kind {kind.name} takes "
+                    + (f"tests as {forms}, not as {_FORMS[type(test)]}" if forms else "no tests")
+                )

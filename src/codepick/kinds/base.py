@@ -1,0 +1,135 @@
+"""What a kind of program must provide. Methods see only what comes out of these."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+from ..problem import Input, KindName, Problem, Reference, Task, Test
+from ..sandbox import Sandbox
+from ..settings import Settings
+
+Status = Literal["pass", "wrong", "error", "timeout", "memory", "crash"]
+
+
+@dataclass(frozen=True)
+class Program:
+    """A candidate's runnable code. Programs with equal keys behave alike, and run once."""
+
+    code: str
+    key: str
+    parses: bool = True
+
+
+class Result(NamedTuple):
+    """What one program did on one case. On an input, `pass` means that it gave a value."""
+
+    status: Status
+    value: str | None = None
+    """For people to read, so perhaps shortened."""
+    behaviour: str | None = None
+    """Equal for values that agree. None where there is no value, or it cannot be compared."""
+    error: str | None = None
+    message: str | None = None
+    line: int | None = None
+    isolated: bool = True
+
+
+@dataclass(eq=False)
+class Case:
+    """A test, or an input with no expected value. Equal keys mean equal results."""
+
+    key: str
+    label: Callable[[], str]
+    """Describes it for people. Few labels are ever read, so they are made on demand."""
+    size: int
+    """Small cases are run first, since they are likeliest to be quick and valid."""
+
+
+CaseT = TypeVar("CaseT", bound=Case)
+
+
+class Attempt(ABC, Generic[CaseT]):
+    """One program being tried, by one thread."""
+
+    @abstractmethod
+    def results(self, cases: Sequence[CaseT], limit: float) -> Iterator[Result]:
+        """One result a case, in order. Nothing runs past a time-out until more is asked for."""
+
+    def close(self) -> None:  # noqa: B027
+        """End whatever is still running."""
+
+
+class Runner(ABC, Generic[CaseT]):
+    """Runs the programs of one task, from several threads at once."""
+
+    def __init__(self, task: Task, sandbox: Sandbox, settings: Settings) -> None:
+        self.task, self.sandbox, self.settings = task, sandbox, settings
+        self.warnings: list[str] = []
+
+    @property
+    @abstractmethod
+    def context(self) -> object:
+        """All that a result depends on, besides the program, the case and the limits."""
+
+    @abstractmethod
+    def attempt(self, program: Program) -> Attempt[CaseT]: ...
+
+    @abstractmethod
+    def tests(self, tests: Sequence[Test]) -> list[CaseT]: ...
+
+    @abstractmethod
+    def inputs(self, inputs: Sequence[Input]) -> list[CaseT]: ...
+
+    @abstractmethod
+    def reference(self, reference: Reference) -> list[CaseT]:
+        """The cases that a correct program passes."""
+
+    def found_inputs(self, tests: Sequence[Test]) -> list[CaseT]:
+        """The inputs that these tests use."""
+        return []
+
+    def invented_inputs(self, known: Sequence[CaseT], count: int) -> list[CaseT]:
+        """More inputs like the known ones, or from nothing where there are none."""
+        return []
+
+    def echo(self, case: CaseT) -> set[str]:
+        """The behaviours of a program that only hands this input back."""
+        return set()
+
+    def close(self) -> None:  # noqa: B027
+        """End whatever is still running."""
+
+
+class Kind(ABC):
+    """A language and a way of running it, bound to one task."""
+
+    name: ClassVar[KindName]
+    language: ClassVar[str]
+    executes: ClassVar[bool] = True
+    rules: ClassVar[tuple[str, ...]] = ()
+    test_forms: ClassVar[tuple[type, ...]] = ()
+
+    def __init__(self, task: Task, settings: Settings) -> None:
+        self.task, self.settings = task, settings
+
+    @classmethod
+    def entry_point(cls, problem: Problem) -> str:
+        """The given one, or the one that the problem implies."""
+        return ""
+
+    @abstractmethod
+    def extract(self, text: str) -> Program: ...
+
+    @abstractmethod
+    def runner(self, sandbox: Sandbox) -> Runner[Any]: ...
+
+    def prompt_examples(self) -> list[Test]:
+        """The worked examples that the prompt states."""
+        return []
+
+    def own_line(self, line: int, ran: str, own: str) -> int:
+        """A line of `ran`, in the numbering of another text with the same key."""
+        return line

@@ -1,0 +1,103 @@
+"""A function's tests and inputs, each reduced where possible to one call and a way to judge it."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ...errors import InputError
+from ...guest.values import UnencodableError, dumps
+from ...hashing import digest
+from ...problem import CallInput, CallTest
+from ..base import Case, Result
+from .judging import Finding, Judges
+from .testcode import TestCode
+
+Step = tuple[str, str | int, str]
+"""An operation, its target, and its encoded arguments."""
+
+NO_ARGUMENTS = dumps([[], {}])
+
+
+@dataclass(eq=False)
+class FunctionCase(Case):
+    step: Step | None = None
+    """The first thing that is asked of the candidate."""
+    known: dict[str, Result | None] = field(default_factory=dict)
+    """The result for each reply to that step. None where the test goes on to ask more."""
+
+
+@dataclass(eq=False)
+class ValueCase(FunctionCase):
+    """A call whose value is compared by codepick itself, or only recorded."""
+
+    expected: Callable[[], str | None] | None = None
+    """Gives the encoded value, which a reference solution may have to compute first."""
+    loose: bool = False
+
+
+@dataclass(eq=False)
+class CodeCase(FunctionCase):
+    """A test whose own code reaches the verdict."""
+
+    test: TestCode = field(kw_only=True)
+    suite: Suite = field(kw_only=True)
+    plan: Finding = field(default_factory=list)
+    """What the test does up to its first step."""
+
+
+class Suite:
+    """Tests that share judges. They are planned together, when the first is needed."""
+
+    def __init__(self, judges: Judges, entry: str, tests: Sequence[tuple[TestCode, str]]) -> None:
+        self.judges, self._entry = judges, entry
+        self.cases = [
+            CodeCase(
+                digest("code", test.key, test.prelude),
+                partial(str, label),
+                len(test.source),
+                test=test,
+                suite=self,
+            )
+            for test, label in tests
+        ]
+        self._lock = threading.Lock()
+        self._planned = False
+
+    def plan(self) -> None:
+        with self._lock:
+            if self._planned:
+                return
+            apart = {case.key: case.test for case in self.cases if not case.test.beside}
+            findings = self.judges.replay([(test.request(), []) for test in apart.values()])
+            plans = dict(zip(apart, findings, strict=True))
+            for case in self.cases:
+                case.plan = finding = plans.get(case.key, ["live"])
+                if finding[0] == "step":
+                    case.step = tuple(finding[1])
+                elif finding[0] == "pass":
+                    # It calls nothing, but a program that cannot even be loaded passes no test.
+                    case.step = ("get", self._entry, NO_ARGUMENTS)
+            self._planned = True
+
+
+def encode_arguments(call: CallInput | CallTest) -> str:
+    return encode_given([call.args, call.kwargs])
+
+
+def encode_given(value: Any) -> str:
+    try:
+        return dumps(value)
+    except UnencodableError as error:
+        raise InputError(
+            f"a {error} object cannot be sent to a program; write that test as Python source"
+        ) from None
+
+
+def argument_values(step: Step) -> list[Any]:
+    args, kwargs = json.loads(step[2])
+    return [*args, *kwargs["dict"][1]]

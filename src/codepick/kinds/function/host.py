@@ -1,0 +1,89 @@
+"""codepick's side of the process that holds one function candidate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...sandbox import Process, Sandbox, Service
+from ..outcomes import reply_for
+from ..python.program import IMPORT_SECONDS, PythonProgram
+from .testcode import SEEDED_MODULES, TestCode
+
+_SERVICE = Service(
+    "function", ("typing", "math", "re", "string", "collections", "itertools", "heapq", "bisect")
+)
+_PRELOADED = frozenset({*_SERVICE.preload, "functools", "operator", "json"})
+
+
+class Host:
+    """Starts the process when it is first needed, and again whenever it is spent or dead."""
+
+    def __init__(
+        self, sandbox: Sandbox, program: PythonProgram, entry: str, setup: str, shared: list[str]
+    ) -> None:
+        self._sandbox, self._program = sandbox, program
+        self._spec: dict[str, Any] = {
+            "code": program.code,
+            "entry": entry,
+            "setup": setup,
+            "shared": shared,
+            "absent": program.absent,
+        }
+        self._process: Process | None = None
+
+    def _start(self, imports: Sequence[str], *, plain: bool) -> str | None:
+        """None when it is ready, or else the reply that says how it died."""
+        self.close()
+        if self._program.absent:
+            imports = []  # loading will fail, so no slow import is worth waiting for
+        process = self._process = self._sandbox.start(_SERVICE, imports=imports, threads=not plain)
+        spec = self._spec | {
+            "imports": [name for name in imports if name not in _PRELOADED],
+            "import_seconds": IMPORT_SECONDS,
+            "plain": plain,
+            "seeded": not plain or not SEEDED_MODULES.isdisjoint(imports),
+        }
+        if plain and not spec["imports"]:
+            process.tell(spec)
+            return None
+        ending = process.ask(spec, IMPORT_SECONDS)[1]
+        return reply_for(ending) if ending else None
+
+    def _ask(self, verb: str, limit: float, payload: Any, tests: int = 1) -> list[str]:
+        """At least one reply. If the process died, the last says how."""
+        if not (self._process and self._process.usable):
+            if verb == "next":
+                return [reply_for(None)]
+            if failure := self._start(self._program.imports, plain=self._program.plain):
+                return [failure]
+        assert self._process is not None
+        request = (verb, limit, payload)
+        lines, ending = self._process.ask(request, limit, tests=tests, resume=verb == "next")
+        replies = [line.decode(errors="replace") for line in lines]
+        # A spool that earlier replies helped to fill is no fault of the next one.
+        crowded_out = replies and ending and ending.status == "memory"
+        if len(replies) < tests and (ending or not replies) and not crowded_out:
+            replies.append(reply_for(ending))
+            self.close()
+        return replies
+
+    def calls(self, steps: list[list[Any]], limit: float) -> list[str]:
+        """Replies to the first of these steps, each on a freshly loaded program."""
+        return self._ask("calls", limit, steps, len(steps))
+
+    def step(self, step: list[Any], limit: float, *, first: bool) -> str:
+        return self._ask("first" if first else "next", limit, step)[0]
+
+    def end_test(self, limit: float) -> None:
+        if self._process and self._process.usable and not self._program.plain:
+            self._process.ask(("end", limit, None), IMPORT_SECONDS)
+
+    def run_beside(self, test: TestCode, limit: float) -> str:
+        imports = sorted({*self._program.imports, *test.imports})
+        return self._start(imports, plain=False) or self._ask("beside", limit, test.request())[0]
+
+    def close(self) -> None:
+        if self._process:
+            self._process.close()
+            self._process = None

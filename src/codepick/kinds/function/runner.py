@@ -1,0 +1,287 @@
+"""Turns a function task's tests, inputs and reference into cases, and compares their values."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ...errors import InputError
+from ...guest.values import to_text
+from ...hashing import digest
+from ...problem import CallInput, CallTest, Input, Reference, Test
+from ...sandbox import Sandbox
+from .. import outcomes
+from ..base import Program, Result, Runner
+from ..python import values
+from ..python.program import PythonProgram, trusted_source
+from . import invention, testcode
+from .attempt import FunctionAttempt
+from .cases import (
+    CodeCase,
+    FunctionCase,
+    Step,
+    Suite,
+    ValueCase,
+    argument_values,
+    encode_arguments,
+    encode_given,
+)
+from .host import Host
+from .judging import Judges
+
+if TYPE_CHECKING:
+    from . import FunctionKind
+
+_SOLUTION_BATCH = 256
+_SOLUTION_SECONDS = 20.0
+
+
+class FunctionRunner(Runner[FunctionCase]):
+    def __init__(self, kind: FunctionKind, sandbox: Sandbox) -> None:
+        super().__init__(kind.task, sandbox, kind.settings)
+        self._kind, self._entry = kind, kind.task.entry_point
+        text = f"{kind.setup.text}\n{kind.prompt.helpers()}"
+        self._helpers = trusted_source(text, "setup").with_imports(kind.ASSUMED)
+        self._memories: defaultdict[str, outcomes.Replies] = defaultdict(outcomes.Replies)
+        self._observed: dict[str, Result] = {}
+        self._suites: list[Suite] = []
+
+    @property
+    def context(self) -> object:
+        return self._entry, self.task.setup, self._helpers.text, self.settings.strict
+
+    def attempt(self, program: Program) -> FunctionAttempt:
+        assert isinstance(program, PythonProgram)
+        shared = sorted(self._helpers.names)
+        host = Host(self.sandbox, program, self._entry, self.task.setup, shared)
+        return FunctionAttempt(self, program, host, self._memories[program.key])
+
+    def close(self) -> None:
+        for suite in self._suites:
+            suite.judges.close()
+
+    def tests(self, tests: Sequence[Test]) -> list[FunctionCase]:
+        cases: list[FunctionCase | None] = []
+        written: list[tuple[str, str]] = []
+        for test in tests:
+            if isinstance(test, CallTest):
+                step, expected = self._step(encode_arguments(test)), encode_given(test.expected)
+                if not self.task.compare.checker:
+                    cases.append(self._value_case(step, expected, partial(str, expected), loose=True))
+                    continue
+                written.append(self._checked(step, expected))
+            else:
+                written.append((str(test), str(test).strip()))
+            cases.append(None)
+        coded = iter(self._suite(written).cases if written else ())
+        return [case or next(coded) for case in cases]
+
+    def _step(self, arguments: str) -> Step:
+        return "call", self._entry, arguments
+
+    def _value_case(
+        self, step: Step, about: str, expected: Callable[[], str | None], *, loose: bool
+    ) -> ValueCase:
+        key = digest("value", step, about, self.task.compare.__dict__)
+        label = partial(self._label, step, expected)
+        return ValueCase(key, label, len(step[2]), step, expected=expected, loose=loose)
+
+    def _label(self, step: Step, expected: Callable[[], str | None] | None = None) -> str:
+        call = values.show_call(self._entry, step[2])
+        value = expected and expected()
+        return f"{call} == {values.show(json.loads(value))}" if value else call
+
+    def _checked(self, step: Step, expected: str) -> tuple[str, str]:
+        """The user's checker is test code like any other, so it runs in a judge."""
+        source = (
+            f"_args, _kwargs = __decode__({step[2]!r})\n"
+            f"_actual = {self._entry}(*_args, **_kwargs)\n"
+            f"assert __checker__(__decode__({step[2]!r})[0], __decode__({expected!r}), _actual)"
+        )
+        return source, self._label(step, partial(str, expected))
+
+    def _suite(self, written: Sequence[tuple[str, str]]) -> Suite:
+        checker = self.task.compare.checker
+        checking = checker and trusted_source(f"{checker}\n__checker__ = check", "compare.checker")
+        prepared: dict[str, testcode.TestCode] = {}
+        for source, _ in written:
+            if source not in prepared:
+                prelude = checking if checking and "__checker__" in source else None
+                prepared[source] = testcode.prepare(source, self._entry, self._helpers, prelude)
+        timeout = self.settings.timeout
+        judges = Judges(self.sandbox, self._entry, self._helpers, prepared.values(), timeout)
+        suite = Suite(judges, self._entry, [(prepared[source], label) for source, label in written])
+        self._suites.append(suite)
+        return suite
+
+    def _steps(self, inputs: Sequence[Input]) -> list[Step | None]:
+        """A call that is not all literals is worked out by a judge. None where that fails."""
+        steps = [
+            self._step(encode_arguments(item)) if isinstance(item, CallInput) else self._literal(item)
+            for item in inputs
+        ]
+        rest = [(str(item), "") for item, step in zip(inputs, steps, strict=True) if step is None]
+        if rest:
+            suite = self._suite(rest)
+            suite.plan()
+            planned = (c.step if c.step and c.step[0] == "call" else None for c in suite.cases)
+            steps = [step or next(planned) for step in steps]
+        return steps
+
+    def _literal(self, text: str) -> Step | None:
+        call = invention.literal_call(text, self._entry)
+        return call and self._step(encode_arguments(call))
+
+    def _given_steps(self, inputs: Sequence[Input], field: str) -> list[Step]:
+        steps = self._steps(inputs)
+        if None in steps:
+            index = steps.index(None)
+            raise InputError(
+                f"{field}[{index}]: expected a call with plain values, such as "
+                f"{self._entry}(1, [2]), not {values.shorten(str(inputs[index]), 60)!r}"
+            )
+        return [step for step in steps if step]
+
+    def _input_case(self, step: Step) -> FunctionCase:
+        return ValueCase(digest("input", step), partial(self._label, step), len(step[2]), step)
+
+    def inputs(self, inputs: Sequence[Input]) -> list[FunctionCase]:
+        return list(map(self._input_case, self._given_steps(inputs, "inputs")))
+
+    def found_inputs(self, tests: Sequence[Test]) -> list[FunctionCase]:
+        calls: list[Input] = []
+        for test in dict.fromkeys(test for test in tests if isinstance(test, str)):
+            calls += invention.calls_in(test, self._entry)
+        calls += (CallInput(args=t.args, kwargs=t.kwargs) for t in tests if isinstance(t, CallTest))
+        return [self._input_case(step) for step in dict.fromkeys(self._steps(calls)) if step]
+
+    def invented_inputs(self, known: Sequence[FunctionCase], count: int) -> list[FunctionCase]:
+        seeds = [case.step[2] for case in known if case.step]
+        made = invention.invent(seeds, self._kind.signature(), count, self.settings.seed)
+        return [self._input_case(self._step(arguments)) for arguments in made]
+
+    def echo(self, case: FunctionCase) -> set[str]:
+        given = argument_values(case.step) if case.step else []
+        return {found for found in map(values.behaviour, given) if found}
+
+    def reference(self, reference: Reference) -> list[FunctionCase]:
+        cases = self.tests(reference.tests)
+        self._vet([case for case in cases if isinstance(case, CodeCase)], len(cases))
+        if reference.inputs or not cases:
+            cases += self._from_solution(reference)
+        return cases
+
+    def _vet(self, cases: list[CodeCase], total: int) -> None:
+        """A hidden test that no program could pass, or fail, is the problem's fault."""
+        for case in cases:
+            case.suite.plan()
+            if case.plan[0] in ("fail", "ended") and case.plan[1] != "NameError":
+                cause = ": ".join(filter(None, case.plan[1:3]))
+                if not case.test.free:
+                    shown = values.shorten(" ".join(case.label().split()), 60)
+                    raise InputError(
+                        f"reference.tests: {shown!r} fails before it calls the program ({cause})"
+                    )
+        if cases and sum(case.plan == ["pass"] for case in cases) == total:
+            raise InputError(f"reference.tests: no test calls {self._entry}, so all would pass")
+
+    def _from_solution(self, reference: Reference) -> list[FunctionCase]:
+        if not reference.solution:
+            raise InputError("reference: a function needs `tests`, `labels` or a `solution`")
+        steps = self._given_steps(reference.inputs, "reference.inputs")
+        if not steps:
+            visible = [*self._kind.prompt_examples(), *self.task.examples, *self.task.tests]
+            found = [*self.inputs(self.task.inputs), *self.found_inputs(visible)]
+            steps = list(dict.fromkeys(case.step for case in found if case.step))
+        solution = _Solution(self, self._kind.extract(reference.solution), steps)
+        if not any(solution.value(index) for index in range(len(steps))):
+            cause = solution.failure or "there are no inputs; add `reference.inputs` or `tests`"
+            raise InputError(f"reference.solution gives no value to compare with: {cause}")
+        if self.task.compare.checker:
+            pairs = ((step, solution.value(index)) for index, step in enumerate(steps))
+            return list(self._suite([self._checked(s, value) for s, value in pairs if value]).cases)
+        return [
+            self._value_case(step, solution.program.key, partial(solution.value, index), loose=False)
+            for index, step in enumerate(steps)
+        ]
+
+    def observe(self, reply: str) -> Result:
+        """What a reply says, with nothing to compare it to."""
+        result = self._observed.get(reply)
+        if result is None:
+            fields = outcomes.read(reply)
+            result = fields if isinstance(fields, Result) else _value_result(fields)
+            if len(reply) <= outcomes.LARGEST_KEPT_REPLY:
+                self._observed[reply] = result
+        return result
+
+    def compare(self, case: ValueCase, reply: str) -> Result:
+        if case.expected is None:
+            return self.observe(reply)
+        expected = case.expected()
+        if expected is None:
+            return Result("pass")  # the solution refuses this input, so it tests nothing
+        if len(reply) > outcomes.LARGEST_KEPT_REPLY and reply == f'["ok",{expected}]':
+            return Result("pass", "<a large value>")
+        seen = self.observe(reply)
+        if seen.status != "pass" or reply == f'["ok",{expected}]':
+            return seen
+        if self._matches(json.loads(reply)[1], json.loads(expected), loose=case.loose):
+            return seen
+        return seen._replace(status="wrong", message=f"expected {values.show(json.loads(expected))}")
+
+    def _matches(self, actual: Any, expected: Any, *, loose: bool) -> bool:
+        how = self.task.compare
+        try:
+            forms = [values.normal(value, loose=loose) for value in (actual, expected)]
+            if how.rule:
+                forms = [values.unordered(form, distinct=how.rule == "set") for form in forms]
+            return values.is_close(forms[0], forms[1], how.atol or 0.0, how.rtol or 0.0)
+        except values.MALFORMED:
+            return False
+
+
+def _value_result(fields: list[Any]) -> Result:
+    value = fields[0]
+    changes = fields[1] if len(fields) > 1 else None
+    if value is None and type(changes) is list and changes:
+        # All that the function did is what it did to its arguments.
+        return Result("pass", "None, with its arguments changed", values.behaviour([None, changes[0]]))
+    return Result("pass", values.show(value), values.behaviour(value))
+
+
+class _Solution:
+    """The reference solution's values, computed in batches as far as some candidate gets."""
+
+    def __init__(self, runner: FunctionRunner, program: Program, steps: list[Step]) -> None:
+        self._runner, self.program, self._steps = runner, program, steps
+        self._values: list[str | None] = []
+        self._lock = threading.Lock()
+        self.failure = ""
+
+    def value(self, index: int) -> str | None:
+        with self._lock:
+            while index >= len(self._values):
+                size = min(max(4 * len(self._values), 16), _SOLUTION_BATCH)
+                batch = self._steps[len(self._values) :][:size]
+                limit = max(self._runner.settings.timeout, _SOLUTION_SECONDS)
+                with closing(self._runner.attempt(self.program)) as attempt:
+                    self._values += map(self._read, attempt.replies(batch, limit))
+        return self._values[index]
+
+    def _read(self, reply: str) -> str | None:
+        fields = outcomes.read(reply)
+        if isinstance(fields, Result):
+            self.failure = ": ".join(filter(None, [fields.error, fields.message]))
+            return None
+        if '{"handle":' in reply and values.behaviour(fields[0]) is None:
+            raise InputError(
+                "reference.solution returns an object that cannot be compared by value; "
+                "give `reference.tests` instead"
+            )
+        return reply[len('["ok",') : -1] if len(fields) == 1 else to_text(fields[0])

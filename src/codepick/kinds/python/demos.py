@@ -1,0 +1,93 @@
+"""Tells a function from the demonstration that a model wrote below it."""
+
+from __future__ import annotations
+
+import ast
+
+from . import syntax
+from .source import Source
+
+_SHOWS_OR_STOPS = frozenset({"print", "input", "exit", "quit", "unittest", "doctest", "pytest"})
+_DECLARATIONS = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom)
+
+
+def without_demos(source: Source, entry: str) -> Source:
+    """Drop top-level statements that call, test or print, unless the function needs them.
+
+    The model's own example may be wrong, or wait for input, while its function is right.
+    """
+    loose = [
+        statement
+        for statement in source.tree.body
+        if not isinstance(statement, _DECLARATIONS)
+        and not syntax.is_docstring(statement)
+        and not syntax.is_main_guard(statement)
+    ]
+    if not loose:
+        return source
+    defined = {s.name: _globals_used(s) for s in source.tree.body if isinstance(s, syntax.DEFINITIONS)}
+    uses = {statement: syntax.survey(statement).used for statement in loose}
+    variables = syntax.top_level_names(loose)
+
+    needed, essential = {entry}, set[ast.stmt]()
+    while True:
+        size = len(needed) + len(essential)
+        needed = _closure(needed, defined)
+        for statement in loose:
+            reaches = _closure(set(uses[statement]), defined)
+            fills = reaches & needed & variables and entry not in reaches and not _shows(statement)
+            if fills or _assigns(statement) & needed:
+                essential.add(statement)
+                needed |= uses[statement]
+        if size == len(needed) + len(essential):
+            break
+
+    tainted, demos = {entry, *_SHOWS_OR_STOPS}, []
+    for statement in loose:
+        if statement in essential:
+            continue
+        if _shows(statement) or _closure(set(uses[statement]), defined) & tainted:
+            demos.append(statement)
+            tainted |= syntax.binds(statement)
+    return source.without(demos)
+
+
+def _globals_used(definition: ast.stmt) -> set[str]:
+    found = syntax.survey(definition)
+    declared = {n for node in ast.walk(definition) if isinstance(node, ast.Global) for n in node.names}
+    # A name that a nested scope rebinds may still be read from the module elsewhere.
+    parameters = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
+    local = parameters | syntax.top_level_names(getattr(definition, "body", []))
+    if isinstance(definition, ast.ClassDef):
+        return set().union(*map(_globals_used, definition.body)) | (found.used - found.bound)
+    defaults = [*getattr(getattr(definition, "args", None), "defaults", [])]
+    outer = {name for default in defaults for name in syntax.survey(default).used}
+    return (found.used - local) | declared | outer
+
+
+def _closure(names: set[str], defined: dict[str, set[str]]) -> set[str]:
+    pending = list(names)
+    while pending:
+        fresh = defined.get(pending.pop(), set()) - names
+        names |= fresh
+        pending += fresh
+    return names
+
+
+def _assigns(statement: ast.stmt) -> set[str]:
+    """Names that it binds, or whose items or attributes it sets."""
+    names = syntax.binds(statement)
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+            names |= syntax.survey(node.value).used
+    return names
+
+
+def _shows(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Assert):
+        return True
+    return any(
+        (isinstance(node, ast.Name) and node.id in _SHOWS_OR_STOPS)
+        or (isinstance(node, ast.Attribute) and node.attr in ("stdin", "argv", "exit"))
+        for node in ast.walk(statement)
+    )

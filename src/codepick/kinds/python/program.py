@@ -1,0 +1,73 @@
+"""A Python program, with what the sandbox needs to know before it runs."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...errors import InputError
+from ...hashing import digest
+from ...sandbox.interpreter import is_installed
+from ..base import Kind, Program
+from . import syntax
+from .source import TYPING_IMPORTS, USUAL_IMPORTS, Source
+
+IMPORT_SECONDS = 30.0
+"""CPU time for a program's imports, which is not charged to its tests."""
+
+
+@dataclass(frozen=True)
+class PythonProgram(Program):
+    imports: tuple[str, ...] = ()
+    plain: bool = True
+    names: frozenset[str] = frozenset()
+    """What it defines at the top level."""
+    absent: tuple[str, int] | None = None
+    """The first package that it always imports and that seems not to be installed, and the line."""
+
+
+class PythonKind(Kind):
+    language = "python"
+
+    @cached_property
+    def setup(self) -> Source:
+        return trusted_source(self.task.setup, "setup")
+
+    def finish(self, source: Source | None, fallback: str) -> PythonProgram:
+        """Add the missing imports. Text that does not parse stays as it is, to fail as it is."""
+        setup = self.setup.survey
+        if source is None:
+            return PythonProgram(fallback, digest("unparsed", fallback), parses=False)
+        known = USUAL_IMPORTS if self.settings.repair else TYPING_IMPORTS
+        if not ("*" in setup.bound and "typing" in setup.imports):
+            source = source.with_imports(known, setup.bound)
+        found = source.survey
+        return PythonProgram(
+            source.text,
+            found.key,
+            imports=tuple(sorted({*found.imports, *setup.imports})),
+            plain=found.plain and setup.plain,
+            names=frozenset(source.names),
+            absent=None if found.plain else _first_absent(source),
+        )
+
+    def own_line(self, line: int, ran: str, own: str) -> int:
+        return syntax.own_line(line, ran, own)
+
+
+def _first_absent(source: Source) -> tuple[str, int] | None:
+    for statement in source.tree.body:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            for name in syntax.survey(statement).imports:
+                if (package := name.partition(".")[0]) and not is_installed(package):
+                    return package, statement.lineno
+    return None
+
+
+def trusted_source(text: str, field: str) -> Source:
+    """Source that the problem gives, whose faults are therefore the problem's."""
+    tree = syntax.try_parse(text)
+    if isinstance(tree, SyntaxError):
+        raise InputError(f"{field}: not valid Python, at line {tree.lineno}: {tree.msg}")
+    return Source(text, tree)

@@ -1,0 +1,172 @@
+"""Python source with its tree, and the edits that extraction makes to it."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+import typing
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from . import syntax
+
+LANGUAGES = frozenset({"python", "py", "python3", "py3", "python2", "pycon", "ipython"})
+
+# These are typing's deprecated aliases of classes that a program wants in order to call them.
+_NOT_FOR_CALLING = {"Counter", "OrderedDict", "ChainMap"}
+TYPING_IMPORTS = {
+    name: f"from typing import {name}"
+    for name in typing.__all__
+    if name[0].isupper() and name not in _NOT_FOR_CALLING
+}
+_USUAL_NAMES = {
+    "bisect": "bisect_left bisect_right insort",
+    "collections": "ChainMap Counter OrderedDict defaultdict deque namedtuple",
+    "copy": "deepcopy",
+    "dataclasses": "dataclass",
+    "decimal": "Decimal",
+    "fractions": "Fraction",
+    "functools": "cache cmp_to_key lru_cache partial reduce",
+    "heapq": "heapify heappop heappush nlargest nsmallest",
+    "itertools": "accumulate chain combinations groupby permutations product zip_longest",
+    "math": "ceil comb factorial floor gcd inf isclose isqrt lcm log log2 log10 pi prod sqrt",
+    "operator": "itemgetter",
+}
+USUAL_IMPORTS = (
+    TYPING_IMPORTS
+    | {name: f"import {name}" for name in sys.stdlib_module_names if not name.startswith("_")}
+    | {n: f"from {m} import {n}" for m, names in _USUAL_NAMES.items() for n in names.split()}
+    | {"np": "import numpy as np", "pd": "import pandas as pd", "pytest": "import pytest"}
+)
+for _joke in ("this", "antigravity"):
+    del USUAL_IMPORTS[_joke]
+
+_STARTS_STATEMENT = re.compile(r"[^\s#)\]}]")
+_CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
+_MOST_CUTS = 60
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    tree: ast.Module
+
+    @classmethod
+    def of(cls, text: str) -> Source | None:
+        tree = syntax.parse(text)
+        return None if tree is None else cls(text, tree)
+
+    @cached_property
+    def survey(self) -> syntax.Survey:
+        return syntax.survey(self.tree)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return syntax.top_level_names(self.tree.body)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def statement_text(self, statement: ast.stmt) -> str:
+        return syntax.statement_source(statement, self.lines)
+
+    def without(self, statements: Sequence[ast.stmt]) -> Source:
+        """Less some top-level statements, and the comments that introduce them."""
+        if not statements:
+            return self
+        kept = [s for s in self.tree.body if s not in statements]
+        gone = {line for s in statements for line in syntax.line_span(s)}
+        staying = {line for s in kept for line in syntax.line_span(s)}
+        if gone & staying:
+            return Source.of("".join(self.statement_text(s) + "\n" for s in kept)) or self
+        for line in sorted(gone):
+            while (line := line - 1) >= 0 and line not in gone and line not in staying:
+                if not self.lines[line].startswith("#"):
+                    break
+                gone.add(line)
+        text = "\n".join(line for number, line in enumerate(self.lines) if number not in gone)
+        return Source.of(text.rstrip() + "\n") or self
+
+    def preceded_by(self, pieces: Sequence[str]) -> Source:
+        if not pieces:
+            return self
+        futures = [s for s in self.tree.body if getattr(s, "module", None) == "__future__"]
+        split = syntax.line_span(futures[-1]).stop if futures else 0
+        added = "".join(f"{piece}\n\n\n" if "\n" in piece else f"{piece}\n" for piece in pieces)
+        head, rest = "".join(f"{line}\n" for line in self.lines[:split]), self.lines[split:]
+        return Source.of(head + added.rstrip() + "\n\n" + "\n".join(rest).lstrip("\n")) or self
+
+    def completed_from(self, others: Sequence[Source]) -> Source:
+        """With the imports and helpers that it uses but only `others` define. Later ones win."""
+        wanted = set(self.survey.undefined)
+        if not wanted:
+            return self
+        statements = [(other, s) for other in others for s in other.tree.body]
+        taken: set[int] = set()
+        have = set(self.names)
+        while wanted:
+            name = wanted.pop()
+            have.add(name)
+            for index in reversed(range(len(statements))):
+                statement = statements[index][1]
+                if _provides(statement, name):
+                    taken.add(index)
+                    wanted |= syntax.survey(statement).undefined - have
+                    if name in syntax.binds(statement):
+                        break
+        pieces = [statements[i][0].statement_text(statements[i][1]) for i in sorted(taken)]
+        return self.preceded_by(pieces)
+
+    def with_imports(self, known: dict[str, str], provided: Iterable[str] = ()) -> Source:
+        if "*" in self.survey.bound:
+            known = {} if "typing" in self.survey.imports else TYPING_IMPORTS
+        missing = self.survey.undefined.difference(provided) & known.keys()
+        return self.preceded_by(merge_imports(known[name] for name in missing))
+
+
+def _provides(statement: ast.stmt, name: str) -> bool:
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return not {name, "*"}.isdisjoint(syntax.imported_names(statement))
+    simple = isinstance(statement, (*syntax.DEFINITIONS, ast.Assign, ast.AnnAssign))
+    return simple and name in syntax.binds(statement) and not syntax.is_stub(statement)
+
+
+def merge_imports(lines: Iterable[str]) -> list[str]:
+    grouped: dict[str, list[str]] = {}
+    for line in sorted(lines):
+        head, _, name = line.partition(" import ")
+        grouped.setdefault(head, []).append(name)
+    return [f"{h} import {', '.join(names)}" if names[0] else h for h, names in grouped.items()]
+
+
+def salvage(text: str, essential: Callable[[str], object] = lambda _: False) -> Source | None:
+    """The text less the top-level pieces that are not Python: prose, or a tail that was cut off.
+
+    None if a piece that is `essential` does not parse.
+    """
+    for _ in range(_MOST_CUTS):
+        tree = syntax.try_parse(text)
+        if isinstance(tree, ast.Module):
+            return Source(text, tree)
+        if not tree.lineno:
+            return None
+        lines = text.split("\n")
+        starts = [
+            number
+            for number, line in enumerate(lines)
+            if _STARTS_STATEMENT.match(line) and not _CONTINUES.match(line)
+        ]
+        at = min(tree.lineno, len(lines)) - 1
+        if isinstance(tree, IndentationError) and at in starts and at != starts[0]:
+            at -= 1  # the block before it was left open
+        first = max((number for number in starts if number <= at), default=0)
+        last = min((number for number in starts if number > at), default=len(lines))
+        if "triple-quoted" in tree.msg:
+            last = len(lines)
+        if essential("\n".join(lines[first:last])):
+            return None
+        text = "\n".join(lines[:first] + lines[last:])
+    return None

@@ -1,0 +1,180 @@
+"""Comparing and showing values in their encoded form.
+
+Working on the JSON itself, codepick never builds a set or a dictionary from a candidate's data.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+from ...hashing import digest
+
+SHOWN_LENGTH = 300
+_AGREEING_DIGITS = 9
+_MAPPINGS = ("dict", "Counter", "OrderedDict")
+_SETS = ("set", "frozenset", "keys", "items")
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+class Opaque(ValueError):  # noqa: N818
+    """The value holds an object that stayed in the candidate's process."""
+
+
+def normal(value: Any, *, loose: bool = False) -> Any:
+    """A form in which Python's `==` is list equality. Containers become [tag, *items].
+
+    `loose` forgets what JSON cannot say: that a list was a tuple or an array, or a key a number.
+    """
+    if type(value) is list:
+        return ["list", *_items(value, loose)]
+    if type(value) is not dict:
+        return value
+    [(tag, payload)] = value.items()
+    if tag == "handle":
+        raise Opaque(tag)
+    if tag == "int":
+        return int(payload, 16)
+    if tag in ("tuple", "namedtuple"):
+        return ["list" if loose else "tuple", *_items(payload if tag == "tuple" else payload[2], loose)]
+    if tag in _SETS:
+        return ["set", *sorted(_items(payload, loose), key=_order)]
+    if tag in _MAPPINGS:
+        keys, items = (_items(half, loose) for half in payload)
+        if loose:
+            keys = [str(key) if type(key) is int else key for key in keys]
+        pairs = (["pair", key, item] for key, item in zip(keys, items, strict=True))
+        return ["dict", *sorted(pairs, key=lambda pair: _order(pair[1]))]
+    if tag == "array" and loose:
+        return _nested(_items(payload[2], loose), payload[1])
+    if tag == "array":
+        return ["array", ["shape", *payload[1]], *_items(payload[2], loose)]
+    if tag in ("Decimal", "Fraction"):
+        top, bottom = _items(payload, loose) if tag == "Fraction" else (float(payload), 1)
+        return top / bottom
+    if tag == "complex" and payload[1] == 0:
+        return payload[0]
+    return ["bytes" if tag == "bytearray" else tag, normal(payload, loose=loose)]
+
+
+def _items(items: list[Any], loose: bool) -> list[Any]:
+    return [normal(item, loose=loose) if type(item) in (list, dict) else item for item in items]
+
+
+def _nested(items: list[Any], shape: list[int]) -> Any:
+    if not shape:
+        return items[0]
+    size = max(len(items) // max(shape[0], 1), 1)
+    return ["list", *(_nested(items[i : i + size], shape[1:]) for i in range(0, len(items), size))]
+
+
+def _order(item: Any) -> tuple[int, Any]:
+    if type(item) in (int, float, bool) and item == item:
+        return 0, item
+    return 1, _canonical(item)
+
+
+def _canonical(item: Any) -> str:
+    kind = type(item)
+    if kind is list:
+        return f"[{','.join(map(_canonical, item))}]"
+    if kind is float:
+        if not item.is_integer():
+            item = round(float(f"{item:.{_AGREEING_DIGITS}g}"), 12)
+        return hex(int(item)) if item.is_integer() else repr(item)
+    return hex(item) if kind in (int, bool) else repr(item)
+
+
+def behaviour(value: Any) -> str | None:
+    """Equal for values that Python calls equal, for NaNs, and for floats that agree to 9 digits."""
+    try:
+        return digest(_canonical(normal(value)))
+    except MALFORMED:
+        return None
+
+
+def is_close(actual: Any, expected: Any, atol: float, rtol: float) -> bool:
+    """Compares normal forms. Tolerances apply only where a float is involved."""
+    if type(actual) is list and type(expected) is list:
+        return len(actual) == len(expected) and (
+            actual == expected
+            or all(is_close(a, e, atol, rtol) for a, e in zip(actual, expected, strict=True))
+        )
+    if actual == expected:
+        return True
+    kinds = {type(actual), type(expected)}
+    if float not in kinds or not kinds <= {int, float}:
+        return False
+    if actual != actual or expected != expected:
+        return bool(actual != actual and expected != expected)
+    try:
+        return math.isfinite(expected) and abs(actual - expected) <= atol + rtol * abs(expected)
+    except OverflowError:
+        return False
+
+
+def unordered(form: Any, *, distinct: bool) -> Any:
+    """A collection's normal form with its items sorted, and perhaps without repeats."""
+    if type(form) is not list or form[0] not in ("list", "tuple", "set"):
+        return form
+    items = {_canonical(item): item for item in form[1:]}.values() if distinct else form[1:]
+    return ["set", *sorted(items, key=_order)]
+
+
+def shorten(text: str, length: int = SHOWN_LENGTH) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def show(value: Any) -> str:
+    """Close to the value's `repr`, and short."""
+    try:
+        return shorten(_show(value))
+    except MALFORMED:
+        return "<unreadable>"
+
+
+def _show(value: Any) -> str:
+    if type(value) is list:
+        return f"[{_joined(value)}]"
+    if type(value) is not dict:
+        return repr(value[:SHOWN_LENGTH] if type(value) is str else value)
+    [(tag, payload)] = value.items()
+    if tag == "tuple":
+        return f"({_joined(payload)}{',' * (len(payload) == 1)})"
+    if tag == "set":
+        return f"{{{_joined(payload)}}}" if payload else "set()"
+    if tag in _MAPPINGS:
+        pairs = zip(payload[0][:100], payload[1], strict=False)
+        body = "{" + ", ".join(f"{_show(key)}: {_show(item)}" for key, item in pairs) + "}"
+        return body if tag == "dict" else f"{tag}({body})"
+    if tag == "int":
+        return str(int(payload, 16)) if len(payload) < 3000 else "<a very large integer>"
+    if tag == "handle":
+        return f"<{payload[1]} object>"
+    if tag == "bytes":
+        return repr(bytes.fromhex(payload[: 2 * SHOWN_LENGTH]))
+    if tag == "type":
+        return str(payload)
+    if tag in ("array", "namedtuple"):
+        return f"array([{_joined(payload[2])}])" if tag == "array" else f"{payload[0]}({_joined(payload[2])})"
+    if tag in ("record", "member"):
+        return f"{payload[0]}({_show(payload[1])})"
+    spread = tag in ("complex", "range", "Fraction", "timedelta")
+    return f"{tag}({_joined(payload) if spread else _show(payload)})"
+
+
+def _joined(items: list[Any]) -> str:
+    parts, length = [], 0
+    for item in items:
+        parts.append(_show(item))
+        length += len(parts[-1]) + 2
+        if length > SHOWN_LENGTH + 2:
+            break
+    return ", ".join(parts)
+
+
+def show_call(name: str, arguments: str) -> str:
+    args, kwargs = json.loads(arguments)
+    named = (f"{key}={show(item)}" for key, item in zip(*kwargs["dict"], strict=True))
+    return shorten(f"{name}({', '.join([*map(show, args), *named])})")

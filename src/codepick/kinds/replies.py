@@ -1,0 +1,83 @@
+"""Finding the code in a chat reply: past the reasoning, and inside the fences."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Container
+from dataclasses import dataclass
+
+_REASONING_END = re.compile(r"</(?:think|thinking|reasoning|thought)>|\[/THINK\]", re.IGNORECASE)
+_TAGS = re.compile(
+    r"(?:<(code|answer|solution|sql)>|\[(PYTHON|SQL)\])(.*?)(?:</\1>|\[/\2\]|\Z)", re.DOTALL
+)
+# A fence may follow prose on its line, as in "Here it is: ```python".
+_OPENING = re.compile(r"^([^`]*?)(`{3,}|(?<![^\s])~{3,})[ \t]*([\w+#.-]*)([^`]*)$")
+_ONE_LINE = re.compile(r"```(?:(sql|bash|sh|shell|python|sqlite)[ \t]+)?([^`\n]+)```", re.I)
+
+
+@dataclass(frozen=True)
+class Block:
+    code: str
+    language: str
+    closed: bool
+
+
+def unix_lines(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def after_reasoning(reply: str) -> str:
+    """The answer proper. A reply that never got past its reasoning is all there is."""
+    answer = _REASONING_END.split(reply)[-1]
+    return answer if answer.strip() else reply
+
+
+def blocks(reply: str, languages: Container[str]) -> list[Block]:
+    """The fenced blocks that are in one of `languages`, or do not say."""
+    found = _fenced(reply) or [
+        Block(textwrap.dedent(match[3]).strip("\n") + "\n", "", True)
+        for match in _TAGS.finditer(reply)
+    ]
+    return [b for b in found if b.code.strip() and (not b.language or b.language in languages)]
+
+
+def _fenced(reply: str) -> list[Block]:
+    found: list[Block] = []
+    fence, language, lines = "", "", list[str]()
+
+    def close(*, closed: bool) -> None:
+        found.append(Block(_dedent(lines, margin), language, closed))
+
+    margin = 0
+    for line in reply.split("\n"):
+        bare = line.strip()
+        if not fence:
+            if "```" not in line and "~~~" not in line:
+                continue
+            if whole := _ONE_LINE.search(line):
+                found.append(Block(whole[2].strip() + "\n", (whole[1] or "").lower(), True))
+            elif (opening := _OPENING.match(line)) and not (opening[1].strip() and opening[4]):
+                fence, language, lines = opening[2], opening[3].lower(), []
+                margin = 0 if opening[1].strip() else len(opening[1])
+            continue
+        indent = len(line) - len(line.lstrip())
+        # A fence set further in is text, such as an example in a docstring.
+        if bare.startswith(fence) and indent < margin + 4:
+            close(closed=True)
+            rest = bare.lstrip(fence[0])
+            fence, language, lines = (fence, rest.lower(), []) if rest.isalnum() else ("", "", [])
+        elif bare.endswith(fence) and not bare.startswith(fence) and bare.count(fence) == 1:
+            lines.append(line.rstrip().removesuffix(fence))
+            close(closed=True)
+            fence = ""
+        else:
+            lines.append(line)
+    if fence:
+        close(closed=False)
+    return found
+
+
+def _dedent(lines: list[str], margin: int) -> str:
+    """Remove the indentation of a fence inside a list, and no more: a bare body keeps its own."""
+    return "".join(line[min(margin, len(line) - len(line.lstrip())) :] + "\n" for line in lines)

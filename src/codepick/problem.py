@@ -1,0 +1,301 @@
+"""A problem as users give it, and the part of it that a method may see."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    model_validator,
+)
+
+from .errors import InputError
+
+KindName = Literal["function", "stdio", "script", "sql", "bash"]
+POOL_VERSION = 1
+
+_MOST_COMPLAINTS = 3
+
+
+def canonical_key(key: str) -> str:
+    """`Entry Point`, `entry-point` and `entryPoint` all name the field `entry_point`."""
+    return "".join(filter(str.isalnum, key)).lower()
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
+
+    @classmethod
+    def _names(cls) -> dict[str, str]:
+        names = (field.alias or name for name, field in cls.model_fields.items())
+        return {canonical_key(name): name for name in names}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        fields = cls.model_fields
+        if all(key in fields and (data[key] is not None or key == "expected") for key in data):
+            return data
+        names, tidy = cls._names(), dict[str, Any]()
+        for key, value in data.items():
+            name = key if key in fields else names.get(canonical_key(str(key)), key)
+            if name in tidy:
+                raise ValueError(f"the field {name!r} is given twice")
+            # Data frames write null for a field that a row lacks.
+            if value is not None or name == "expected":
+                tidy[name] = value
+        return cls._place_unknown(tidy, {*names.values(), *fields})
+
+    @classmethod
+    def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:
+        return data
+
+
+def _refuse_near_misses(data: Mapping[str, Any], known: set[str]) -> None:
+    for key in data.keys() - known:
+        meant = difflib.get_close_matches(str(key).lower(), known - data.keys(), 1, cutoff=0.8)
+        if meant:
+            raise ValueError(
+                f"unknown field {key!r}: did you mean {meant[0]!r}? Your own data goes under 'meta'"
+            )
+
+
+class Candidate(_Record):
+    """One sample, as the model wrote it."""
+
+    text: str
+    logprob: float | None = Field(default=None, allow_inf_nan=False)
+    """The sum of its tokens' log-probabilities."""
+    token_count: int | None = Field(default=None, ge=0)
+    source: str | None = None
+
+    @classmethod
+    def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:
+        _refuse_near_misses(data, known)
+        return {key: value for key, value in data.items() if key in known}
+
+
+class CallTest(_Record):
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    expected: Any
+
+
+class CallInput(_Record):
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    return str(value) if type(value) in (int, float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class StdioTest(_Record):
+    input: Annotated[str, BeforeValidator(_as_text)]
+    output: Annotated[
+        list[str], BeforeValidator(_as_list), BeforeValidator(_as_text), Field(min_length=1)
+    ]
+    """The accepted outputs."""
+
+
+def _test_form(value: Any) -> str | None:
+    if isinstance(value, str):
+        return "<source>"
+    if isinstance(value, BaseModel):
+        return "<stdio>" if isinstance(value, StdioTest) else "<call>"
+    if isinstance(value, Mapping):
+        keys = {canonical_key(str(key)) for key, item in value.items() if item is not None}
+        return "<stdio>" if keys & {"input", "output"} else "<call>"
+    return None
+
+
+Test = Annotated[
+    Annotated[str, Tag("<source>")]
+    | Annotated[CallTest, Tag("<call>")]
+    | Annotated[StdioTest, Tag("<stdio>")],
+    Discriminator(
+        _test_form,
+        custom_error_type="test",
+        custom_error_message='a test is Python source, {"args", "expected"} or {"input", "output"}',
+    ),
+]
+
+
+def _as_input(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return {"args": value}
+    if isinstance(value, Mapping) and list(map(canonical_key, value)) == ["input"]:
+        return next(iter(value.values()))
+    return value
+
+
+Input = Annotated[
+    Annotated[str, Tag("<source>")] | Annotated[CallInput, Tag("<call>")],
+    Discriminator(
+        _test_form,
+        custom_error_type="input",
+        custom_error_message='an input is text, such as "f(1, 2)", or a list of arguments',
+    ),
+    BeforeValidator(_as_input),
+]
+_Tests = Annotated[list[Test], BeforeValidator(_as_list)]
+
+
+class Compare(_Record):
+    """How results are compared where no assert says so."""
+
+    rule: str | None = None
+    atol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    rtol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    checker: str | None = None
+    """Python source that defines `check(input, expected, actual) -> bool`."""
+
+
+class Reference(_Record):
+    """The hidden truth, for grading and training only."""
+
+    solution: str | None = None
+    tests: _Tests = []
+    inputs: list[Input] = []
+    """Hidden inputs, on which a candidate must give what `solution` gives."""
+    answer: Any = None
+    labels: list[bool] | None = None
+
+
+def _as_candidate(value: Any) -> Any:
+    if isinstance(value, str):
+        return {"text": value}
+    if not isinstance(value, Mapping | Candidate):
+        raise ValueError('a candidate is text, or {"text": ...}')
+    return value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _known_version(version: int) -> int:
+    if version > POOL_VERSION:
+        raise ValueError(f"pool format {version} is newer than this codepick; upgrade it")
+    return version
+
+
+class Problem(_Record):
+    """One line of a pool: a task, the candidates for it, and what is known about the answer."""
+
+    id: str | int | None = None
+    kind: Annotated[KindName | None, BeforeValidator(_lower)] = None
+    prompt: str
+    entry_point: str | None = None
+    database: Path | dict[str, Path] | None = None
+    schema_: str | None = Field(default=None, alias="schema")
+    candidates: list[Annotated[Candidate, BeforeValidator(_as_candidate)]]
+    ordered: bool = False
+    tests: _Tests = []
+    examples: _Tests = []
+    inputs: list[Input] = []
+    setup: str = ""
+    compare: Compare = Compare.model_construct()
+    reference: Reference | None = None
+    meta: Any = None
+    pool_version: Annotated[int, AfterValidator(_known_version)] = POOL_VERSION
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    @classmethod
+    def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:
+        for key in list(data):
+            if "id" not in data and canonical_key(key) == "taskid":
+                data["id"] = data.pop(key)
+        _refuse_near_misses(data, known)
+        extra = {key: data.pop(key) for key in list(data) if key not in known}
+        meta = data.get("meta", {})
+        if extra:
+            data["meta"] = extra | (dict(meta) if isinstance(meta, Mapping) else {"meta": meta})
+        return data
+
+    @model_validator(mode="after")
+    def _one_label_each(self) -> Problem:
+        labels = self.reference and self.reference.labels
+        if labels is not None and len(labels) != len(self.candidates):
+            raise ValueError(
+                f"reference.labels has {len(labels)} entries for {len(self.candidates)} candidates"
+            )
+        return self
+
+
+def explain(error: ValidationError) -> str:
+    """The fields at fault and their causes, without pydantic's own vocabulary."""
+    complaints: dict[str, str] = {}
+    for item in error.errors():
+        path = "".join(
+            f"[{part}]" if isinstance(part, int) else f".{part}"
+            for part in item["loc"]
+            if isinstance(part, int) or (part.isidentifier() and part not in ("str", "int"))
+        ).lstrip(".")
+        if item["type"] == "missing":
+            cause = "this field is required"
+        elif item["type"] == "extra_forbidden":
+            cause = "unknown field"
+        elif item["type"] == "value_error":
+            cause = item["msg"].removeprefix("Value error, ")
+        else:
+            expected = item["msg"].replace("Input should", "should").split(" or instance of")[0]
+            cause = f"{expected}, not {_brief(item['input'])}"
+        complaints.setdefault(path, f"{path}: {cause}" if path else cause)
+    found = list(complaints.values())
+    more = len(found) - _MOST_COMPLAINTS
+    return "; ".join(found[:_MOST_COMPLAINTS]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _brief(value: Any) -> str:
+    text = "null" if value is None else repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+@dataclass(frozen=True)
+class Sample:
+    text: str
+    logprob: float | None = None
+    token_count: int | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """What methods and kinds get. It has no reference, name, source or `meta` to leak."""
+
+    kind: KindName
+    prompt: str
+    entry_point: str
+    samples: Sequence[Sample]
+    ordered: bool
+    tests: Sequence[Test]
+    examples: Sequence[Test]
+    inputs: Sequence[Input]
+    setup: str
+    compare: Compare
+    database: Path | dict[str, Path] | None
+    schema: str | None

@@ -1,0 +1,14 @@
+"""Runs untrusted code in confined children of warm workers. It knows nothing of ranking."""
+
+from .pool import Sandbox, Service
+from .process import FILE_BYTES, CancelledError, Ending, Process, anonymous_file
+
+__all__ = [
+    "FILE_BYTES",
+    "CancelledError",
+    "Ending",
+    "Process",
+    "Sandbox",
+    "Service",
+    "anonymous_file",
+]

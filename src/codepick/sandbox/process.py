@@ -1,0 +1,207 @@
+"""One confined child: send it requests, collect its replies, and end it from outside."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..errors import SandboxError
+from ..guest.channel import DONE, READY, SPENT, frame
+from .watch import Stopwatch, disk_overrun
+from .worker import Worker
+
+FILE_BYTES = 64 << 20
+"""The most that a child may write to any one file, its replies and its output included."""
+
+_TICK = 0.05
+_START_SECONDS = 120
+
+
+class CancelledError(Exception):
+    """The caller has stopped waiting for this work."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a child came to an end in the middle of a request."""
+
+    status: Literal["timeout", "memory", "crash"]
+    detail: str
+    exit_code: int | None = None
+
+
+def anonymous_file(content: bytes = b"") -> int:
+    if hasattr(os, "memfd_create"):
+        descriptor = os.memfd_create("codepick")
+    else:
+        descriptor, path = tempfile.mkstemp()
+        os.unlink(path)
+    written = 0
+    while written < len(content):
+        written += os.pwrite(descriptor, memoryview(content)[written:], written)
+    return descriptor
+
+
+class Process:
+    def __init__(
+        self,
+        worker: Worker,
+        order: dict[str, Any],
+        streams: list[int],
+        cancelled: threading.Event,
+        release: Callable[[Worker], None],
+    ) -> None:
+        self._worker, self._cancelled, self._release = worker, cancelled, release
+        self._pid = self._read_up_to = 0
+        self._unsent = b""
+        self._reaped = self._closed = False
+        self._stopwatch: Stopwatch | None = None
+        self._unchecked = 0.0
+        self.usable = True
+        self._spool = anonymous_file()
+        self._line, theirs = socket.socketpair()
+        self._line.setblocking(False)
+        self._poll = select.poll()
+        self._poll.register(self._line, select.POLLIN)
+        with theirs:
+            try:
+                worker.fork(order, [theirs.fileno(), self._spool, *streams])
+            except SandboxError:
+                self._reaped = True
+                self.close()
+                raise
+
+    def tell(self, request: object) -> None:
+        """Queue a request that has no answer. It goes out with the next one."""
+        self._unsent += frame(request)
+
+    def ask(
+        self, request: object, seconds: float, *, tests: int = 1, resume: bool = False
+    ) -> tuple[list[bytes], Ending | None]:
+        """The lines that the child wrote, and its ending if it did not finish the request.
+
+        Each of up to `tests` lines earns it `seconds` anew. With `resume`, the time of the last
+        request goes on counting.
+        """
+        if not resume:
+            self._stopwatch, self._unchecked = None, 0.0
+        data, self._unsent = memoryview(self._unsent + frame(request)), b""
+        data = self._send(data)
+        if not self._pid:
+            self._await_confinement()
+        ending = self._wait(data, seconds, tests)
+        lines, size = self._new_lines()
+        if ending or size > FILE_BYTES // 2:
+            self.usable = False
+        if ending and size >= FILE_BYTES:
+            ending = Ending("memory", f"its results are over {FILE_BYTES >> 20} MB")
+        return lines[:tests], ending
+
+    def _send(self, data: memoryview) -> memoryview:
+        try:
+            return data[self._line.send(data, getattr(socket, "MSG_NOSIGNAL", 0)) :]
+        except BlockingIOError:
+            return data
+        except OSError:
+            return data[:0]
+
+    def _await_confinement(self) -> None:
+        """Only our own code has run up to this message, so a failure here is not the program's."""
+        deadline = time.monotonic() + _START_SECONDS
+        while not self._poll.poll(_TICK * 1000):
+            self._check_cancelled()
+            if time.monotonic() > deadline:
+                self._worker.disconnect()
+                raise SandboxError("the sandbox's worker does not answer")
+        greeting = self._recv(5)
+        if greeting[:1] != READY:
+            cause = (greeting[1:] + self._recv(1000)).decode(errors="replace")
+            raise SandboxError(f"a child could not be confined: {cause or 'its worker has gone'}")
+        self._pid = int.from_bytes(greeting[1:], "big")
+
+    def _recv(self, size: int) -> bytes:
+        try:
+            return self._line.recv(size)
+        except OSError:
+            return b""
+
+    def _wait(self, data: memoryview, seconds: float, tests: int) -> Ending | None:
+        scanned, lines_seen = self._read_up_to, 0
+        last = time.monotonic()
+        while True:
+            self._poll.modify(self._line, select.POLLIN | (select.POLLOUT if data else 0))
+            events = self._poll.poll(_TICK * 1000)
+            now = time.monotonic()
+            self._unchecked, last = self._unchecked + now - last, now
+            if self._unchecked >= _TICK:
+                self._check_cancelled()
+                written = os.pread(self._spool, max(self._size() - scanned, 0), scanned)
+                scanned += len(written)
+                if self._stopwatch is None or (b"\n" in written and lines_seen < tests):
+                    self._stopwatch = Stopwatch(self._pid, seconds)
+                lines_seen += written.count(b"\n")
+                waited, self._unchecked = self._unchecked, 0.0
+                # A long wait may be this process's own fault, stopped or starved.
+                if self._stopwatch.overrun(min(waited, 4 * _TICK)):
+                    return self._end(Ending("timeout", f"it took over {seconds:g} s"), seconds)
+                if disk_overrun(self._pid, self._worker.scratch):
+                    return self._end(Ending("memory", "it wrote too much to disk"), seconds)
+            if events and events[0][1] != select.POLLOUT:
+                bell = self._recv(1)
+                if bell not in (DONE, SPENT) or data:
+                    return self._end(None, seconds)
+                self.usable = bell == DONE
+                return None
+            if events:
+                data = self._send(data)
+
+    def _check_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise CancelledError
+
+    def _end(self, reason: Ending | None, seconds: float) -> Ending:
+        self._reaped = True
+        code = self._worker.end_child()
+        if reason:
+            return reason
+        if code == -signal.SIGPROF:
+            return Ending("timeout", f"it took over {seconds:g} s")
+        if code < 0:
+            return Ending("crash", f"it was ended by a signal: {signal.strsignal(-code)}")
+        return Ending("crash", f"it exited with status {code}", code)
+
+    def _size(self) -> int:
+        return max(os.fstat(self._spool).st_size, self._read_up_to)
+
+    def _new_lines(self) -> tuple[list[bytes], int]:
+        size = self._size()
+        data = os.pread(self._spool, size - self._read_up_to, self._read_up_to)
+        self._read_up_to = size
+        return data.split(b"\n")[:-1], size
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed, self.usable = True, False
+        self._line.close()
+        os.close(self._spool)
+        try:
+            if not self._reaped:
+                self._worker.discard_child()
+        except SandboxError:
+            self._worker.disconnect()
+        self._release(self._worker)
+
+    def __enter__(self) -> Process:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
