@@ -1,0 +1,30 @@
+"""codepick picks the correct program out of many language-model samples."""
+
+from .api import check, check_pool, evaluate, rank, rank_pool
+from .errors import CodepickError, CodepickWarning, InputError, SandboxError
+from .formats.pool import read_pool
+from .problem import Candidate, Problem
+from .results import Evaluation, Failure, Grading, Group, Ranking, Verdict
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Candidate",
+    "CodepickError",
+    "CodepickWarning",
+    "Evaluation",
+    "Failure",
+    "Grading",
+    "Group",
+    "InputError",
+    "Problem",
+    "Ranking",
+    "SandboxError",
+    "Verdict",
+    "check",
+    "check_pool",
+    "evaluate",
+    "rank",
+    "rank_pool",
+    "read_pool",
+]

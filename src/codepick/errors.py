@@ -13,5 +13,13 @@ class SandboxError(CodepickError, RuntimeError):
     """Programs cannot be run safely here, or the sandbox itself failed."""
 
 
+class SetupError(CodepickError):
+    """No problem could be handled until the user acts, so a whole pool stops at once."""
+
+
+class NoSandboxError(SandboxError, SetupError):
+    pass
+
+
 class CodepickWarning(UserWarning):
     """Something that may make a result less trustworthy."""

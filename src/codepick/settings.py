@@ -32,6 +32,8 @@ class Options(TypedDict, total=False):
     """Whether to read and write the cache of runs. The default is True."""
     sandbox: SandboxMode
     """"auto" confines programs or refuses to run them. "none" keeps only the limits."""
+    exhaustive: bool
+    """Give every test the full limit when ranking, even where that cannot change the lead."""
     strict: bool
     """Refuse tests whose verdict a candidate could forge, instead of marking the verdict."""
     repair: bool
@@ -46,6 +48,7 @@ class Settings:
     seed: int = 0
     cache: bool = True
     sandbox: SandboxMode = "auto"
+    exhaustive: bool = False
     strict: bool = False
     repair: bool = False
 

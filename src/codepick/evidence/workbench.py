@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import Any
 
 from ..hashing import digest
-from ..kinds.base import Case, Kind, Program, Result, Runner
+from ..kinds.base import Attempt, Case, Kind, Program, Result, Runner
 from .engine import Engine
 
 Row = list[Result | None]
+
+
+MISSING_MODULE = re.compile(r"(\d+) candidates? failed to import (.*), which is not installed")
+
+
+def missing_module_warning(module: str, count: int) -> str:
+    return (
+        f"{count} candidate{'s' * (count != 1)} failed to import {module}, which is not installed"
+    )
 
 
 class _Record:
@@ -60,9 +69,11 @@ class Workbench:
             first.setdefault(program.key, program)
         self.programs = list(first.values())
         """One program for each key: the ones that run."""
-        numbers = {key: number for number, key in enumerate(first)}
+        numbers = self._numbers = {key: number for number, key in enumerate(first)}
         self.program_of = [numbers[program.key] for program in self.candidates]
         self._records: dict[str, _Record] = {}
+        self.afterwards: Callable[[Program, Attempt[Any]], object] | None = None
+        """More work for a program's process before it is ended, which saves starting another."""
         self._missing: dict[str, set[str]] = {}
 
     @cached_property
@@ -85,7 +96,7 @@ class Workbench:
         row = [record.get(case.key, limit) for case in cases]
         missing = [index for index in range(_reach(row, patience)) if row[index] is None]
         if missing:
-            with closing(self.runner.attempt(program)) as attempt:
+            with self._attempt(program) as attempt:
                 results = attempt.results([cases[index] for index in missing], limit)
                 for index, result in zip(missing, results, strict=False):
                     if result.line and record.code != program.code:
@@ -100,23 +111,24 @@ class Workbench:
             self.notice(program, result)
         return row[:reach] + [None] * (len(row) - reach)
 
-    def in_own_lines(self, candidate: int, result: Result) -> Result:
-        """A result from `run`, with its line counted in that candidate's own code."""
-        program = self.candidates[candidate]
-        if not result.line:
-            return result
-        line = self.kind.own_line(result.line, self._record(program).code, program.code)
-        return result._replace(line=line)
+    @contextmanager
+    def _attempt(self, program: Program) -> Iterator[Attempt[Any]]:
+        with closing(self.runner.attempt(program)) as attempt:
+            yield attempt
+            if self.afterwards and program.key in self._numbers:
+                self.afterwards(program, attempt)
 
     def notice(self, program: Program, result: Result | None) -> None:
         if result and result.error == "ModuleNotFoundError" and result.message:
             module = result.message.removeprefix("No module named ").strip("'").partition(".")[0]
             self._missing.setdefault(module[:50], set()).add(program.key)
 
-    def missing_modules(self) -> Counter[str]:
-        """How many candidates failed for want of each module."""
-        copies = Counter(program.key for program in self.candidates)
-        return Counter({m: sum(copies[key] for key in keys) for m, keys in self._missing.items()})
+    def warnings(self) -> list[str]:
+        found = list(self.runner.warnings) if "runner" in vars(self) else []
+        for module, keys in sorted(self._missing.items()):
+            count = sum(program.key in keys for program in self.candidates)
+            found.append(missing_module_warning(module, count))
+        return found
 
     def close(self) -> None:
         if "runner" in vars(self):

@@ -6,11 +6,12 @@ and survives the child's death; one byte on the socket then says that the reques
 
 from __future__ import annotations
 
-import json
 import marshal
 import os
 from _signal import ITIMER_PROF, setitimer  # type: ignore[import-not-found]
 from typing import Any
+
+from .values import to_text
 
 HEADER_BYTES = 8
 READY, REFUSED = b"R", b"F"
@@ -40,7 +41,7 @@ class Channel:
         return marshal.loads(self._read(size))
 
     def reply(self, *fields: object) -> None:
-        self.reply_line(json.dumps(fields))
+        self.reply_line(to_text(fields))
 
     def reply_line(self, line: str) -> None:
         data = (line + "\n").encode()

@@ -10,6 +10,7 @@ from typing import Any
 
 OPEN_FILES = 64
 SPARE_TASKS = 256
+_SIGKILL = int(signal.SIGKILL)
 _NOBODY = 65534
 _SIGNAL_SCOPE_VERSION = 6
 
@@ -47,6 +48,11 @@ class Limits:
         os.setsid()
         self._limit(order)
 
+    def kill(self, child: int) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child, _SIGKILL)
+        os.kill(child, _SIGKILL)
+
     def _limit(self, order: dict[str, Any]) -> None:
         try:
             _cap(resource.RLIMIT_AS, self._baseline + order["memory"])
@@ -68,12 +74,14 @@ class Confinement(Limits):
         from . import landlock, libc, seccomp
 
         super().__init__(settings)
-        self._landlock, self._libc, self._seccomp = landlock, libc, seccomp
+        self._landlock, self._seccomp = landlock, seccomp
         available = landlock.version()
         self.version = min(available, settings.get("landlock_version") or available)
         self._readable = landlock.interpreter_paths()
         self._writable = [settings["scratch"], os.devnull]
         self._rules = landlock.ruleset(self.version, self._readable, self._writable)
+        self._enforce = landlock.enforcer(self._rules)
+        self._die_with_worker = libc.prepared("prctl", libc.PR_SET_PDEATHSIG, _SIGKILL)
         if os.getuid() == 0:
             # The kernel exempts root's real user id from the task limit. File access follows
             # the effective id, which stays.
@@ -85,18 +93,23 @@ class Confinement(Limits):
         self._always_filter = self.version < _SIGNAL_SCOPE_VERSION or not _task_limit_holds()
 
     def enter(self, order: dict[str, Any]) -> None:
-        self._libc.prctl(self._libc.PR_SET_PDEATHSIG, signal.SIGKILL)
+        self._die_with_worker()
         self._limit(order)
-        rules = self._rules
         if order["readable"]:
             readable = [*self._readable, *order["readable"]]
             rules = self._landlock.ruleset(self.version, readable, self._writable)
-            os.close(self._rules)
-        self._landlock.enforce(rules)
-        os.close(rules)
+            self._landlock.enforcer(rules)()
+            os.close(rules)
+        else:
+            self._enforce()
+        os.close(self._rules)
         # Without threads, a task limit of zero stops forks and Landlock stops signals.
         if order["threads"] or self._always_filter:
             self._seccomp.confine_child()
+
+    def kill(self, child: int) -> None:
+        """It cannot have started any other process."""
+        os.kill(child, _SIGKILL)
 
 
 def _task_limit_holds() -> bool:

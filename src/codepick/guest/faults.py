@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import errno
 import re
+from types import CodeType
 
 PROGRAM_FILE = "<program>"
 _MESSAGE_LENGTH = 500
@@ -18,6 +19,11 @@ _BUILTIN_ERRORS = frozenset(
 Fault = tuple[str, str, str, int | None, str]
 
 
+def compiled(source: str | CodeType, file: str = PROGRAM_FILE) -> CodeType:
+    """codepick compiles what it can itself: in a fresh child, that costs more than the fork."""
+    return compile(source, file, "exec", dont_inherit=True) if isinstance(source, str) else source
+
+
 def describe(error: BaseException, file: str = PROGRAM_FILE) -> Fault:
     line = None
     trace = error.__traceback__
@@ -27,7 +33,9 @@ def describe(error: BaseException, file: str = PROGRAM_FILE) -> Fault:
         trace = trace.tb_next
     try:
         # Addresses differ from run to run, and would make equal failures look different.
-        message = _ADDRESS.sub("", str(error)[:_MESSAGE_LENGTH])
+        message = str(error)[:_MESSAGE_LENGTH]
+        if " at 0x" in message:
+            message = _ADDRESS.sub("", message)
     except BaseException:
         message = ""
     if isinstance(error, SyntaxError) and error.filename == file:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 import sys
 from types import CodeType, ModuleType
@@ -11,10 +10,10 @@ from typing import Any
 from . import faults, mutation, records, suites
 from .channel import Channel, start_clock
 from .hygiene import RECURSION_LIMIT, Hygiene, forbid_runaway_tasks, import_all, reset_library_state
-from .values import decoder, dumps, to_text
+from .values import decoder, dumps, dumps_call, to_text
 
 MODULE_NAME = "candidate"
-_ENVELOPE_BRACKETS = dumps([[], {}]).count("[")
+_ENVELOPE_BRACKETS = dumps_call([], {}).count("[")
 
 _OPERATIONS: dict[str, Any] = {
     "getattr": getattr,
@@ -52,15 +51,10 @@ class Host:
         if not self._code:
             if absent := self._spec["absent"]:
                 package, line = absent
-                exec(compile("\n" * (line - 1) + f"import {package}", faults.PROGRAM_FILE, "exec"), {})
-            self._code = [
-                compile(source, file, "exec", dont_inherit=True)
-                for source, file in (
-                    (self._spec["setup"], "<setup>"),
-                    (self._spec["code"], faults.PROGRAM_FILE),
-                )
-                if source
-            ]
+                exec(faults.compiled("\n" * (line - 1) + f"import {package}"), {})
+            self._code = [faults.compiled(self._spec["code"])]
+            if self._spec["setup"]:
+                self._code.insert(0, faults.compiled(self._spec["setup"], "<setup>"))
         if self._spec["seeded"]:
             reset_library_state()
         self._objects.clear()
@@ -84,22 +78,26 @@ class Host:
         if operation == "get":
             result = subject
         elif operation == "call":
-            result = subject(*args, **kwargs)
+            result = subject(*args, **kwargs) if kwargs else subject(*args)
         else:
             result = _OPERATIONS[operation](subject, *args)
         value = dumps(result, self._keep)
         if before is None:
             return f'["ok",{value}]'
-        same = next((i for i, container in enumerate(before) if container is result), None)
+        same = None
+        if value[0] in "[{":
+            same = next((i for i, container in enumerate(before) if container is result), None)
         changes = self._changes(given, arguments, before)
         if changes == "null" and same is None:
             return f'["ok",{value}]'
         return f'["ok",{value},{changes},{to_text(same)}]'
 
     def _changes(self, given: Any, arguments: str, before: list[Any]) -> str:
-        with contextlib.suppress(Exception):
+        try:
             if given == self._decode(arguments):
                 return "null"
+        except Exception:
+            pass  # arrays do not compare to one truth value
         try:
             numbers = to_text(mutation.origins(given, before))
         except RecursionError:
@@ -135,10 +133,10 @@ class Host:
         self.spent = True
         try:
             self.load()
-            with suites.standing_for(self._module, test["aliases"], self._names):
-                exec(compile(test["prelude"], "<prelude>", "exec", dont_inherit=True), self._names)
-                code = compile(test["source"], suites.TEST_FILE, "exec", dont_inherit=True)
-                suites.run(code, self._names, self._spec["entry"])
+            suites.stand_for(self._module, test["aliases"], self._names)
+            exec(faults.compiled(test["prelude"], "<prelude>"), self._names)
+            code = faults.compiled(test["source"], suites.TEST_FILE)
+            suites.run(code, self._names, self._spec["entry"])
         except BaseException as error:
             return self._failure(error)
         return '["ok",null]'
@@ -147,6 +145,19 @@ class Host:
         fault = faults.describe(error)
         self.spent |= fault[0] == "memory"
         return to_text(fault if catchable else (*fault[:-1], ""))
+
+
+_WARM_UP = faults.compiled(
+    "from typing import List\ndef f(x: List[int], y): return [x[0] / y, (y,)]"
+)
+
+
+def warm_up() -> None:
+    spec = {"code": _WARM_UP, "setup": "", "absent": None, "seeded": False, "shared": []}
+    host = Host(spec)
+    for divisor in (0, 1):
+        host.attempt(["call", "f", dumps_call([[1], divisor], {})], fresh=True)
+    del sys.modules[MODULE_NAME]
 
 
 def serve(channel: Channel) -> None:
@@ -170,7 +181,8 @@ def serve(channel: Channel) -> None:
                         channel.reply_line(host.load_failure)
                     host.spent = True
                     break
-                host.check_hygiene()
+                if not spec["plain"]:
+                    host.check_hygiene()
                 if host.spent:
                     break
             start_clock(0)

@@ -40,7 +40,7 @@ class Judge:
 
     def _code(self, source: str, file: str) -> CodeType:
         if source not in self._compiled:
-            self._compiled[source] = compile(source, file, "exec", dont_inherit=True)
+            self._compiled[source] = faults.compiled(source, file)
         return self._compiled[source]
 
     def run(self, test: dict[str, Any], exchange: Callable[[Line, list[Any]], str]) -> list[Any]:
@@ -60,13 +60,15 @@ class Judge:
         names[entry] = Remote(line, entry, "function")
         names["__decode__"] = line.value
         try:
-            with suites.standing_for(_CandidateModule(entry, member), test["aliases"], names):
+            suites.stand_for(_CandidateModule(entry, member), test["aliases"], names)
+            if test["prelude"]:
                 exec(self._code(test["prelude"], "<prelude>"), names)
-                suites.run(self._code(test["source"], suites.TEST_FILE), names, entry)
+            suites.run(self._code(test["source"], suites.TEST_FILE), names, entry)
         except BaseException as error:
             return line.interrupted or _failure(error, line)
         finally:
-            sys.modules.pop(_MODULE_NAME, None)
+            for name in (_MODULE_NAME, *test["aliases"]):
+                sys.modules.pop(name, None)
         return line.interrupted or ["pass"]
 
 
@@ -84,6 +86,11 @@ def _script(replies: list[str]) -> Callable[[Line, list[Any]], str]:
         raise line.interrupt("step", step)
 
     return exchange
+
+
+def warm_up() -> None:
+    test = {"aliases": [], "prelude": "", "source": "assert f([1]) == 2"}
+    Judge({"entry": "f", "shared": [], "helpers": ""}).run(test, _script(['["ok",1]']))
 
 
 def serve(channel: Channel) -> None:

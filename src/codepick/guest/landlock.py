@@ -8,9 +8,9 @@ import stat
 import struct
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from .libc import syscall
+from .libc import prepared, syscall
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
@@ -77,5 +77,5 @@ def _allow(rules: int, path: str, rights: int) -> None:
         os.close(target)
 
 
-def enforce(rules: int) -> None:
-    syscall("Landlock", _RESTRICT_SELF, rules, 0)
+def enforcer(rules: int) -> Callable[[], object]:
+    return prepared("syscall", _RESTRICT_SELF, rules, 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+from collections.abc import Callable
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _syscall = _libc.syscall
@@ -27,6 +28,12 @@ def _words(arguments: tuple[int | bytes, ...]) -> list[object]:
 
 def syscall(name: str, number: int, *arguments: int | bytes) -> int:
     return _checked(_syscall(*_words((number, *arguments))), name)
+
+
+def prepared(name: str, *arguments: int) -> Callable[[], object]:
+    """A call made ready in the worker, so that a child touches as few pages as it can."""
+    function, words = getattr(_libc, name), _words(arguments)
+    return lambda: _checked(function(*words), name)
 
 
 def prctl(option: int, second: int = 0, third: int | bytes = 0) -> None:

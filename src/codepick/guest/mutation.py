@@ -18,9 +18,8 @@ def containers(value: Any, found: list[Any] | None = None) -> list[Any]:
     found = [] if found is None else found
     if type(value) not in _SCALARS:
         found.append(value)
-        children = _children(value)
-        if not _SCALARS.issuperset(map(type, children)):
-            for child in children:
+        for child in value if type(value) is list else _children(value):
+            if type(child) not in _SCALARS:
                 containers(child, found)
     return found
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import builtins
+import re
 from collections.abc import Callable, Container
 from typing import Any
 
 from . import mutation, records
-from .values import UnencodableError, decoder, dumps
+from .values import UnencodableError, decoder, dumps_call
 
 # Asked of the candidate's own object, these would send it the expected value and trust its answer.
 _PREDICATES = frozenset(
     {"startswith", "endswith", "issubset", "issuperset", "isdisjoint", "equals", "is_close"}
 )
+_NEEDS_THE_LINE = re.compile(r'"(?:handle|member|record)"').search
+_decode_plain = decoder()
 
 
 class Interrupt(BaseException):
@@ -43,7 +46,7 @@ class Line:
         self, operation: str, target: str | int, args: list[Any], kwargs: dict[str, Any]
     ) -> Any:
         try:
-            arguments = dumps([args, kwargs], self._describe)
+            arguments = dumps_call(args, kwargs, self._describe)
         except UnencodableError:
             raise self.interrupt("live") from None
         text = self._exchange([operation, target, arguments])
@@ -55,7 +58,7 @@ class Line:
             return reply[1]
         _, value, changes, same = reply
         try:
-            mine = mutation.containers([args, kwargs])
+            mine = mutation.containers([args, kwargs or None])
             if changes is not None:
                 mutation.copy_back(changes[0], iter(changes[1]), mine)
             return value if same is None else mine[same]
@@ -63,6 +66,8 @@ class Line:
             raise self.interrupt("garbled") from None
 
     def value(self, text: str) -> Any:
+        if not _NEEDS_THE_LINE(text):
+            return _decode_plain(text)
         if self._decode is None:
             self._decode = decoder(
                 handle=self._remote,
@@ -132,8 +137,9 @@ class Remote:
     _type_name: str
 
     def __init__(self, line: Line, target: str | int, type_name: str) -> None:
-        for name, value in zip(self.__slots__, (line, target, type_name), strict=True):
-            object.__setattr__(self, name, value)
+        object.__setattr__(self, "_line", line)
+        object.__setattr__(self, "_target", target)
+        object.__setattr__(self, "_type_name", type_name)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

@@ -14,8 +14,7 @@ CANDIDATE = "__candidate__"
 SELECTED = "__selected__"
 
 
-@contextlib.contextmanager
-def standing_for(candidate: Any, aliases: list[str], names: dict[str, Any]) -> Iterator[None]:
+def stand_for(candidate: Any, aliases: list[str], names: dict[str, Any]) -> None:
     """Make the candidate importable under the module names that a test file knows it by."""
     names[CANDIDATE], names["__package__"] = candidate, PACKAGE
     for alias in aliases:
@@ -23,11 +22,6 @@ def standing_for(candidate: Any, aliases: list[str], names: dict[str, Any]) -> I
         parent, _, last = alias.rpartition(".")
         if parent:
             vars(candidate).setdefault(last, candidate)
-    try:
-        yield
-    finally:
-        for alias in aliases:
-            sys.modules.pop(alias, None)
 
 
 def run(code: CodeType, names: dict[str, Any], entry: str) -> None:

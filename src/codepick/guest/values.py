@@ -10,6 +10,7 @@ import collections
 import json
 import sys
 from collections.abc import Callable
+from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore[attr-defined]
 from typing import Any
 
 Fallback = Callable[[Any], Any]
@@ -19,7 +20,12 @@ _PLAIN = frozenset({type(None), bool, float, str})
 _VIEWS = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
 _NUMERIC_DTYPES = "biufc"
 
-to_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# The json module's Python wrappers cost several times what a small value does, so go around them.
+_write = c_make_encoder(None, None, encode_basestring_ascii, None, ":", ",", False, False, True)
+
+
+def to_text(data: Any) -> str:
+    return "".join(_write(data, 0))
 
 
 class UnencodableError(Exception):
@@ -35,6 +41,11 @@ def dumps(value: Any, fallback: Fallback = _refuse) -> str:
         return to_text(encode(value, fallback))
     except RecursionError:
         return to_text(fallback(value))
+
+
+def dumps_call(args: list[Any], kwargs: dict[str, Any], fallback: Fallback = _refuse) -> str:
+    """`[args, kwargs]`, with null for no keywords, which is the usual case and quicker to read."""
+    return dumps([args, kwargs or None], fallback)
 
 
 def encode(value: Any, fallback: Fallback = _refuse) -> Any:
@@ -178,4 +189,5 @@ def decoder(**builders: Callable[[Any], Any]) -> Callable[[str], Any]:
         [(tag, payload)] = tagged.items()
         return known[tag](payload)
 
-    return json.JSONDecoder(object_hook=build).decode
+    scan = json.JSONDecoder(object_hook=build).raw_decode
+    return lambda text: scan(text)[0]

@@ -19,7 +19,8 @@ from typing import Any, NoReturn
 from .channel import HEADER_BYTES, READY, REFUSED, Channel, frame
 from .confinement import Confinement, Limits
 
-_MOST_DESCRIPTORS = 4
+_DESCRIPTOR_SPACE = socket.CMSG_SPACE(4 * 4)
+_WARM_UP_ROUNDS = 60
 
 
 def serve(control_fd: int, settings: dict[str, Any]) -> None:
@@ -40,33 +41,39 @@ def serve(control_fd: int, settings: dict[str, Any]) -> None:
             control.sendall(frame({"refused": str(error)}))
             return
         os.dup2(1, 2)
+        # Python rewrites code as it grows hot. Done here, no child has to copy those pages.
+        for _ in range(_WARM_UP_ROUNDS):
+            service.warm_up()
+        gc.collect()
         gc.freeze()
         control.sendall(frame({"landlock": getattr(limits, "version", None)}))
         while True:
-            header, descriptors, _, _ = socket.recv_fds(control, HEADER_BYTES, _MOST_DESCRIPTORS)
+            header, attached, _, _ = control.recvmsg(HEADER_BYTES, _DESCRIPTOR_SPACE)
             if not header:
                 return
-            order = marshal.loads(control.recv(int.from_bytes(header, "big"), socket.MSG_WAITALL))
+            order = marshal.loads(os.read(control_fd, int.from_bytes(header, "big")))
             if order["do"] == "fork":
-                if _preload(order["preload"]):
+                descriptors = memoryview(attached[0][2]).cast("i").tolist()
+                if order["preload"] and _preload(order["preload"]):
                     limits.measure()
                     gc.freeze()
                 child = os.fork()
                 if child == 0:
-                    control.close()
+                    os.close(control_fd)
                     _run_child(service, limits, order, descriptors)
                 for descriptor in descriptors:
                     os.close(descriptor)
             else:
-                status, child = _reap(child), 0
-                _empty(scratch)
+                status, child = _reap(child, limits), 0
+                if os.listdir(scratch):
+                    _empty(scratch)
                 if order["report"]:
                     control.sendall(frame({"exit": status}))
     except ConnectionError:
         return
     finally:
         if child:
-            _reap(child)
+            _reap(child, limits)
         _empty(scratch)
         os.rmdir(scratch)
 
@@ -99,10 +106,8 @@ def _run_child(
         os._exit(70)
 
 
-def _reap(child: int) -> int:
-    for kill in (os.killpg, os.kill):
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            kill(child, signal.SIGKILL)
+def _reap(child: int, limits: Limits) -> int:
+    limits.kill(child)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from ..sandbox import Sandbox
 from ..settings import Settings
 
 Status = Literal["pass", "wrong", "error", "timeout", "memory", "crash"]
+ENDLESS = "EndlessLoop"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,12 @@ class Case:
 CaseT = TypeVar("CaseT", bound=Case)
 
 
+def size_of(text: str) -> int:
+    """A guess at how much work an input means: its length, and how large its numbers are."""
+    numbers = re.findall(r"\d{1,3}", text[:1000])
+    return len(text) + sum(min(int(number), 50) for number in numbers)
+
+
 class Attempt(ABC, Generic[CaseT]):
     """One program being tried, by one thread."""
 
@@ -58,7 +66,7 @@ class Attempt(ABC, Generic[CaseT]):
     def results(self, cases: Sequence[CaseT], limit: float) -> Iterator[Result]:
         """One result a case, in order. Nothing runs past a time-out until more is asked for."""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """End whatever is still running."""
 
 
@@ -95,11 +103,15 @@ class Runner(ABC, Generic[CaseT]):
         """More inputs like the known ones, or from nothing where there are none."""
         return []
 
+    def subjects(self, cases: Sequence[CaseT]) -> list[Hashable]:
+        """Equal for tests that ask about the same call, and so may contradict each other."""
+        return [case.key for case in cases]
+
     def echo(self, case: CaseT) -> set[str]:
         """The behaviours of a program that only hands this input back."""
         return set()
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """End whatever is still running."""
 
 
@@ -129,6 +141,21 @@ class Kind(ABC):
     def prompt_examples(self) -> list[Test]:
         """The worked examples that the prompt states."""
         return []
+
+    def tokens(self, code: str) -> list[str]:
+        return re.findall(r"\w+|[^\w\s]", code)
+
+    def grade_unrun(self, programs: Sequence[Program], reference: Reference) -> list[Status]:
+        """Verdicts for a kind that does not execute."""
+        raise NotImplementedError
+
+    def overlaps(self, programs: Sequence[Program], solution: str) -> list[list[float]] | None:
+        """Each program's BLEU statistics, for a kind that is measured by its text."""
+        return None
+
+    def watched(self, program: Program) -> Program | None:
+        """A variant that fails with `ENDLESS` where it can prove that the original never ends."""
+        return None
 
     def own_line(self, line: int, ran: str, own: str) -> int:
         """A line of `ran`, in the numbering of another text with the same key."""

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..errors import SandboxError
+from ..errors import NoSandboxError
 from .interpreter import is_installed
 from .process import FILE_BYTES, Process
 from .worker import CHOICES, Worker
@@ -127,9 +127,9 @@ class Sandbox:
     ) -> Process:
         """A new child. `streams` become its standard input and output."""
         if os.name != "posix":
-            raise SandboxError("programs cannot be run on Windows itself. Use codepick in WSL 2.")
+            raise NoSandboxError("programs cannot be run on Windows itself. Use codepick in WSL 2.")
         if self._confine and sys.platform != "linux":
-            raise SandboxError(f"programs cannot be confined on {sys.platform}. {CHOICES}")
+            raise NoSandboxError(f"programs cannot be confined on {sys.platform}. {CHOICES}")
         heavy = [name for name in imports if _is_heavy(name)]
         packages = frozenset(name.partition(".")[0] for name in heavy)
         flavour = (service, self._confine, self._landlock_version, packages)

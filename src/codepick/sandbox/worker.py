@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..errors import SandboxError
+from ..errors import NoSandboxError, SandboxError
 from ..guest.channel import HEADER_BYTES, frame
 
 _BOOT = Path(__file__).parent.parent / "guest" / "boot.py"
@@ -82,11 +82,13 @@ class Worker:
             except SandboxError:
                 self.close()
                 cause = complaints.read().decode(errors="replace").strip().splitlines()[-1:]
-                raise SandboxError(f"the sandbox's worker did not start: {''.join(cause)}") from None
+                raise NoSandboxError(
+                    f"the sandbox's worker did not start: {''.join(cause)}"
+                ) from None
             self._control.settimeout(None)
         if "refused" in greeting:
             self.close()
-            raise SandboxError(
+            raise NoSandboxError(
                 f"programs cannot be confined here ({greeting['refused']}). {CHOICES}"
             )
         return greeting

@@ -75,7 +75,9 @@ class FunctionAttempt(Attempt[FunctionCase]):
                 return cases[:index]
         return cases
 
-    def _judge(self, cases: Sequence[FunctionCase], replies: dict[Step, str]) -> list[Result | None]:
+    def _judge(
+        self, cases: Sequence[FunctionCase], replies: dict[Step, str]
+    ) -> list[Result | None]:
         """The results that the first replies settle."""
         results: list[Result | None] = []
         open_questions: dict[Any, list[tuple[int, CodeCase, str]]] = {}
@@ -89,14 +91,17 @@ class FunctionAttempt(Attempt[FunctionCase]):
             elif isinstance(case, ValueCase):
                 result = _remember(case, reply, self._runner.compare(case, reply))
             elif isinstance(case, CodeCase):
-                if case.plan[0] == "step" and not _ends_the_test(reply):
+                may_pass = case.test.catches or reply.startswith('["ok"')
+                if case.plan[0] == "step" and may_pass and not _ends_the_test(reply):
                     open_questions.setdefault(case.suite, []).append((len(results), case, reply))
                 else:
                     result = _remember(case, reply, self._without_judge(case, reply))
             results.append(result)
         for suite, questions in open_questions.items():
             runs = [(case.test.request(), [reply]) for _, case, reply in questions]
-            for (at, case, reply), finding in zip(questions, suite.judges.replay(runs), strict=True):
+            for (at, case, reply), finding in zip(
+                questions, suite.judges.replay(runs), strict=True
+            ):
                 results[at] = _remember(case, reply, self._conclude(finding, reply))
         return results
 

@@ -10,17 +10,17 @@ from functools import partial
 from typing import Any
 
 from ...errors import InputError
-from ...guest.values import UnencodableError, dumps
+from ...guest.values import UnencodableError, dumps, dumps_call
 from ...hashing import digest
 from ...problem import CallInput, CallTest
-from ..base import Case, Result
+from ..base import Case, Result, size_of
 from .judging import Finding, Judges
 from .testcode import TestCode
 
 Step = tuple[str, str | int, str]
 """An operation, its target, and its encoded arguments."""
 
-NO_ARGUMENTS = dumps([[], {}])
+NO_ARGUMENTS = dumps_call([], {})
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Suite:
             CodeCase(
                 digest("code", test.key, test.prelude),
                 partial(str, label),
-                len(test.source),
+                size_of(test.source.partition("==")[0]),
                 test=test,
                 suite=self,
             )
@@ -86,7 +86,7 @@ class Suite:
 
 
 def encode_arguments(call: CallInput | CallTest) -> str:
-    return encode_given([call.args, call.kwargs])
+    return encode_given([call.args, call.kwargs or None])
 
 
 def encode_given(value: Any) -> str:
@@ -100,4 +100,4 @@ def encode_given(value: Any) -> str:
 
 def argument_values(step: Step) -> list[Any]:
     args, kwargs = json.loads(step[2])
-    return [*args, *kwargs["dict"][1]]
+    return [*args, *(kwargs["dict"][1] if kwargs else ())]

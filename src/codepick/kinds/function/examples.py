@@ -57,7 +57,9 @@ def _value_at(text: str, *, whole_line: bool = False) -> str | None:
     lines = text.strip(" \t`").split("\n")
     for count in range(1, min(len(lines), 20) + 1):
         joined = " ".join(line.strip() for line in lines[:count])
-        remarks = [] if whole_line else re.finditer(r'\s*(?:[.,;`](?:\s|$)|`|"""|\s[(#a-z])', joined)
+        remarks = (
+            [] if whole_line else re.finditer(r'\s*(?:[.,;`](?:\s|$)|`|"""|\s[(#a-z])', joined)
+        )
         for end in [len(joined), *(remark.start() for remark in remarks)][:20]:
             candidate = joined[:end].strip()
             if end == len(joined) and not whole_line:

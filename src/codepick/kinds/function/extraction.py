@@ -59,7 +59,9 @@ class Extractor:
 
     def _joined(self, body: str) -> str:
         stem = self._prompt.stem or ""
-        return stem + body if stem.endswith("\n") or body[:1] == "\n" else f"{stem.rstrip()}\n{body}"
+        return (
+            stem + body if stem.endswith("\n") or body[:1] == "\n" else f"{stem.rstrip()}\n{body}"
+        )
 
     def _from_chat(self, reply: str) -> tuple[Source | None, str, list[Source]]:
         found = blocks(reply, LANGUAGES)

@@ -8,6 +8,7 @@ from typing import Any
 from ...sandbox import Process, Sandbox, Service
 from ..outcomes import reply_for
 from ..python.program import IMPORT_SECONDS, PythonProgram
+from ..python.syntax import bytecode
 from .testcode import SEEDED_MODULES, TestCode
 
 _SERVICE = Service(
@@ -24,7 +25,6 @@ class Host:
     ) -> None:
         self._sandbox, self._program = sandbox, program
         self._spec: dict[str, Any] = {
-            "code": program.code,
             "entry": entry,
             "setup": setup,
             "shared": shared,
@@ -39,6 +39,7 @@ class Host:
             imports = []  # loading will fail, so no slow import is worth waiting for
         process = self._process = self._sandbox.start(_SERVICE, imports=imports, threads=not plain)
         spec = self._spec | {
+            "code": bytecode(self._program.code),
             "imports": [name for name in imports if name not in _PRELOADED],
             "import_seconds": IMPORT_SECONDS,
             "plain": plain,

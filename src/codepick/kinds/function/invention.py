@@ -9,7 +9,7 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
-from ...guest.values import UnencodableError, decoder, dumps
+from ...guest.values import UnencodableError, decoder, dumps, dumps_call
 from ...problem import CallInput
 from ..python import syntax
 from ..python.source import Source
@@ -74,7 +74,8 @@ def invent(seeds: Sequence[str], signature: Signature | None, count: int, seed: 
     for text in sorted(seeds):
         if len(text) <= _LONGEST_SEED:
             with contextlib.suppress(*MALFORMED):
-                calls.append(_decode(text))
+                args, kwargs = _decode(text)
+                calls.append([args, kwargs or {}])
     mutator = _Mutator(rng, calls)
     made: dict[str, None] = {}
     for _ in range(count * _TRIES_FOR_EACH):
@@ -82,7 +83,7 @@ def invent(seeds: Sequence[str], signature: Signature | None, count: int, seed: 
             break
         try:
             call = mutator.call() if calls else _from_hints(signature, rng)
-            if (text := dumps(call)) not in seeds:
+            if (text := dumps_call(*call)) not in seeds:
                 made[text] = None
         except _NoHintError:
             break
@@ -159,7 +160,9 @@ class _Mutator:
         if move == "drop" and len(items) > 1:
             del items[at]
         elif move in ("add", "repeat"):
-            items.insert(rng.randint(0, len(items)), rng.choice(pool) if move == "add" else items[at])
+            items.insert(
+                rng.randint(0, len(items)), rng.choice(pool) if move == "add" else items[at]
+            )
         elif move == "swap":
             items[at], items[other] = items[other], items[at]
         else:
@@ -230,7 +233,9 @@ def _from_hint(hint: ast.expr | None, rng: random.Random) -> Any:
 
 
 def _integer(rng: random.Random) -> int:
-    return rng.choice((rng.randint(0, 9), rng.randint(1, 9), rng.randint(1, 25), rng.randint(-9, 9)))
+    return rng.choice(
+        (rng.randint(0, 9), rng.randint(1, 9), rng.randint(1, 25), rng.randint(-9, 9))
+    )
 
 
 def _text(rng: random.Random) -> str:

@@ -56,7 +56,9 @@ class Judges:
         new = judge is None
         if judge is None:
             spec = self._spec
-            judge = self._sandbox.start(_SERVICE, imports=spec["imports"], threads=not spec["plain"])
+            judge = self._sandbox.start(
+                _SERVICE, imports=spec["imports"], threads=not spec["plain"]
+            )
         try:
             if new and (ending := judge.ask(self._spec, IMPORT_SECONDS)[1]):
                 raise InputError(f"the tests' imports failed: {ending.detail}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from ...hashing import digest
 from ...problem import CallInput, CallTest, Input, Reference, Test
 from ...sandbox import Sandbox
 from .. import outcomes
-from ..base import Program, Result, Runner
+from ..base import Program, Result, Runner, size_of
 from ..python import values
 from ..python.program import PythonProgram, trusted_source
 from . import invention, testcode
@@ -72,7 +72,9 @@ class FunctionRunner(Runner[FunctionCase]):
             if isinstance(test, CallTest):
                 step, expected = self._step(encode_arguments(test)), encode_given(test.expected)
                 if not self.task.compare.checker:
-                    cases.append(self._value_case(step, expected, partial(str, expected), loose=True))
+                    cases.append(
+                        self._value_case(step, expected, partial(str, expected), loose=True)
+                    )
                     continue
                 written.append(self._checked(step, expected))
             else:
@@ -89,7 +91,7 @@ class FunctionRunner(Runner[FunctionCase]):
     ) -> ValueCase:
         key = digest("value", step, about, self.task.compare.__dict__)
         label = partial(self._label, step, expected)
-        return ValueCase(key, label, len(step[2]), step, expected=expected, loose=loose)
+        return ValueCase(key, label, size_of(step[2]), step, expected=expected, loose=loose)
 
     def _label(self, step: Step, expected: Callable[[], str | None] | None = None) -> str:
         call = values.show_call(self._entry, step[2])
@@ -100,7 +102,7 @@ class FunctionRunner(Runner[FunctionCase]):
         """The user's checker is test code like any other, so it runs in a judge."""
         source = (
             f"_args, _kwargs = __decode__({step[2]!r})\n"
-            f"_actual = {self._entry}(*_args, **_kwargs)\n"
+            f"_actual = {self._entry}(*_args, **_kwargs or {{}})\n"
             f"assert __checker__(__decode__({step[2]!r})[0], __decode__({expected!r}), _actual)"
         )
         return source, self._label(step, partial(str, expected))
@@ -122,7 +124,9 @@ class FunctionRunner(Runner[FunctionCase]):
     def _steps(self, inputs: Sequence[Input]) -> list[Step | None]:
         """A call that is not all literals is worked out by a judge. None where that fails."""
         steps = [
-            self._step(encode_arguments(item)) if isinstance(item, CallInput) else self._literal(item)
+            self._step(encode_arguments(item))
+            if isinstance(item, CallInput)
+            else self._literal(item)
             for item in inputs
         ]
         rest = [(str(item), "") for item, step in zip(inputs, steps, strict=True) if step is None]
@@ -148,7 +152,7 @@ class FunctionRunner(Runner[FunctionCase]):
         return [step for step in steps if step]
 
     def _input_case(self, step: Step) -> FunctionCase:
-        return ValueCase(digest("input", step), partial(self._label, step), len(step[2]), step)
+        return ValueCase(digest("input", step), partial(self._label, step), size_of(step[2]), step)
 
     def inputs(self, inputs: Sequence[Input]) -> list[FunctionCase]:
         return list(map(self._input_case, self._given_steps(inputs, "inputs")))
@@ -164,6 +168,12 @@ class FunctionRunner(Runner[FunctionCase]):
         seeds = [case.step[2] for case in known if case.step]
         made = invention.invent(seeds, self._kind.signature(), count, self.settings.seed)
         return [self._input_case(self._step(arguments)) for arguments in made]
+
+    def subjects(self, cases: Sequence[FunctionCase]) -> list[Hashable]:
+        for case in cases:
+            if isinstance(case, CodeCase):
+                case.suite.plan()
+        return [case.step or case.key for case in cases]
 
     def echo(self, case: FunctionCase) -> set[str]:
         given = argument_values(case.step) if case.step else []
@@ -206,7 +216,9 @@ class FunctionRunner(Runner[FunctionCase]):
             pairs = ((step, solution.value(index)) for index, step in enumerate(steps))
             return list(self._suite([self._checked(s, value) for s, value in pairs if value]).cases)
         return [
-            self._value_case(step, solution.program.key, partial(solution.value, index), loose=False)
+            self._value_case(
+                step, solution.program.key, partial(solution.value, index), loose=False
+            )
             for index, step in enumerate(steps)
         ]
 
@@ -233,7 +245,9 @@ class FunctionRunner(Runner[FunctionCase]):
             return seen
         if self._matches(json.loads(reply)[1], json.loads(expected), loose=case.loose):
             return seen
-        return seen._replace(status="wrong", message=f"expected {values.show(json.loads(expected))}")
+        return seen._replace(
+            status="wrong", message=f"expected {values.show(json.loads(expected))}"
+        )
 
     def _matches(self, actual: Any, expected: Any, *, loose: bool) -> bool:
         how = self.task.compare
@@ -251,7 +265,9 @@ def _value_result(fields: list[Any]) -> Result:
     changes = fields[1] if len(fields) > 1 else None
     if value is None and type(changes) is list and changes:
         # All that the function did is what it did to its arguments.
-        return Result("pass", "None, with its arguments changed", values.behaviour([None, changes[0]]))
+        return Result(
+            "pass", "None, with its arguments changed", values.behaviour([None, changes[0]])
+        )
     return Result("pass", values.show(value), values.behaviour(value))
 
 

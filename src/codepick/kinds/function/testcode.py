@@ -38,6 +38,8 @@ class TestCode:
     free: frozenset[str] = frozenset()
     """Names that only a candidate could supply."""
     beside: bool = False
+    catches: bool = True
+    """It may be waiting for an exception. A bare assert is not."""
 
     def request(self, borrowed: Container[str] = ()) -> dict[str, Any]:
         taken = "".join(f"\n{n} = {CANDIDATE}.{n}" for n in sorted(self.free) if n in borrowed)
@@ -57,7 +59,8 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
         return TestCode(text, text)
     found = source.survey
     text, preamble = source.text, [checker.text] if checker else []
-    if any(not isinstance(statement, ast.Assert) for statement in source.tree.body):
+    only_asserts = all(isinstance(statement, ast.Assert) for statement in source.tree.body)
+    if not only_asserts:
         text, selected = _blank_runners(source), suite_members(source)
         if SELECTED in source.names:
             pass
@@ -82,6 +85,7 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
         plain=all(part.plain for part in surveys),
         free=free - USUAL_IMPORTS.keys() - {"candidate"},
         beside=not found.plain and _NEEDS_ONE_PROCESS.search(text) is not None,
+        catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
 
 

@@ -25,7 +25,9 @@ def without_demos(source: Source, entry: str) -> Source:
     ]
     if not loose:
         return source
-    defined = {s.name: _globals_used(s) for s in source.tree.body if isinstance(s, syntax.DEFINITIONS)}
+    defined = {
+        s.name: _globals_used(s) for s in source.tree.body if isinstance(s, syntax.DEFINITIONS)
+    }
     uses = {statement: syntax.survey(statement).used for statement in loose}
     variables = syntax.top_level_names(loose)
 
@@ -54,7 +56,9 @@ def without_demos(source: Source, entry: str) -> Source:
 
 def _globals_used(definition: ast.stmt) -> set[str]:
     found = syntax.survey(definition)
-    declared = {n for node in ast.walk(definition) if isinstance(node, ast.Global) for n in node.names}
+    declared = {
+        n for node in ast.walk(definition) if isinstance(node, ast.Global) for n in node.names
+    }
     # A name that a nested scope rebinds may still be read from the module elsewhere.
     parameters = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
     local = parameters | syntax.top_level_names(getattr(definition, "body", []))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...errors import InputError
 from ...hashing import digest
 from ...sandbox.interpreter import is_installed
 from ..base import Kind, Program
-from . import syntax
+from . import loops, syntax
 from .source import TYPING_IMPORTS, USUAL_IMPORTS, Source
 
 IMPORT_SECONDS = 30.0
@@ -51,6 +51,10 @@ class PythonKind(Kind):
             names=frozenset(source.names),
             absent=None if found.plain else _first_absent(source),
         )
+
+    def watched(self, program: Program) -> Program | None:
+        code = loops.watched(program.code)
+        return replace(program, code=code, key=digest("watched", program.key)) if code else None
 
     def own_line(self, line: int, ran: str, own: str) -> int:
         return syntax.own_line(line, ran, own)

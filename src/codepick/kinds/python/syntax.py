@@ -9,14 +9,15 @@ import threading
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any
 
+from ...guest.faults import PROGRAM_FILE
 from ...hashing import digest
 
 LONGEST_SOURCE = 5_000_000
 BUILTIN_NAMES = frozenset(dir(builtins)) - {"_"}
 
-_FILE = "<codepick sample>"
 # Some releases of Python 3.11 corrupt the parser's depth count when two threads use it at once.
 _parsing = threading.Lock()
 
@@ -32,18 +33,32 @@ _REFLECTIVE = frozenset(
 _WAYS_OUT = frozenset({"sys", "os", "builtins", "attrgetter", "methodcaller", "f_back", "gi_frame"})
 
 
-def try_parse(source: str) -> ast.Module | SyntaxError:
+def _compile(source: str, flags: int) -> Any:
     if len(source) > LONGEST_SOURCE:
         return SyntaxError(f"the source is over {LONGEST_SOURCE:,} characters")
     with _parsing:
-        if not any(getattr(rule[3], "pattern", "") == _FILE for rule in warnings.filters[:1]):
-            warnings.filterwarnings("ignore", module=_FILE)
+        # A sample's odd escapes and comparisons are not the user's to be warned of.
+        if not any(
+            getattr(rule[3], "pattern", "") == PROGRAM_FILE for rule in warnings.filters[:1]
+        ):
+            warnings.filterwarnings("ignore", module=PROGRAM_FILE)
         try:
-            return ast.parse(source, _FILE)
+            return compile(source, PROGRAM_FILE, "exec", flags, dont_inherit=True, optimize=0)
         except SyntaxError as error:
             return error
         except (ValueError, RecursionError, MemoryError) as error:
             return SyntaxError(str(error))
+
+
+def try_parse(source: str) -> ast.Module | SyntaxError:
+    tree: ast.Module | SyntaxError = _compile(source, ast.PyCF_ONLY_AST)
+    return tree
+
+
+def bytecode(source: str) -> CodeType | str:
+    """Compiled, which runs none of it. What does not compile is left for the sandbox to report."""
+    code = _compile(source, 0)
+    return code if isinstance(code, CodeType) else source
 
 
 def parse(source: str) -> ast.Module | None:

@@ -18,7 +18,7 @@ _SETS = ("set", "frozenset", "keys", "items")
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
-class Opaque(ValueError):  # noqa: N818
+class Opaque(ValueError):
     """The value holds an object that stayed in the candidate's process."""
 
 
@@ -37,7 +37,10 @@ def normal(value: Any, *, loose: bool = False) -> Any:
     if tag == "int":
         return int(payload, 16)
     if tag in ("tuple", "namedtuple"):
-        return ["list" if loose else "tuple", *_items(payload if tag == "tuple" else payload[2], loose)]
+        return [
+            "list" if loose else "tuple",
+            *_items(payload if tag == "tuple" else payload[2], loose),
+        ]
     if tag in _SETS:
         return ["set", *sorted(_items(payload, loose), key=_order)]
     if tag in _MAPPINGS:
@@ -157,7 +160,11 @@ def _show(value: Any) -> str:
     if tag == "type":
         return str(payload)
     if tag in ("array", "namedtuple"):
-        return f"array([{_joined(payload[2])}])" if tag == "array" else f"{payload[0]}({_joined(payload[2])})"
+        return (
+            f"array([{_joined(payload[2])}])"
+            if tag == "array"
+            else f"{payload[0]}({_joined(payload[2])})"
+        )
     if tag in ("record", "member"):
         return f"{payload[0]}({_show(payload[1])})"
     spread = tag in ("complex", "range", "Fraction", "timedelta")
@@ -176,5 +183,6 @@ def _joined(items: list[Any]) -> str:
 
 def show_call(name: str, arguments: str) -> str:
     args, kwargs = json.loads(arguments)
-    named = (f"{key}={show(item)}" for key, item in zip(*kwargs["dict"], strict=True))
+    pairs = zip(*kwargs["dict"], strict=True) if kwargs else ()
+    named = (f"{key}={show(item)}" for key, item in pairs)
     return shorten(f"{name}({', '.join([*map(show, args), *named])})")

@@ -1,0 +1,63 @@
+"""The `codepick` command."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import CodepickError, CodepickWarning
+from . import commands, console
+
+app = typer.Typer(
+    help="Pick the correct program out of many language-model samples.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("rank")(commands.rank)
+app.command("check")(commands.check)
+app.command("eval")(commands.evaluate)
+app.command("demo")(commands.demo)
+app.command("doctor")(commands.doctor)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"codepick {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Syntax trees and result tables are many small objects, which hold no cycles.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.simplefilter("default", CodepickWarning)
+    warnings.showwarning = lambda message, *_, **__: console.warn(str(message))
+    try:
+        app(prog_name="codepick")
+    except CodepickError as error:
+        console.complain(str(error))
+        sys.exit(2)
+    except OSError as error:
+        console.complain(str(error))
+        # Or Python would try the same write again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(2)

@@ -1,0 +1,96 @@
+"""The terminal: results on standard output, and all else on standard error."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from ..evidence.workbench import MISSING_MODULE
+from ..formats.output import json_line
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MODULES_NAMED = 8
+
+
+def plain(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot steer a terminal."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+@cache
+def out() -> Console:
+    from rich.console import Console
+
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def emit(record: Any) -> None:
+    sys.stdout.write(json_line(record))
+    sys.stdout.flush()
+
+
+def note(message: str) -> None:
+    print(plain(message), file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    note(f"warning: {message}")
+
+
+def complain(message: str) -> None:
+    note(f"error: {message}")
+
+
+def warn_of_all(counts: Iterable[tuple[str, int]]) -> None:
+    """Each warning once, with how many problems gave it."""
+    missing = Counter[str]()
+    for message, problems in counts:
+        if match := MISSING_MODULE.fullmatch(message):
+            missing[match[2]] += int(match[1]) * problems
+        else:
+            warn(message + (f" ({problems} problems)" if problems > 1 else ""))
+    if missing:
+        named = [f"{module} ({count})" for module, count in missing.most_common(_MODULES_NAMED)]
+        more = f" and {len(missing) - len(named)} more" if len(missing) > len(named) else ""
+        warn(f"candidates failed on imports that are not installed: {', '.join(named)}{more}")
+
+
+@contextmanager
+def progress(verb: str, total: Callable[[], int | None]) -> Iterator[Callable[[], None]]:
+    """A bar, where a person is watching. What is printed meanwhile goes above it."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    import threading
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn(verb),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    with bars.Progress(
+        *columns,
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as bar:
+        task = bar.add_task(verb, total=None)
+        # Counting a large file takes a while, and the work need not wait for it.
+        threading.Thread(target=lambda: bar.update(task, total=total()), daemon=True).start()
+        yield lambda: bar.advance(task)

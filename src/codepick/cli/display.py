@@ -1,0 +1,136 @@
+"""Results as a person reads them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich import box
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+
+from ..doctor import Finding
+from ..results import Evaluation, Grading, Ranking, Verdict
+from .console import out, plain
+
+_MEMBERS_NAMED = 6
+_MOST_VERDICTS_LISTED = 20
+_COLOURS = {"pass": "green", "wrong": "red"}
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for header in headers:
+        table.add_column(Text(plain(header)), overflow="fold")
+    return table
+
+
+def _cell(text: str) -> Text:
+    word = text.partition(":")[0]
+    return Text(plain(text), style=_COLOURS.get(word, ""))
+
+
+def _name(candidate: int, names: Sequence[str]) -> str:
+    return names[candidate] if names else f"#{candidate}"
+
+
+def _heading(name: str | int | None, names: Sequence[str], summary: str) -> None:
+    title = "" if names or name is None else f"{name}  "
+    out().print(Text.assemble((plain(title), "bold"), plain(summary)))
+
+
+def show_ranking(ranking: Ranking, names: Sequence[str] = ()) -> None:
+    count, tied = len(ranking.scores), ranking.scores.count(max(ranking.scores))
+    summary = f"{ranking.method} picks {_name(ranking.best, names)} of {count} candidates"
+    _heading(ranking.id, names, summary + (f" ({tied} tie for first)" if tied > 1 else ""))
+    code = plain(ranking.code.strip("\n").rstrip())
+    out().print()
+    if out().is_terminal:
+        theme = {"theme": "ansi_dark", "background_color": "default"}
+        out().print(Syntax(code, ranking.language, word_wrap=True, **theme))  # type: ignore[arg-type]
+    else:
+        out().out(code)
+    out().print()
+    if ranking.groups:
+        out().print(_groups_table(ranking, names))
+        out().print()
+
+
+def _groups_table(ranking: Ranking, names: Sequence[str]) -> Table:
+    groups = ranking.groups[: max(2, out().width // 22)]
+    table = _table("group", *(str(place) for place in range(1, len(groups) + 1)))
+
+    def members(candidates: Sequence[int]) -> str:
+        named = " ".join(_name(candidate, names) for candidate in candidates[:_MEMBERS_NAMED])
+        return named + (f" ... ({len(candidates)})" if len(candidates) > _MEMBERS_NAMED else "")
+
+    table.add_row("candidates", *(Text(plain(members(group.candidates))) for group in groups))
+    if groups[0].passed is not None:
+        table.add_row("tests passed", *(str(group.passed) for group in groups))
+    table.add_row("score", *(f"{group.score:.4g}" for group in groups), end_section=True)
+    for label in groups[0].outcomes:
+        cells = [_cell(_brief(group.outcomes[label], 60)) for group in groups]
+        table.add_row(Text(plain(_brief(label, 120))), *cells)
+    return table
+
+
+def _brief(text: str, length: int) -> str:
+    line = " ".join(text.split("\n"))
+    return line if len(line) <= length else line[: length - 3] + "..."
+
+
+def _detail(verdict: Verdict) -> str:
+    parts = [
+        f"test {verdict.test}" if verdict.test is not None else "",
+        f"gave {verdict.value}" if verdict.value and verdict.status == "wrong" else "",
+        f"line {verdict.line}" if verdict.line else "",
+        ": ".join(filter(None, [verdict.error, verdict.message])),
+        "" if verdict.isolated else "not isolated",
+    ]
+    return _brief(", ".join(filter(None, parts)), 200)
+
+
+def show_grading(grading: Grading, names: Sequence[str] = ()) -> None:
+    counts = Counter(verdict.status for verdict in grading.verdicts)
+    others = ", ".join(f"{n} {status}" for status, n in counts.most_common() if status != "pass")
+    summary = f"{counts['pass']} of {len(grading.verdicts)} pass" + (
+        f" ({others})" if others else ""
+    )
+    _heading(grading.id, names, summary)
+    if names or len(grading.verdicts) <= _MOST_VERDICTS_LISTED:
+        table = _table("candidate", "verdict", "first failure")
+        for index, verdict in enumerate(grading.verdicts):
+            name = Text(plain(_name(index, names)))
+            table.add_row(name, _cell(verdict.status), Text(plain(_detail(verdict))))
+        out().print(table)
+        out().print()
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    metrics = [m for m in evaluation.methods["random"] if not m.startswith("exec") or m == "exec@1"]
+    table = _table("method", "pass@1", "95% interval", "over random", *metrics[1:])
+    for name, figures in evaluation.methods.items():
+        low, high = evaluation.intervals[name]["pass@1"]
+        gain = ""
+        if name != "random":
+            least, most = evaluation.gain_intervals[name]["pass@1"]
+            gain = f"{100 * evaluation.gains[name]['pass@1']:+.1f} ({100 * least:+.1f}, {100 * most:+.1f})"
+        first, *rest = (f"{100 * figures[metric]:.1f}" for metric in metrics)
+        table.add_row(Text(name), first, f"{100 * low:.1f} to {100 * high:.1f}", gain, *rest)
+    out().print(table)
+    settings = evaluation.settings
+    out().print(
+        f"\n{evaluation.problems} problems, in percent; {settings['timeout']:g} s a test, "
+        f"{settings['memory'] >> 20} MB, seed {settings['seed']}",
+        style="dim",
+    )
+
+
+def show_findings(mechanism: str, findings: Sequence[Finding]) -> None:
+    out().print(f"Sandbox: {mechanism}\n")
+    table = _table("guard", "holds", "what happened")
+    for finding in findings:
+        holds = Text("yes", "green") if finding.enforced else Text("NO", "bold red")
+        table.add_row(finding.guard, holds, Text(plain(finding.detail)))
+    out().print(table)

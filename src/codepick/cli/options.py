@@ -1,0 +1,122 @@
+"""Flags that several commands share, declared once."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+
+from ..settings import Options
+
+Command = Callable[..., None]
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs to read.")]
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="POOL | FILES...",
+        help="A pool (- for standard input), or the candidates' own files.",
+        show_default=False,
+        readable=False,
+    ),
+]
+
+
+def expands(name: str, build: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Give a command the flags of `build`, and pass it what `build` makes of them as `name`."""
+    extra = inspect.signature(build, eval_str=True).parameters
+
+    def decorate(command: Command) -> Command:
+        own = inspect.signature(command, eval_str=True).parameters
+
+        @functools.wraps(command)
+        def expanded(**given: Any) -> None:
+            built = build(**{flag: given.pop(flag) for flag in extra})
+            command(**given, **{name: built})
+
+        parameters = [*(p for p in own.values() if p.name != name), *extra.values()]
+        keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
+        expanded.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        expanded.__annotations__ = {p.name: p.annotation for p in parameters}
+        return expanded
+
+    return decorate
+
+
+def flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar)
+
+
+_RUN = "Running programs"
+
+
+def _options(
+    workers: Annotated[
+        int | None, flag(_RUN, "Programs to run at once. By default, one a core.", metavar="N")
+    ] = None,
+    timeout: Annotated[float, flag(_RUN, "The most CPU time for one test.", metavar="SECONDS")] = 3,
+    memory: Annotated[str, flag(_RUN, "The most memory for one program.", metavar="SIZE")] = "1GB",
+    seed: Annotated[int, flag(_RUN, "Seeds sampling, invented inputs and intervals.")] = 0,
+    no_cache: Annotated[
+        bool, flag(_RUN, "Neither read nor write the cache.", "--no-cache")
+    ] = False,
+    sandbox: Annotated[
+        str,
+        flag(
+            _RUN, "none keeps the limits, but exposes files and the network.", metavar="auto|none"
+        ),
+    ] = "auto",
+    exhaustive: Annotated[
+        bool, flag(_RUN, "Give every test the full limit when ranking.", "--exhaustive")
+    ] = False,
+    strict: Annotated[
+        bool, flag(_RUN, "Refuse tests whose verdict a candidate could forge.", "--strict")
+    ] = False,
+    repair: Annotated[
+        bool, flag(_RUN, "Add missing imports, and accept a renamed function.", "--repair")
+    ] = False,
+) -> Options:
+    options = dict(locals(), cache=not no_cache)
+    del options["no_cache"]
+    return cast(Options, options)
+
+
+_TASK = "The task, when there is no pool"
+
+
+def _task(
+    prompt: Annotated[str | None, flag(_TASK, "What was asked for.", metavar="TEXT")] = None,
+    kind: Annotated[
+        str | None, flag(_TASK, "function, stdio, script, sql or bash.", metavar="KIND")
+    ] = None,
+    entry_point: Annotated[
+        str | None, flag(_TASK, "The function, or the script's answer variable.", metavar="NAME")
+    ] = None,
+    tests: Annotated[
+        list[Path] | None,
+        flag(_TASK, "Asserts, a pytest or unittest file, or JSON tests.", metavar="FILE"),
+    ] = None,
+    examples: Annotated[
+        list[Path] | None, flag(_TASK, "Like --tests, but trusted.", metavar="FILE")
+    ] = None,
+    database: Annotated[
+        list[Path] | None,
+        flag(_TASK, "An SQLite file, a .sql script, or a CSV file for each table.", metavar="FILE"),
+    ] = None,
+) -> dict[str, Any]:
+    """The fields of a problem that these flags give."""
+    from ..formats import sources
+
+    fields: dict[str, Any] = {"prompt": prompt, "kind": kind, "entry_point": entry_point}
+    for name, paths in (("tests", tests), ("examples", examples)):
+        fields[name] = paths and [test for path in paths for test in sources.read_tests(path)]
+    fields |= sources.database_fields(database) if database else {}
+    return {name: value for name, value in fields.items() if value}
+
+
+with_options = expands("options", _options)
+with_task = expands("task", _task)

@@ -1,0 +1,1 @@
+"""Grading against the hidden reference, and the metrics that compare methods by it."""

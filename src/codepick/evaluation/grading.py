@@ -1,0 +1,107 @@
+"""Verdicts from the reference. Every test gets the full limit, and the first failure decides."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+from ..errors import InputError
+from ..evidence.workbench import Workbench
+from ..hashing import digest
+from ..kinds.base import Attempt, Case, Program, Result
+from ..problem import Reference
+from ..results import Verdict
+
+_FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 4, 4, 256
+
+
+class Grader:
+    def __init__(self, bench: Workbench, reference: Reference | None) -> None:
+        if reference is None or reference == Reference():
+            raise InputError(
+                "there is nothing to grade by: add `reference` with its `tests`, `answer`, "
+                "`solution` or `labels`"
+            )
+        self._bench, self._reference = bench, reference
+        self._graded: dict[str, tuple[str, int | None, Result]] = {}
+        self._unsaved: dict[str, Any] = {}
+        self._cases: Sequence[Case] | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def runs_programs(self) -> bool:
+        return self._reference.labels is None and self._bench.kind.executes
+
+    @cached_property
+    def _context(self) -> str:
+        task, timeout = self._bench.task, self._bench.engine.settings.timeout
+        # A reference that is only a solution is run on the visible inputs.
+        visible = task.prompt, task.tests, task.examples, task.inputs, task.compare
+        own_cases = self._reference.tests or self._reference.inputs
+        given = task.compare if own_cases else visible
+        return digest("verdict", self._bench.context, self._reference, given, timeout)
+
+    def verdicts(self) -> list[Verdict]:
+        bench = self._bench
+        if self._reference.labels is not None:
+            return [Verdict(status="pass" if ok else "wrong") for ok in self._reference.labels]
+        if not bench.kind.executes:
+            statuses = bench.kind.grade_unrun(bench.candidates, self._reference)
+            return [Verdict(status=status) for status in statuses]
+        try:
+            todo = [program for program in bench.programs if not self._known(program)]
+            bench.engine.each(self._grade_alone, todo)
+        finally:
+            bench.engine.cache.put(self._unsaved)
+        return [self._verdict(program) for program in bench.candidates]
+
+    def _known(self, program: Program) -> bool:
+        cache = self._bench.engine.cache
+        if program.key not in self._graded and cache.enabled:
+            if stored := cache.get(digest(self._context, program.key)):
+                self._graded[program.key] = stored[0], stored[1], Result(*stored[2])
+        return program.key in self._graded
+
+    def _grade_alone(self, program: Program) -> None:
+        with closing(self._bench.runner.attempt(program)) as attempt:
+            self._grade(program, attempt)
+
+    def grade_in(self, program: Program, attempt: Attempt[Any]) -> None:
+        """Use a process that has just finished giving its evidence."""
+        if not self._known(program):
+            self._grade(program, attempt)
+
+    def _grade(self, program: Program, attempt: Attempt[Any]) -> None:
+        graded = self._graded[program.key] = program.code, *self._first_failure(attempt)
+        if self._bench.engine.cache.enabled:
+            self._unsaved[digest(self._context, program.key)] = graded
+
+    def _first_failure(self, attempt: Attempt[Any]) -> tuple[int | None, Result]:
+        with self._lock:
+            if self._cases is None:
+                self._cases = self._bench.runner.reference(self._reference)
+        limit = self._bench.engine.settings.timeout
+        start, size, isolated = 0, _FIRST_BATCH, True
+        while batch := self._cases[start : start + size]:
+            for index, result in enumerate(attempt.results(batch, limit), start):
+                if result.status != "pass":
+                    return index, result
+                isolated &= result.isolated
+            start, size = start + size, min(size * _GROWTH, _LARGEST_BATCH)
+        return None, Result("pass", isolated=isolated)
+
+    def _verdict(self, program: Program) -> Verdict:
+        ran, test, result = self._graded[program.key]
+        self._bench.notice(program, result)
+        return Verdict(
+            status=result.status,
+            test=test,
+            value=result.value,
+            error=result.error,
+            message=result.message,
+            line=result.line and self._bench.kind.own_line(result.line, ran, program.code),
+            isolated=result.isolated,
+        )

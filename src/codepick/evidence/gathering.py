@@ -1,0 +1,111 @@
+"""Evidence as a method sees it. Each table is gathered when first asked for, and then shared."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..kinds.base import Case, Kind, Program
+from ..problem import Sample, Test
+from .ladder import run_all
+from .table import Table
+from .workbench import Workbench
+
+USUAL_INVENTED = 30
+
+
+class Gatherer:
+    def __init__(self, bench: Workbench) -> None:
+        self.bench, self._task = bench, bench.task
+        self._outputs: dict[int, Table] = {}
+
+    def _table(
+        self, make: Callable[[], Sequence[Case]], *, graded: bool, exact: bool = False
+    ) -> Table:
+        cases = make() if self.bench.kind.executes else []
+        repeats = Counter(case.key for case in cases)
+        distinct = sorted({c.key: c for c in cases}.values(), key=lambda c: (c.size, c.key))
+        weights = [repeats[case.key] for case in distinct]
+        rows = [[] for _ in self.bench.programs] if not distinct else None
+        found = rows or run_all(self.bench, distinct, weights, graded=graded, exact=exact)
+        by_candidate = [found[program] for program in self.bench.program_of]
+        return Table(distinct, np.array(weights, dtype=np.int64), by_candidate)
+
+    @cached_property
+    def _trusted(self) -> list[Test]:
+        return list(self._task.examples) or self.bench.kind.prompt_examples()
+
+    @cached_property
+    def examples(self) -> Table:
+        return self._table(lambda: self.bench.runner.tests(self._trusted), graded=True, exact=True)
+
+    @cached_property
+    def tests(self) -> Table:
+        if not self._task.tests:
+            return self.examples
+        return self._table(lambda: self.bench.runner.tests(self._task.tests), graded=True)
+
+    @cached_property
+    def _known(self) -> Table:
+        def make() -> Sequence[Case]:
+            runner = self.bench.runner
+            found = runner.found_inputs([*self._trusted, *self._task.tests])
+            return list({c.key: c for c in [*runner.inputs(self._task.inputs), *found]}.values())
+
+        return self._table(make, graded=False)
+
+    def outputs(self, invented: int | None) -> Table:
+        if invented is None:
+            supplied = (self._task.inputs or self._task.tests) and self._known
+            invented = 0 if supplied else USUAL_INVENTED
+        if invented not in self._outputs:
+            known, count = self._known, invented
+            more = self._table(
+                lambda: self.bench.runner.invented_inputs(known.cases, count) if count else [],
+                graded=False,
+            )
+            self._outputs[invented] = known.beside(more) if more else known
+        return self._outputs[invented]
+
+
+class Evidence:
+    """What is known of some of a task's candidates. Nothing hidden can be reached from here."""
+
+    def __init__(self, gatherer: Gatherer, members: Sequence[int] | None = None) -> None:
+        self._gatherer, bench = gatherer, gatherer.bench
+        self._whole = members is None
+        self._members = list(range(len(bench.candidates)) if members is None else members)
+        self.kind: Kind = bench.kind
+        self.seed = bench.engine.settings.seed
+        self.samples: list[Sample] = [bench.task.samples[i] for i in self._members]
+        self.programs: list[Program] = [bench.candidates[i] for i in self._members]
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def among(self, candidates: Sequence[int]) -> Evidence:
+        return Evidence(self._gatherer, [self._members[i] for i in candidates])
+
+    def _part(self, table: Table) -> Table:
+        return table if self._whole else table.of(self._members)
+
+    def tests(self) -> Table:
+        """The generated tests or, where there are none, the examples."""
+        return self._part(self._gatherer.tests)
+
+    def examples(self) -> Table:
+        """The trusted tests: those given, or else those that the prompt states."""
+        return self._part(self._gatherer.examples)
+
+    def outputs(self, invented: int | None = None) -> Table:
+        """Values on the given inputs, the tests' inputs, and so many invented ones.
+
+        By default, inputs are invented only where the user supplied none.
+        """
+        return self._part(self._gatherer.outputs(invented))
+
+    def echoes(self, case: Case) -> set[str]:
+        return self._gatherer.bench.runner.echo(case)

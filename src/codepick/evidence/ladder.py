@@ -1,0 +1,168 @@
+"""Spends the time limit where it matters.
+
+Nearly all runs take microseconds, and nearly all that do not will never end. So every program
+starts under a very short limit, and climbs to the longer ones only while finishing could change
+which programs lead. Each decision rests on whole rounds of results, never on the order of work.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import takewhile
+
+from ..kinds.base import ENDLESS, Case, Program, Result
+from .contest import Contest, Pattern
+from .workbench import Row, Workbench
+
+FIRST_RUNG = 0.008
+SECOND_RUNG = 0.1
+PATIENCE = 2
+"""Time-outs on one rung, after which a program's other cases wait for the next."""
+LEAST_CHANGE = 0.2
+"""Above the second rung, the share of the leading group that a climb must be able to change."""
+
+_CUT_SHORT = Result("timeout", message="cut short, since finishing would not put it in the lead")
+_NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
+
+
+def run_all(
+    bench: Workbench, cases: Sequence[Case], weights: Sequence[int], *, graded: bool, exact: bool
+) -> list[list[Result]]:
+    """A row of results for each distinct program.
+
+    `graded` cases can be failed, while others only give values. With `exact`, every program that
+    has failed nothing yet gets the full limit.
+    """
+    settings = bench.engine.settings
+    lower = () if settings.exhaustive or len(cases) == 1 else (FIRST_RUNG, SECOND_RUNG)
+    rungs = [*(rung for rung in lower if rung < settings.timeout), settings.timeout]
+    patience = PATIENCE if len(rungs) > 1 else len(cases)
+    rows = bench.engine.each(lambda p: bench.run(p, cases, rungs[0], patience), bench.programs)
+    if len(rungs) > 1 and any(map(_is_open, (cell for row in rows for cell in row))):
+        climb = _Climb(bench, cases, weights, rows, graded=graded, exact=exact)
+        for rung in rungs[1:]:
+            climb.to(rung)
+        return climb.finished()
+    return [[cell or _CUT_SHORT for cell in row] for row in rows]
+
+
+def _is_open(cell: Result | None) -> bool:
+    return cell is None or (cell.status == "timeout" and cell is not _NEVER_ENDS)
+
+
+class _Climb:
+    def __init__(
+        self,
+        bench: Workbench,
+        cases: Sequence[Case],
+        weights: Sequence[int],
+        rows: list[Row],
+        *,
+        graded: bool,
+        exact: bool,
+    ) -> None:
+        self._bench, self._cases, self._weights, self._rows = bench, cases, weights, rows
+        self._graded, self._exact = graded, exact
+        self._copies = Counter(bench.program_of)
+        self._subjects = bench.runner.subjects(cases)
+        self._exhausted: set[tuple[int, int]] = set()
+        self._slow: set[int] = set()
+        """Programs that have shown themselves slow but right. They are forgiven one time-out."""
+        self._watched: dict[str, Program | None] = {}
+
+    def finished(self) -> list[list[Result]]:
+        return [
+            [
+                _CUT_SHORT if cell is None or self._was_cut(program, case) else cell
+                for case, cell in enumerate(row)
+            ]
+            for program, row in enumerate(self._rows)
+        ]
+
+    def _was_cut(self, program: int, case: int) -> bool:
+        cell = self._rows[program][case]
+        return _is_open(cell) and (program, case) not in self._exhausted
+
+    def to(self, limit: float) -> None:
+        """Rounds of one telling case for each contender, until none is left on this rung."""
+        self._exhausted = set()
+        strikes = Counter[int]()
+        while plans := self._plans(limit, strikes):
+            found = self._bench.engine.each(lambda plan: self._try(*plan, limit), plans)
+            for (program, cases), results in zip(plans, found, strict=True):
+                for case, result in zip(cases, results, strict=True):
+                    self._rows[program][case] = result or self._rows[program][case]
+                    if (
+                        result
+                        and result.status == "pass"
+                        and limit > SECOND_RUNG
+                        and case == cases[0]
+                    ):
+                        self._slow.add(program)
+                    if result and _is_open(result):
+                        strikes[program] += 1
+                        self._exhausted |= {(program, twin) for twin in self._twins(case)}
+
+    def _twins(self, case: int) -> list[int]:
+        return [i for i, subject in enumerate(self._subjects) if subject == self._subjects[case]]
+
+    def _try(self, program: int, cases: list[int], limit: float) -> Row:
+        original, chosen = self._bench.programs[program], [self._cases[case] for case in cases]
+        results: Row = []
+        while len(results) < len(chosen):
+            if self._is_endless(original, chosen[len(results)]):
+                results.append(_NEVER_ENDS)
+                continue
+            # As far as it gets on the first rung, and then one case on this one.
+            results += self._bench.run(original, chosen[len(results) :][:1], limit, 1)
+            if _is_open(results[-1]):
+                break
+            quick = self._bench.run(original, chosen[len(results) :], FIRST_RUNG, 1)
+            results += takewhile(lambda result: not _is_open(result), quick)
+            if limit > SECOND_RUNG:
+                break  # slow runs are dear, so see whether the next is still worth it
+        return results + [None] * (len(chosen) - len(results))
+
+    def _is_endless(self, program: Program, case: Case) -> bool:
+        if program.key not in self._watched:
+            self._watched[program.key] = self._bench.kind.watched(program)
+        watched = self._watched[program.key]
+        result = watched and self._bench.run(watched, [case], FIRST_RUNG, 1)[0]
+        return bool(result and result.error == ENDLESS)
+
+    def _patterns(self) -> list[Pattern]:
+        """Without expected values, to pass is to give the commonest value."""
+        usual: list[Hashable] = []
+        for case in range(0 if self._graded else len(self._cases)):
+            votes = Counter[str]()
+            for program, row in enumerate(self._rows):
+                if (cell := row[case]) and cell.behaviour:
+                    votes[cell.behaviour] += self._copies[program]
+            usual.append(max(sorted(votes), key=votes.__getitem__, default=""))
+        patterns = []
+        for program, row in enumerate(self._rows):
+            passed = pending = 0
+            for case, cell in enumerate(row):
+                if cell is None or _is_open(cell):
+                    pending |= ((program, case) not in self._exhausted) << case
+                elif cell.status == "pass" if self._graded else cell.behaviour == usual[case]:
+                    passed |= 1 << case
+            patterns.append(Pattern(passed, pending, self._copies[program]))
+        return patterns
+
+    def _plans(self, limit: float, strikes: Counter[int]) -> list[tuple[int, list[int]]]:
+        patterns = self._patterns()
+        contest = Contest(patterns, self._weights, self._subjects)
+        least = LEAST_CHANGE if limit > SECOND_RUNG else 0.0
+        plans = []
+        for program, pattern in enumerate(patterns):
+            if not pattern.pending or strikes[program] > (program in self._slow):
+                continue
+            if self._exact:
+                wanted = pattern.passed | pattern.pending == (1 << len(self._cases)) - 1
+            else:
+                wanted = contest.stake(pattern) > least
+            if wanted:
+                plans.append((program, contest.most_telling_first(pattern)))
+        return plans

@@ -1,0 +1,49 @@
+"""The results of candidates on cases."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kinds.base import Case, Result
+
+FAILED = -1
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row for each candidate, and a column for each distinct case."""
+
+    cases: Sequence[Case]
+    weights: NDArray[np.int64]
+    """How many times each case was given."""
+    rows: Sequence[Sequence[Result]]
+
+    def __bool__(self) -> bool:
+        return bool(self.cases)
+
+    @cached_property
+    def passed(self) -> NDArray[np.bool_]:
+        """On inputs, whether the program gave a value."""
+        cells = [[result.status == "pass" for result in row] for row in self.rows]
+        return np.array(cells, dtype=bool).reshape(len(self.rows), len(self.cases))
+
+    @cached_property
+    def behaviours(self) -> NDArray[np.int64]:
+        """Numbers that are equal where values agree, and `FAILED` where there is none to compare."""
+        seen = sorted({result.behaviour or "" for row in self.rows for result in row} - {""})
+        numbers: dict[str | None, int] = {key: number for number, key in enumerate(seen)}
+        cells = [[numbers.get(result.behaviour, FAILED) for result in row] for row in self.rows]
+        return np.array(cells, dtype=np.int64).reshape(len(self.rows), len(self.cases))
+
+    def of(self, candidates: Sequence[int]) -> Table:
+        return replace(self, rows=[self.rows[candidate] for candidate in candidates])
+
+    def beside(self, other: Table) -> Table:
+        rows = [[*left, *right] for left, right in zip(self.rows, other.rows, strict=True)]
+        weights = np.concatenate([self.weights, other.weights])
+        return Table([*self.cases, *other.cases], weights, rows)

@@ -1,0 +1,1 @@
+"""Files to problems, and results to files."""

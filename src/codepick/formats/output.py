@@ -1,0 +1,65 @@
+"""Writes results to files, whole or not at all."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from .text import FilePath
+
+STANDARD_OUTPUT = "-"
+
+
+def json_line(record: Any) -> str:
+    """ASCII, so that no terminal, locale or lone surrogate can change it."""
+    return json.dumps(record, default=str) + "\n"
+
+
+@contextmanager
+def writing_records(path: FilePath) -> Iterator[Callable[[Any], object]]:
+    """JSON Lines, gzipped for a name that ends in `.gz`. The name appears only once all is written."""
+    if os.fspath(path) == STANDARD_OUTPUT:
+        yield lambda record: sys.stdout.write(json_line(record))
+        return
+    final = Path(os.path.realpath(path))
+    # A device or a pipe must not be replaced by a file.
+    special = Path(path).exists() and not Path(path).is_file()
+    partial = Path(path) if special else final.with_name(f".{final.name}.{os.getpid()}.partial")
+
+    @contextmanager
+    def blamed() -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+
+    def write(record: Any) -> None:
+        with blamed():
+            text.write(json_line(record))
+
+    stack = ExitStack()
+    try:
+        with blamed():
+            stream: Any = stack.enter_context(partial.open("wb"))
+            if final.suffix == ".gz":
+                stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
+            text = stack.enter_context(io.TextIOWrapper(stream, "ascii", newline="\n"))
+        yield write
+        with blamed():
+            stack.close()
+            if not special:
+                partial.replace(final)
+    finally:
+        with suppress(OSError):
+            stack.close()
+        if not special:
+            with suppress(OSError):
+                partial.unlink()

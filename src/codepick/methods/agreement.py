@@ -1,0 +1,109 @@
+"""Methods that trust the values that most programs agree on. They need inputs, but no tests.
+
+Each costs one run of each distinct program on each input.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import NonNegativeInt
+
+from ..evidence.gathering import USUAL_INVENTED, Evidence
+from ..evidence.table import FAILED, Table
+from .base import Method, Scores, Vector, break_ties, row_groups, tie
+
+
+def _valid_inputs(table: Table) -> NDArray[np.int64]:
+    """The values on the inputs that at least half of the running programs accept.
+
+    A generated input may be invalid, and must not count against the programs that refuse it.
+    """
+    ran = table.behaviours != FAILED
+    accepted = ran.sum(axis=0)
+    enough = 2 * accepted >= max(ran.any(axis=1).sum(), 1)
+    return table.behaviours[:, enough if enough.any() else accepted == accepted.max()]
+
+
+def _votes(table: Table) -> Vector:
+    """How many candidates give the same values throughout. One that fails matches none."""
+    values = _valid_inputs(table)
+    groups, _ = row_groups(values)
+    return np.where((values != FAILED).all(axis=1), np.bincount(groups)[groups], 0.0)
+
+
+def _scores(values: Vector, table: Table, ranked: Vector | None = None) -> Scores:
+    warning = None if values.any() else "no candidate gives a value, so the candidates tie"
+    return Scores(values if ranked is None else ranked, values > 0, table, True, warning)
+
+
+class _OnInputs(Method):
+    invent: NonNegativeInt | None = None
+    """How many inputs to add by mutation, or from type hints."""
+
+
+class Vote(_OnInputs):
+    """Drops errors, then takes the commonest result."""
+
+    name = "vote"
+
+    def score_all(self, evidence: Evidence) -> Scores:
+        table = evidence.outputs(self.invent)
+        if not table:
+            return tie(evidence, "inputs")
+        votes = _votes(table)
+        if not evidence.kind.task.ordered or not votes.any():
+            return _scores(votes, table)
+        groups, firsts = row_groups(_valid_inputs(table))
+        return _scores(votes, table, break_ties(votes, -firsts[groups]))
+
+
+class AlphaCode(_OnInputs):
+    """AlphaCode's clustering (Li et al., 2022): the size of the cluster with equal outputs.
+
+    Failures are outputs too, but programs that only ever fail form no cluster.
+    """
+
+    name = "alphacode"
+
+    def score_all(self, evidence: Evidence) -> Scores:
+        table = evidence.outputs(self.invent)
+        if not table:
+            return tie(evidence, "inputs")
+        groups, _ = row_groups(table.behaviours)
+        runs = (table.behaviours != FAILED).any(axis=1)
+        return _scores(np.where(runs, np.bincount(groups)[groups], 0.0), table)
+
+
+class MbrExec(_OnInputs):
+    """MBR-Exec (Shi et al., 2022): the number of samples whose results match."""
+
+    name = "mbr-exec"
+
+    match: Literal["all", "mean"] = "all"
+    """Agreement on every input, or the mean share of samples that agree on one."""
+
+    def score_all(self, evidence: Evidence) -> Scores:
+        if not evidence.kind.executes:
+            from .mbr_bleu import MbrBleu
+
+            return MbrBleu(unit="token").among_parsing(evidence)
+        by_mean = self.match == "mean"
+        table = evidence.outputs(USUAL_INVENTED if by_mean and self.invent is None else self.invent)
+        if not table:
+            return tie(evidence, "inputs")
+        values = _mean_agreement(table) if by_mean else _votes(table)
+        logprobs = [sample.logprob for sample in evidence.samples]
+        if None in logprobs or not values.any():
+            return _scores(values, table)
+        return _scores(values, table, break_ties(values, np.array(logprobs)))
+
+
+def _mean_agreement(table: Table) -> Vector:
+    agreeing = np.zeros(len(table.rows), dtype=np.int64)
+    for column in table.behaviours.T:
+        _, groups, sizes = np.unique(column, return_inverse=True, return_counts=True)
+        agreeing += np.where(column != FAILED, sizes[groups], 0)
+    return agreeing / table.behaviours.size

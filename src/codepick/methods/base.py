@@ -1,0 +1,105 @@
+"""What a method is: options, and a pure function from evidence to scores."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, ConfigDict
+
+from ..evidence.gathering import Evidence
+from ..evidence.table import Table
+from . import filters
+
+Vector = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: Vector
+    grouped: NDArray[np.bool_] | None = None
+    """Who takes part in ranked pass@k, where a method leaves some candidates out."""
+    basis: Table | None = None
+    """The results that explain the scores."""
+    by_value: bool = False
+    """Whether it was values that set candidates apart in `basis`, as against passes."""
+    warning: str | None = None
+
+
+def tie(evidence: Evidence, lacking: str) -> Scores:
+    nobody = np.zeros(len(evidence), dtype=bool)
+    return Scores(np.zeros(len(evidence)), nobody, warning=f"no {lacking}, so the candidates tie")
+
+
+class Method(BaseModel):
+    """A method's fields are its options. These three filters compose with every method."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+    name: ClassVar[str]
+
+    examples: bool = False
+    executable: bool = False
+    nontrivial: bool = False
+
+    @abstractmethod
+    def score_all(self, evidence: Evidence) -> Scores: ...
+
+    def filters(self) -> list[filters.Filter]:
+        """The most important first."""
+        chosen = [
+            (self.examples, filters.passes_examples),
+            (self.executable, filters.executes),
+            (self.nontrivial, filters.is_nontrivial),
+        ]
+        return [keep for wanted, keep in chosen if wanted]
+
+    def expected(self) -> Method:
+        """The method that evaluation measures in this one's place."""
+        return self
+
+    def rank(self, evidence: Evidence) -> Scores:
+        return self._filtered(evidence, self.filters())
+
+    def _filtered(self, evidence: Evidence, remaining: Sequence[filters.Filter]) -> Scores:
+        """The method scores those that a filter keeps among themselves, and the rest below them."""
+        if not remaining:
+            return self.score_all(evidence)
+        kept, basis = remaining[0](evidence)
+        if kept.all() or not kept.any():
+            return self._filtered(evidence, remaining[1:])
+        upper, lower = (
+            self._filtered(evidence.among(np.flatnonzero(part).tolist()), remaining[1:])
+            for part in (kept, ~kept)
+        )
+        values, grouped = np.empty(len(evidence)), np.zeros(len(evidence), dtype=bool)
+        values[kept] = upper.values
+        values[~kept] = lower.values - lower.values.max() + np.floor(upper.values.min()) - 1
+        in_groups = upper.grouped is not None and upper.grouped.any()
+        grouped[kept] = upper.grouped if in_groups else True
+        whole = self.score_all(evidence) if upper.basis else upper
+        return Scores(values, grouped, whole.basis or basis, whole.by_value)
+
+
+def row_groups(matrix: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """For each row, the number of its group of equal rows; and for each group, its first row."""
+    numbers: dict[bytes, int] = {}
+    groups = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in matrix])
+    return groups, np.unique(groups, return_index=True)[1]
+
+
+def first_copies(evidence: Evidence) -> NDArray[np.bool_]:
+    """Marks one candidate for each distinct program."""
+    firsts = {p.key: index for index, p in reversed(list(enumerate(evidence.programs)))}
+    return np.isin(np.arange(len(evidence)), list(firsts.values()))
+
+
+def break_ties(values: Vector, preference: ArrayLike) -> Vector:
+    """Order equal values by preference, moving none as far as the next value up."""
+    ranks = np.unique(preference, return_inverse=True)[1]
+    gap = np.diff(np.unique(values)).min(initial=1.0)
+    broken: Vector = values + 0.5 * gap * ranks / len(values)
+    return broken

@@ -1,0 +1,36 @@
+"""MBR-BLEU (Shi et al., 2022): the candidate whose text is most like the others. Runs nothing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from math import fsum
+from typing import Literal
+
+import numpy as np
+
+from ..bleu import Grams, characters, sentence_bleu
+from ..evidence.gathering import Evidence
+from .base import Method, Scores
+
+
+class MbrBleu(Method):
+    name = "mbr-bleu"
+
+    unit: Literal["char", "token"] = "char"
+
+    def score_all(self, evidence: Evidence) -> Scores:
+        return self._against(evidence, [program.code.strip() for program in evidence.programs])
+
+    def among_parsing(self, evidence: Evidence) -> Scores:
+        """MBR-Exec's stand-in for running: a program that does not parse matches nothing."""
+        return self._against(evidence, [p.code.strip() * p.parses for p in evidence.programs])
+
+    def _against(self, evidence: Evidence, texts: list[str]) -> Scores:
+        split = characters if self.unit == "char" else evidence.kind.tokens
+        copies = Counter(texts)
+        grams = {text: Grams(split(text)) for text in copies}
+        totals = {
+            text: fsum(count * sentence_bleu(grams[text], grams[t]) for t, count in copies.items())
+            for text in copies
+        }
+        return Scores(np.array([totals[text] for text in texts]))

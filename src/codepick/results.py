@@ -1,0 +1,127 @@
+"""What codepick hands back."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .kinds.base import Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """Candidates that behaved alike and scored alike."""
+
+    candidates: tuple[int, ...]
+    score: float
+    passed: int | None
+    """How many tests they pass, repeats included. None where there were only inputs."""
+    outcomes: dict[str, str]
+    """What they did on the few tests or inputs that tell the leading groups apart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """The pick for one problem."""
+
+    id: str | int | None
+    method: str
+    best: int
+    """The lowest index with the top score."""
+    code: str
+    """That candidate's runnable program, exactly as it was tested."""
+    scores: list[float]
+    """One for each candidate. Higher is better, and equal means tied."""
+    confidence: float | None = None
+    language: str = "python"
+    groups: tuple[Group, ...] = field(default=(), repr=False)
+    """The leading groups, best first."""
+    warnings: tuple[str, ...] = ()
+    meta: Any = field(default=None, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The form that `--json` prints."""
+        names = ("id", "method", "best", "code", "scores", "confidence")
+        return {name: getattr(self, name) for name in names} | _extras(self.warnings, self.meta)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """How one candidate fared against the reference. The details are of its first failure."""
+
+    status: Status
+    test: int | None = None
+    """The index of the test that failed."""
+    value: str | None = None
+    """What the candidate gave, shortened for people to read."""
+    error: str | None = None
+    """The exception's type."""
+    message: str | None = None
+    line: int | None = None
+    """The failing line of the candidate's code, counted from 1."""
+    isolated: bool = True
+    """False where a test needed the candidate's live objects, so that it could have cheated."""
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "pass"
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        details = {name: value for name, value in asdict(self).items() if value is not None}
+        if self.isolated:
+            del details["isolated"]
+        return {"passed": self.passed, **details}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grading:
+    """The verdicts for one problem, in the order of its candidates."""
+
+    id: str | int | None
+    verdicts: list[Verdict]
+    warnings: tuple[str, ...] = ()
+    meta: Any = field(default=None, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        verdicts = [verdict.to_dict() for verdict in self.verdicts]
+        return {"id": self.id, "verdicts": verdicts} | _extras(self.warnings, self.meta)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """A problem that could not be handled. The rest of its pool goes on."""
+
+    id: str | int | None
+    error: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"id": self.id, "error": self.error}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """Methods compared on a pool. Each mapping goes by method, then by metric, in fractions."""
+
+    problems: int
+    methods: dict[str, dict[str, float]]
+    intervals: dict[str, dict[str, tuple[float, float]]]
+    """95% bootstrap intervals over the problems."""
+    gains: dict[str, dict[str, float]]
+    """The difference from `random` on the same problems."""
+    gain_intervals: dict[str, dict[str, tuple[float, float]]]
+    errors: list[Failure]
+    warnings: dict[str, int]
+    """How many problems gave each warning."""
+    settings: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def _extras(warnings: tuple[str, ...], meta: Any) -> dict[str, Any]:
+    return ({"warnings": list(warnings)} if warnings else {}) | (
+        {} if meta is None else {"meta": meta}
+    )
