@@ -1,4 +1,4 @@
-"""What can go wrong on codepick's side. A candidate's own failure is a verdict, never one of these."""
+"""What can go wrong on codepick's side. A candidate's own failure is a verdict instead."""
 
 
 class CodepickError(Exception):

@@ -51,7 +51,7 @@ class _Record(BaseModel):
             return data
         names, tidy = cls._names(), dict[str, Any]()
         for key, value in data.items():
-            name = key if key in fields else names.get(canonical_key(str(key)), key)
+            name = str(key) if key in fields else names.get(canonical_key(str(key)), str(key))
             if name in tidy:
                 raise ValueError(f"the field {name!r} is given twice")
             # Data frames write null for a field that a row lacks.
@@ -239,7 +239,7 @@ class Problem(_Record):
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Problem:
-        labels = self.reference and self.reference.labels
+        labels = self.reference.labels if self.reference else None
         if labels is not None and len(labels) != len(self.candidates):
             raise ValueError(
                 f"reference.labels has {len(labels)} entries for {len(self.candidates)} candidates"

@@ -171,7 +171,7 @@ def demo(options: Options) -> None:
     from .display import show_evaluation, show_ranking
 
     console.out().print(
-        "An illustration: these candidates and tests were written for the demo, and are no benchmark.\n",
+        "An illustration: these candidates and tests were written for this demo.\n",
         style="dim",
     )
     with resources.as_file(resources.files("codepick") / "demo.jsonl") as pool:

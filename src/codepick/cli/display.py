@@ -115,7 +115,8 @@ def show_evaluation(evaluation: Evaluation) -> None:
         gain = ""
         if name != "random":
             least, most = evaluation.gain_intervals[name]["pass@1"]
-            gain = f"{100 * evaluation.gains[name]['pass@1']:+.1f} ({100 * least:+.1f}, {100 * most:+.1f})"
+            mean = evaluation.gains[name]["pass@1"]
+            gain = f"{100 * mean:+.1f} ({100 * least:+.1f}, {100 * most:+.1f})"
         first, *rest = (f"{100 * figures[metric]:.1f}" for metric in metrics)
         table.add_row(Text(name), first, f"{100 * low:.1f} to {100 * high:.1f}", gain, *rest)
     out().print(table)

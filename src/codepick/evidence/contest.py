@@ -20,7 +20,7 @@ def _cases(bits: int) -> list[int]:
 
 
 class Contest:
-    """Groups programs by what they pass, and weighs a group by its size and passes as CodeT does."""
+    """Groups programs by what they pass, and weighs the groups as CodeT does."""
 
     def __init__(
         self, patterns: Sequence[Pattern], weights: Sequence[int], subjects: Sequence[Hashable]

@@ -29,8 +29,9 @@ class Gatherer:
         repeats = Counter(case.key for case in cases)
         distinct = sorted({c.key: c for c in cases}.values(), key=lambda c: (c.size, c.key))
         weights = [repeats[case.key] for case in distinct]
-        rows = [[] for _ in self.bench.programs] if not distinct else None
-        found = rows or run_all(self.bench, distinct, weights, graded=graded, exact=exact)
+        if not distinct:
+            return Table([], np.zeros(0, dtype=np.int64), [[]] * len(self.bench.candidates))
+        found = run_all(self.bench, distinct, weights, graded=graded, exact=exact)
         by_candidate = [found[program] for program in self.bench.program_of]
         return Table(distinct, np.array(weights, dtype=np.int64), by_candidate)
 

@@ -34,7 +34,7 @@ class Table:
 
     @cached_property
     def behaviours(self) -> NDArray[np.int64]:
-        """Numbers that are equal where values agree, and `FAILED` where there is none to compare."""
+        """Numbers that are equal where values agree, and `FAILED` where there is none."""
         seen = sorted({result.behaviour or "" for row in self.rows for result in row} - {""})
         numbers: dict[str | None, int] = {key: number for number, key in enumerate(seen)}
         cells = [[numbers.get(result.behaviour, FAILED) for result in row] for row in self.rows]

@@ -1,4 +1,4 @@
-"""One problem's distinct programs, and their results on any cases, from the cache or the sandbox."""
+"""One problem's distinct programs, and their results from the cache or the sandbox."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def missing_module_warning(module: str, count: int) -> str:
 
 
 class _Record:
-    """All that is known of one program: for each case, the limit that it ran under and the result."""
+    """One program's result on each case, and the limit that it ran under."""
 
     def __init__(self, key: str, code: str, stored: Any) -> None:
         self.key, self.code, self.changed = key, code, False
@@ -107,8 +107,8 @@ class Workbench:
                     if result.status == "timeout" and _reach(row, patience) <= index + 1:
                         break
         reach = _reach(row, patience)
-        for result in set(row[:reach]):
-            self.notice(program, result)
+        for cell in set(row[:reach]):
+            self.notice(program, cell)
         return row[:reach] + [None] * (len(row) - reach)
 
     @contextmanager

@@ -25,7 +25,7 @@ def json_line(record: Any) -> str:
 
 @contextmanager
 def writing_records(path: FilePath) -> Iterator[Callable[[Any], object]]:
-    """JSON Lines, gzipped for a name that ends in `.gz`. The name appears only once all is written."""
+    """JSON Lines, gzipped for a `.gz` name. The name appears only once all is written."""
     if os.fspath(path) == STANDARD_OUTPUT:
         yield lambda record: sys.stdout.write(json_line(record))
         return

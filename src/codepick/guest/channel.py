@@ -21,7 +21,7 @@ DONE, SPENT = b"d", b"s"
 _read, _write = os.read, os.write
 
 
-def frame(request: object) -> bytes:
+def frame(request: Any) -> bytes:
     """Requests only ever travel from codepick into the sandbox, so marshal is safe for them."""
     body = marshal.dumps(request, 4)
     return len(body).to_bytes(HEADER_BYTES, "big") + body

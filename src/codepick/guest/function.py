@@ -43,7 +43,7 @@ class Host:
         sys.setrecursionlimit(RECURSION_LIMIT)
 
     def watch(self) -> None:
-        """Take the snapshot that tests are checked against, for a program that could leave marks."""
+        """Take a snapshot to check against, for a program that could leave marks."""
         forbid_runaway_tasks()
         self._hygiene = Hygiene()
 

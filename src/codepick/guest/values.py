@@ -141,7 +141,7 @@ def _array(payload: Any) -> Any:
 
 def _namedtuple(payload: Any) -> Any:
     name, fields, items = payload
-    return collections.namedtuple(name, fields, rename=True)(*items)  # type: ignore[misc]
+    return collections.namedtuple(name, fields, rename=True)(*items)
 
 
 def _mapping(payload: Any) -> dict[Any, Any]:

@@ -16,7 +16,11 @@ _CLASSES = {
     "sql": "SqlKind",
     "bash": "BashKind",
 }
-_FORMS = {str: "Python source", CallTest: '{"args", "expected"}', StdioTest: '{"input", "output"}'}
+_FORMS: dict[type, str] = {
+    str: "Python source",
+    CallTest: '{"args", "expected"}',
+    StdioTest: '{"input", "output"}',
+}
 
 
 def kind_class(name: KindName) -> type[Kind]:

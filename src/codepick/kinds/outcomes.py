@@ -32,7 +32,7 @@ def read(reply: str) -> list[Any] | Result:
     try:
         status, *fields = json.loads(reply)
         if status == "ok" and fields:
-            return fields
+            return list(fields)
         error, message, line, _ = fields
     except (ValueError, TypeError, RecursionError):
         return GARBLED

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ..evidence.gathering import Evidence
 from ..evidence.table import Table
-from . import filters
+from .filters import Filter, executes, is_nontrivial, passes_examples
 
 Vector = NDArray[np.float64]
 
@@ -48,12 +48,12 @@ class Method(BaseModel):
     @abstractmethod
     def score_all(self, evidence: Evidence) -> Scores: ...
 
-    def filters(self) -> list[filters.Filter]:
+    def filters(self) -> list[Filter]:
         """The most important first."""
         chosen = [
-            (self.examples, filters.passes_examples),
-            (self.executable, filters.executes),
-            (self.nontrivial, filters.is_nontrivial),
+            (self.examples, passes_examples),
+            (self.executable, executes),
+            (self.nontrivial, is_nontrivial),
         ]
         return [keep for wanted, keep in chosen if wanted]
 
@@ -64,7 +64,7 @@ class Method(BaseModel):
     def rank(self, evidence: Evidence) -> Scores:
         return self._filtered(evidence, self.filters())
 
-    def _filtered(self, evidence: Evidence, remaining: Sequence[filters.Filter]) -> Scores:
+    def _filtered(self, evidence: Evidence, remaining: Sequence[Filter]) -> Scores:
         """The method scores those that a filter keeps among themselves, and the rest below them."""
         if not remaining:
             return self.score_all(evidence)

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from ..python import syntax
 
 _ARROW = re.compile(
-    r"\s*(?:#\s*)?(?:={1,3}>|-{1,2}>|==|=|[➞→⇒⟶]|(?:should |must |will )?returns?\b:?|gives\b|is\b)\s*"
+    r"\s*(?:#\s*)?(?:={1,3}>|-{1,2}>|==|=|[➞→⇒⟶]"
+    r"|(?:should |must |will )?returns?\b:?|gives\b|is\b)\s*"
 )
 _JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
 _LONGEST_EXAMPLE = 2000

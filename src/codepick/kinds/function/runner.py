@@ -139,7 +139,7 @@ class FunctionRunner(Runner[FunctionCase]):
 
     def _literal(self, text: str) -> Step | None:
         call = invention.literal_call(text, self._entry)
-        return call and self._step(encode_arguments(call))
+        return self._step(encode_arguments(call)) if call else None
 
     def _given_steps(self, inputs: Sequence[Input], field: str) -> list[Step]:
         steps = self._steps(inputs)

@@ -66,7 +66,7 @@ def _globals_used(definition: ast.stmt) -> set[str]:
         return set().union(*map(_globals_used, definition.body)) | (found.used - found.bound)
     defaults = [*getattr(getattr(definition, "args", None), "defaults", [])]
     outer = {name for default in defaults for name in syntax.survey(default).used}
-    return (found.used - local) | declared | outer
+    return declared | outer | (found.used - local)
 
 
 def _closure(names: set[str], defined: dict[str, set[str]]) -> set[str]:
