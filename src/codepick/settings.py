@@ -34,6 +34,8 @@ class Options(TypedDict, total=False):
     """"auto" confines programs or refuses to run them. "none" keeps only the limits."""
     exhaustive: bool
     """Give every test the full limit when ranking, even where that cannot change the lead."""
+    rule: str | None
+    """Compare every problem's results by this rule, such as "spider" or "bird"."""
     strict: bool
     """Refuse tests whose verdict a candidate could forge, instead of marking the verdict."""
     repair: bool
@@ -49,6 +51,7 @@ class Settings:
     cache: bool = True
     sandbox: SandboxMode = "auto"
     exhaustive: bool = False
+    rule: str | None = None
     strict: bool = False
     repair: bool = False
 

@@ -73,6 +73,9 @@ def _options(
     exhaustive: Annotated[
         bool, flag(_RUN, "Give every test the full limit when ranking.", "--exhaustive")
     ] = False,
+    rule: Annotated[
+        str | None, flag(_RUN, "Compare by this rule, such as spider or bird.", metavar="NAME")
+    ] = None,
     strict: Annotated[
         bool, flag(_RUN, "Refuse tests whose verdict a candidate could forge.", "--strict")
     ] = False,

@@ -119,9 +119,9 @@ class Workbench:
                 self.afterwards(program, attempt)
 
     def notice(self, program: Program, result: Result | None) -> None:
-        if result and result.error == "ModuleNotFoundError" and result.message:
-            module = result.message.removeprefix("No module named ").strip("'").partition(".")[0]
-            self._missing.setdefault(module[:50], set()).add(program.key)
+        if result and result.error == "ModuleNotFoundError":
+            if module := re.match(r"No module named '(\w+)", result.message or ""):
+                self._missing.setdefault(module[1], set()).add(program.key)
 
     def warnings(self) -> list[str]:
         found = list(self.runner.warnings) if "runner" in vars(self) else []

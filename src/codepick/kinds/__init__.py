@@ -49,6 +49,9 @@ def infer_kind(problem: Problem) -> KindName:
 def open_kind(problem: Problem, settings: Settings) -> Kind:
     """The problem's kind, bound to all of the problem that is not hidden."""
     kind = kind_class(infer_kind(problem))
+    if settings.rule:
+        compare = problem.compare.model_copy(update={"rule": settings.rule})
+        problem = problem.model_copy(update={"compare": compare})
     _check_fields(kind, problem)
     task = Task(
         kind=kind.name,
@@ -72,6 +75,8 @@ def _check_fields(kind: type[Kind], problem: Problem) -> None:
     if rule and rule not in kind.rules:
         known = f"; its rules are {', '.join(kind.rules)}" if kind.rules else ""
         raise InputError(f"compare.rule: the kind {kind.name} has no rule {rule!r}{known}")
+    if problem.compare.checker and not kind.test_forms:
+        raise InputError(f"compare.checker: the kind {kind.name} takes no checker")
     hidden = problem.reference.tests if problem.reference else []
     given = {"tests": problem.tests, "examples": problem.examples, "reference.tests": hidden}
     for field, tests in given.items():

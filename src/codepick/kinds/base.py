@@ -14,6 +14,7 @@ from ..settings import Settings
 
 Status = Literal["pass", "wrong", "error", "timeout", "memory", "crash"]
 ENDLESS = "EndlessLoop"
+_SOLUTION_SECONDS = 20.0
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,13 @@ class Runner(ABC, Generic[CaseT]):
     @abstractmethod
     def attempt(self, program: Program) -> Attempt[CaseT]: ...
 
-    @abstractmethod
-    def tests(self, tests: Sequence[Test]) -> list[CaseT]: ...
+    @property
+    def solution_limit(self) -> float:
+        """A slow reference must not turn into an error of the problem."""
+        return max(self.settings.timeout, _SOLUTION_SECONDS)
+
+    def tests(self, tests: Sequence[Test]) -> list[CaseT]:
+        return []
 
     @abstractmethod
     def inputs(self, inputs: Sequence[Input]) -> list[CaseT]: ...
@@ -113,6 +119,24 @@ class Runner(ABC, Generic[CaseT]):
 
     def close(self) -> None:
         """End whatever is still running."""
+
+
+class StepwiseRunner(Runner[CaseT]):
+    """A runner whose cases share nothing, so that it only has to say how one is run."""
+
+    @abstractmethod
+    def result(self, program: Program, case: CaseT, limit: float) -> Result: ...
+
+    def attempt(self, program: Program) -> Attempt[CaseT]:
+        return _Stepwise(self, program)
+
+
+class _Stepwise(Attempt[CaseT]):
+    def __init__(self, runner: StepwiseRunner[CaseT], program: Program) -> None:
+        self._runner, self._program = runner, program
+
+    def results(self, cases: Sequence[CaseT], limit: float) -> Iterator[Result]:
+        return (self._runner.result(self._program, case, limit) for case in cases)
 
 
 class Kind(ABC):

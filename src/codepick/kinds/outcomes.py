@@ -13,7 +13,7 @@ _FAILURES: tuple[Status, ...] = ("error", "timeout", "memory", "crash")
 GARBLED = Result("crash", message="it garbled its replies to codepick")
 GARBLED_REPLY = json.dumps(["crash", "", GARBLED.message, None, ""])
 LARGEST_KEPT_REPLY = 1 << 13
-_MOST_KEPT_REPLIES = 200
+_MOST_KEPT_REPLIES = 400
 
 
 def reply_for(ending: Ending | None) -> str:
@@ -40,6 +40,10 @@ def read(reply: str) -> list[Any] | Result:
         return GARBLED
     line = line if type(line) is int else None
     return Result(status, error=error[:200] or None, message=message[:1000], line=line)
+
+
+def cause(failure: Result) -> str:
+    return ": ".join(filter(None, [failure.error, failure.message]))
 
 
 class Replies:

@@ -2,12 +2,14 @@
 
 from .pool import Sandbox, Service
 from .process import FILE_BYTES, CancelledError, Ending, Process, anonymous_file
+from .stock import ProcessStock
 
 __all__ = [
     "FILE_BYTES",
     "CancelledError",
     "Ending",
     "Process",
+    "ProcessStock",
     "Sandbox",
     "Service",
     "anonymous_file",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -46,37 +46,34 @@ class CodeCase(FunctionCase):
 
     test: TestCode = field(kw_only=True)
     suite: Suite = field(kw_only=True)
-    plan: Finding = field(default_factory=list)
+    plan: Finding = field(default_factory=lambda: ["live"])
     """What the test does up to its first step."""
 
 
 class Suite:
     """Tests that share judges. They are planned together, when the first is needed."""
 
-    def __init__(self, judges: Judges, entry: str, tests: Sequence[tuple[TestCode, str]]) -> None:
+    def __init__(self, judges: Judges, entry: str) -> None:
         self.judges, self._entry = judges, entry
-        self.cases = [
-            CodeCase(
-                digest("code", test.key, test.prelude),
-                partial(str, label),
-                size_of(test.source.partition("==")[0]),
-                test=test,
-                suite=self,
-            )
-            for test, label in tests
-        ]
+        self._cases: dict[str, CodeCase] = {}
         self._lock = threading.Lock()
         self._planned = False
+
+    def add(self, test: TestCode, label: str) -> CodeCase:
+        key = digest("code", test.key, test.prelude)
+        if key not in self._cases:
+            size = size_of(test.source.partition("==")[0])
+            self._cases[key] = CodeCase(key, partial(str, label), size, test=test, suite=self)
+        return self._cases[key]
 
     def plan(self) -> None:
         with self._lock:
             if self._planned:
                 return
-            apart = {case.key: case.test for case in self.cases if not case.test.beside}
-            findings = self.judges.replay([(test.request(), []) for test in apart.values()])
-            plans = dict(zip(apart, findings, strict=True))
-            for case in self.cases:
-                case.plan = finding = plans.get(case.key, ["live"])
+            apart = [case for case in self._cases.values() if not case.test.beside]
+            findings = self.judges.replay([(case.test.request(), []) for case in apart])
+            for case, finding in zip(apart, findings, strict=True):
+                case.plan = finding
                 if finding[0] == "step":
                     case.step = tuple(finding[1])
                 elif finding[0] == "pass":

@@ -18,7 +18,7 @@ from ...sandbox import Sandbox
 from .. import outcomes
 from ..base import Program, Result, Runner, size_of
 from ..python import values
-from ..python.program import PythonProgram, trusted_source
+from ..python.program import PythonProgram, checker_source, trusted_source
 from . import invention, testcode
 from .attempt import FunctionAttempt
 from .cases import (
@@ -38,7 +38,9 @@ if TYPE_CHECKING:
     from . import FunctionKind
 
 _SOLUTION_BATCH = 256
-_SOLUTION_SECONDS = 20.0
+TESTS_LACK_MODULES = (
+    "some tests import a package that is not installed, so no candidate passes them"
+)
 
 
 class FunctionRunner(Runner[FunctionCase]):
@@ -80,7 +82,7 @@ class FunctionRunner(Runner[FunctionCase]):
             else:
                 written.append((str(test), str(test).strip()))
             cases.append(None)
-        coded = iter(self._suite(written).cases if written else ())
+        coded = iter(self._coded(written))
         return [case or next(coded) for case in cases]
 
     def _step(self, arguments: str) -> Step:
@@ -107,19 +109,25 @@ class FunctionRunner(Runner[FunctionCase]):
         )
         return source, self._label(step, partial(str, expected))
 
-    def _suite(self, written: Sequence[tuple[str, str]]) -> Suite:
+    def _coded(self, written: Sequence[tuple[str, str]]) -> list[CodeCase]:
+        """Cases for these sources and labels."""
         checker = self.task.compare.checker
-        checking = checker and trusted_source(f"{checker}\n__checker__ = check", "compare.checker")
-        prepared: dict[str, testcode.TestCode] = {}
-        for source, _ in written:
-            if source not in prepared:
-                prelude = checking if checking and "__checker__" in source else None
-                prepared[source] = testcode.prepare(source, self._entry, self._helpers, prelude)
-        timeout = self.settings.timeout
-        judges = Judges(self.sandbox, self._entry, self._helpers, prepared.values(), timeout)
-        suite = Suite(judges, self._entry, [(prepared[source], label) for source, label in written])
-        self._suites.append(suite)
-        return suite
+        checking = checker_source(checker) if checker else None
+        suites: dict[object, Suite] = {}
+        cases: dict[str, CodeCase] = {}
+        for source, label in written:
+            if source not in cases:
+                prelude = checking if "__checker__" in source else None
+                test = testcode.prepare(source, self._entry, self._helpers, prelude)
+                if test.absent:
+                    self.warnings.append(TESTS_LACK_MODULES)
+                if (needs := (test.plain, test.preloaded)) not in suites:
+                    timeout = self.settings.timeout
+                    judges = Judges(self.sandbox, self._entry, self._helpers, test, timeout)
+                    suites[needs] = Suite(judges, self._entry)
+                    self._suites.append(suites[needs])
+                cases[source] = suites[needs].add(test, label)
+        return [cases[source] for source, _ in written]
 
     def _steps(self, inputs: Sequence[Input]) -> list[Step | None]:
         """A call that is not all literals is worked out by a judge. None where that fails."""
@@ -131,9 +139,10 @@ class FunctionRunner(Runner[FunctionCase]):
         ]
         rest = [(str(item), "") for item, step in zip(inputs, steps, strict=True) if step is None]
         if rest:
-            suite = self._suite(rest)
-            suite.plan()
-            planned = (c.step if c.step and c.step[0] == "call" else None for c in suite.cases)
+            cases = self._coded(rest)
+            for case in cases:
+                case.suite.plan()
+            planned = (c.step if c.step and c.step[0] == "call" else None for c in cases)
             steps = [step or next(planned) for step in steps]
         return steps
 
@@ -214,7 +223,7 @@ class FunctionRunner(Runner[FunctionCase]):
             raise InputError(f"reference.solution gives no value to compare with: {cause}")
         if self.task.compare.checker:
             pairs = ((step, solution.value(index)) for index, step in enumerate(steps))
-            return list(self._suite([self._checked(s, value) for s, value in pairs if value]).cases)
+            return list(self._coded([self._checked(s, value) for s, value in pairs if value]))
         return [
             self._value_case(
                 step, solution.program.key, partial(solution.value, index), loose=False
@@ -285,7 +294,7 @@ class _Solution:
             while index >= len(self._values):
                 size = min(max(4 * len(self._values), 16), _SOLUTION_BATCH)
                 batch = self._steps[len(self._values) :][:size]
-                limit = max(self._runner.settings.timeout, _SOLUTION_SECONDS)
+                limit = self._runner.solution_limit
                 with closing(self._runner.attempt(self.program)) as attempt:
                     self._values += map(self._read, attempt.replies(batch, limit))
         return self._values[index]
@@ -293,7 +302,7 @@ class _Solution:
     def _read(self, reply: str) -> str | None:
         fields = outcomes.read(reply)
         if isinstance(fields, Result):
-            self.failure = ": ".join(filter(None, [fields.error, fields.message]))
+            self.failure = outcomes.cause(fields)
             return None
         if '{"handle":' in reply and values.behaviour(fields[0]) is None:
             raise InputError(

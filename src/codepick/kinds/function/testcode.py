@@ -12,6 +12,7 @@ from typing import Any
 from ...guest.suites import CANDIDATE, PACKAGE, SELECTED
 from ...sandbox.interpreter import is_installed
 from ..python import syntax
+from ..python.program import first_absent
 from ..python.source import USUAL_IMPORTS, Source, merge_imports
 from ..replies import unix_lines
 
@@ -40,6 +41,14 @@ class TestCode:
     beside: bool = False
     catches: bool = True
     """It may be waiting for an exception. A bare assert is not."""
+
+    absent: str | None = None
+    """A package that it imports and that is not installed."""
+
+    @property
+    def preloaded(self) -> tuple[str, ...]:
+        """What its judge imports beforehand. Plain tests have no slow imports, and share one."""
+        return () if self.plain or self.absent else self.imports
 
     def request(self, borrowed: Container[str] = ()) -> dict[str, Any]:
         taken = "".join(f"\n{n} = {CANDIDATE}.{n}" for n in sorted(self.free) if n in borrowed)
@@ -76,15 +85,18 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
     surveys = [found, *(extra.survey for extra in extras if extra)]
     aliases = _aliases(source, entry) if found.imports else []
     imports = {name for part in surveys for name in part.imports if not name.startswith(".")}
+    absent = None if found.plain else first_absent(source, provided=aliases)
     return TestCode(
         text,
         found.key,
-        prelude="\n".join([*assumed, *preamble]),
+        # The missing import goes first, so that no slow one is waited for in vain.
+        prelude=f"import {absent[0]}" if absent else "\n".join([*assumed, *preamble]),
         aliases=aliases,
         imports=tuple(sorted(imports.difference(aliases))),
         plain=all(part.plain for part in surveys),
         free=free - USUAL_IMPORTS.keys() - {"candidate"},
         beside=not found.plain and _NEEDS_ONE_PROCESS.search(text) is not None,
+        absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
 

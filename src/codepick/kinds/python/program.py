@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -49,7 +50,7 @@ class PythonKind(Kind):
             imports=tuple(sorted({*found.imports, *setup.imports})),
             plain=found.plain and setup.plain,
             names=frozenset(source.names),
-            absent=None if found.plain else _first_absent(source),
+            absent=None if found.plain else first_absent(source),
         )
 
     def watched(self, program: Program) -> Program | None:
@@ -60,13 +61,20 @@ class PythonKind(Kind):
         return syntax.own_line(line, ran, own)
 
 
-def _first_absent(source: Source) -> tuple[str, int] | None:
+def first_absent(source: Source, provided: Container[str] = ()) -> tuple[str, int] | None:
     for statement in source.tree.body:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for name in syntax.survey(statement).imports:
-                if (package := name.partition(".")[0]) and not is_installed(package):
+                package = name.partition(".")[0]
+                if package and package not in provided and not is_installed(package):
                     return package, statement.lineno
     return None
+
+
+def checker_source(text: str) -> Source:
+    if "check" not in trusted_source(text, "compare.checker").names:
+        raise InputError("compare.checker: it must define check(input, expected, actual)")
+    return trusted_source(f"{text}\n__checker__ = check", "compare.checker")
 
 
 def trusted_source(text: str, field: str) -> Source:

@@ -1,0 +1,86 @@
+"""Runs queries on one SQLite database, which nothing here can change."""
+
+from __future__ import annotations
+
+import sqlite3
+from typing import Any
+
+from . import faults
+from .channel import Channel, start_clock
+from .values import to_text
+
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
+_HARMLESS_PRAGMAS = {"table_info", "table_xinfo", "foreign_key_list", "index_list", "data_version"}
+_UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
+
+
+def _authorise(action: int, first: str | None, second: str | None, *_: Any) -> int:
+    allowed = (
+        action in _READING
+        or (action == sqlite3.SQLITE_FUNCTION and second not in _UNSAFE_FUNCTIONS)
+        or (action == sqlite3.SQLITE_PRAGMA and first in _HARMLESS_PRAGMAS)
+        # SQLite asks this when it sets up json_each and its like. `query_only` still holds.
+        or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
+    )
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+def _connect(spec: dict[str, Any]) -> sqlite3.Connection:
+    connection = sqlite3.connect(spec.get("uri", ":memory:"), uri=True, isolation_level=None)
+    connection.text_factory = lambda data: data.decode(errors="surrogateescape")
+    connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+    connection.execute("PRAGMA temp_store = MEMORY")
+    connection.executescript(spec.get("script", ""))
+    for create, insert, rows in spec.get("tables", ()):
+        connection.execute(create)
+        connection.executemany(insert, rows)
+    connection.commit()
+    connection.execute("PRAGMA query_only = ON")
+    connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    connection.set_authorizer(_authorise)
+    return connection
+
+
+def _query(connection: sqlite3.Connection, query: str, most_rows: int) -> str:
+    try:
+        cursor = connection.execute(query)
+        if cursor.description is None:
+            raise sqlite3.ProgrammingError("there is no query")
+        columns = [column[0] for column in cursor.description]
+        rows = cursor.fetchmany(most_rows + 1)
+        cursor.close()
+        if len(rows) > most_rows:
+            return to_text(["memory", "", f"it returns over {most_rows:,} rows", None, ""])
+        if any(bytes in map(type, row) for row in rows):
+            rows = [[[cell.hex()] if type(cell) is bytes else cell for cell in r] for r in rows]
+        return to_text(["ok", columns, rows])
+    except Exception as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DATABASE_FAULTS:
+            return to_text(["database", str(error)])
+        return to_text(faults.describe(error))
+
+
+_DATABASE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
+
+
+def warm_up() -> None:
+    connection = _connect({"script": "CREATE TABLE t (a); INSERT INTO t VALUES ('x');"})
+    _query(connection, "SELECT a FROM t", 1)
+    connection.close()
+
+
+def serve(channel: Channel) -> None:
+    spec = channel.receive()
+    start_clock(spec["seconds"])
+    try:
+        connection = _connect(spec)
+    except (sqlite3.Error, MemoryError, ValueError) as error:
+        channel.reply("database", str(error) or "it does not fit in memory")
+        channel.finish(spent=True)
+        return
+    while True:
+        start_clock(0)
+        channel.finish()
+        query, limit, most_rows = channel.receive()
+        start_clock(limit)
+        channel.reply_line(_query(connection, query, most_rows))

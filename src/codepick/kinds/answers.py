@@ -1,0 +1,107 @@
+"""Comparing a result with an answer: as a number, as text, or by WikiTableQuestions' rule."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from ..problem import Compare
+
+USUAL_TOLERANCE = 1e-6
+
+_NUMBER = re.compile(r"[+-]?(?:\d{1,3}(?:,\d{3})+|\d+)?(?:\.\d*)?(?:[eE][+-]?\d{1,3})?")
+_DATE = re.compile(r"(\d{1,4}|xx|xxxx)-(\d{1,2}|xx)-(\d{1,2}|xx)", re.IGNORECASE)
+_PUNCTUATION = str.maketrans("‘’´`“”‐‑‒–—−", "''''\"\"------")
+_TRAILERS = (
+    re.compile(r"(?<=.)\[[^\[\]]*\]$|^\[\d+\]$|[•♦†‡*#+]$"),
+    re.compile(r"(?<=.) \([^()]*\)$"),
+)
+_LONGEST_ITEM = 2000
+
+
+class Tolerance:
+    """Absolute or relative, whichever is the looser, as contest judges have it."""
+
+    def __init__(self, how: Compare) -> None:
+        unset = USUAL_TOLERANCE if how.atol is None and how.rtol is None else 0.0
+        self.atol = unset if how.atol is None else how.atol
+        self.rtol = unset if how.rtol is None else how.rtol
+
+    def accepts(self, actual: float, expected: float) -> bool:
+        """A whole number is expected in earnest, so a million and one is not a million."""
+        if actual == expected:
+            return True
+        try:
+            if not (math.isfinite(actual) and math.isfinite(expected)):
+                return False
+            gap = abs(actual - expected)
+        except OverflowError:
+            return False
+        if type(actual) is int and type(expected) is int:
+            return False
+        if expected == int(expected) and self.rtol == USUAL_TOLERANCE:
+            return gap <= max(self.atol, min(1e-12 * abs(expected), 0.25))
+        return gap <= max(self.atol, self.rtol * abs(expected))
+
+
+def as_number(value: Any) -> int | float | None:
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, bool) else value
+    text = value.strip() if isinstance(value, str) and len(value) < _LONGEST_ITEM else ""
+    if not _NUMBER.fullmatch(text):
+        return None
+    for convert in (int, float):
+        try:
+            return convert(text.replace(",", ""))
+        except ValueError:
+            continue
+    return None
+
+
+def _normal_text(text: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", text.translate(_PUNCTUATION))
+    text = "".join(char for char in decomposed if not unicodedata.combining(char))
+    before = None
+    while text != before and len(text) < _LONGEST_ITEM:
+        before = text
+        for trailer in _TRAILERS:
+            text = trailer.sub("", text.strip())
+        if re.fullmatch(r'"[^"]*"', text):
+            text = text[1:-1]
+    return " ".join(text.removesuffix(".").split()).lower()
+
+
+def _item(value: Any) -> tuple[str, Any]:
+    """Its normal text, and what it stands for: a number, a date, or that text."""
+    text, number = _normal_text(str(value)), as_number(value)
+    if number is None and (date := _DATE.fullmatch(str(value).strip())):
+        year, month, day = (int(part) if part.isdigit() else None for part in date.groups())
+        if (month or 1) <= 12 and (day or 1) <= 31:
+            return text, year if month is None and day is None else (year, month, day)
+    return text, text if number is None else number
+
+
+def same_items(predicted: Iterable[Any], gold: Iterable[Any]) -> bool:
+    """WikiTableQuestions' rule: the same set, after both sides are normalised."""
+    ours, theirs = (
+        {meaning: text for text, meaning in map(_item, side)} for side in (predicted, gold)
+    )
+    return len(ours) == len(theirs) > 0 and all(
+        text in ours.values() or any(_same_meaning(other, meaning) for other in ours)
+        for meaning, text in theirs.items()
+    )
+
+
+def _same_meaning(left: Any, right: Any) -> bool:
+    if float in (type(left), type(right)) and {type(left), type(right)} <= {int, float}:
+        return bool(left - USUAL_TOLERANCE < right < left + USUAL_TOLERANCE)
+    return bool(left == right)
+
+
+def gold_items(answer: Any) -> list[Any]:
+    if isinstance(answer, list | tuple):
+        return list(answer)
+    return answer.split("|") if isinstance(answer, str) else [answer]

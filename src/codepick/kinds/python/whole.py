@@ -1,0 +1,78 @@
+"""Whole Python programs, which the kinds `stdio` and `script` both extract and run."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable, Sequence
+
+from ...sandbox import Sandbox, Service
+from ..outcomes import reply_for
+from ..replies import after_reasoning, blocks, unix_lines
+from .program import IMPORT_SECONDS, PythonProgram
+from .source import LANGUAGES, Source, salvage
+from .syntax import bytecode
+
+_SERVICE = Service("program", ("math", "collections", "itertools", "heapq", "bisect"))
+_PRELOADED = frozenset({*_SERVICE.preload, "functools", "operator", "re", "typing"})
+
+
+def extract(reply: str, signs: Sequence[Callable[[str], object]]) -> tuple[Source | None, str]:
+    """The last block that shows the best of the `signs` of being the program, and its text."""
+    reply = unix_lines(reply)
+    if source := Source.of(reply):
+        return source, reply
+    reply = after_reasoning(reply)
+    texts = [textwrap.dedent(block.code) for block in blocks(reply, LANGUAGES)]
+    texts = texts or [textwrap.dedent(reply)]
+    likely = next(filter(None, ([t for t in texts if sign(t)] for sign in signs)), texts)
+    chosen = likely[-1]
+    source = Source.of(chosen) or _between_prose(chosen)
+    others = [other for text in texts if text is not chosen and (other := Source.of(text))]
+    return source and source.completed_from(others), chosen
+
+
+def _between_prose(text: str) -> Source | None:
+    """Only sentences may go. A broken statement is part of the program, and must fail it."""
+
+    def is_code(piece: str) -> bool:
+        first, _, rest = piece.partition("\n")
+        words = first.split()
+        indented = rest.strip() and rest.lstrip("\n")[:1] in " \t"
+        sentence = len(words) > 1 and not first[0].islower() and " = " not in first
+        marker = first.startswith("```") or (first[:1].isupper() and first.endswith(":"))
+        return bool(indented) or not (sentence or marker or first[:1] in "*-")
+
+    source = salvage(text, is_code)
+    return source if source and source.tree.body else None
+
+
+def run_whole(
+    sandbox: Sandbox,
+    program: PythonProgram,
+    setup: str,
+    limit: float,
+    *,
+    variable: str = "",
+    streams: Sequence[int] = (),
+) -> str:
+    """The child's reply: the variable's value, if one is named."""
+    imports = [] if program.absent else [n for n in program.imports if n not in _PRELOADED]
+    spec = {
+        "code": bytecode(program.code),
+        "setup": setup,
+        "variable": variable,
+        "plain": program.plain,
+        "prepare": bool(imports) or not program.plain,
+        "imports": imports,
+        "import_seconds": IMPORT_SECONDS,
+    }
+    threads = not program.plain
+    with sandbox.start(_SERVICE, imports=imports, threads=threads, streams=streams) as process:
+        if not spec["prepare"]:
+            process.tell(spec)
+        elif ending := process.ask(spec, IMPORT_SECONDS)[1]:
+            return reply_for(ending)
+        lines, ending = process.ask(limit, limit)
+    if ending and ending.exit_code == 0 and not variable:
+        return '["ok",null]'  # it left through os._exit, as fast contest programs do
+    return lines[0].decode(errors="replace") if lines and not ending else reply_for(ending)

@@ -1,0 +1,133 @@
+"""Python scripts that leave their answer in a variable, as written for word problems."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InputError
+from ..guest.values import UnencodableError, dumps
+from ..problem import Input, Problem, Reference
+from ..sandbox import Sandbox
+from . import answers, outcomes
+from .base import Case, Program, Result, StepwiseRunner
+from .python import values, whole
+from .python.program import PythonKind, PythonProgram
+
+_USUAL_VARIABLES = ("answer", "ans", "result", "final_answer", "solution")
+
+
+def _sets(variable: str) -> re.Pattern[str]:
+    return re.compile(rf"^[ \t]*(?:{variable}\s*(?::[^=\n]+)?=[^=]|def {variable}\()", re.MULTILINE)
+
+
+class ScriptKind(PythonKind):
+    name = "script"
+
+    @classmethod
+    def entry_point(cls, problem: Problem) -> str:
+        if problem.entry_point:
+            if not problem.entry_point.isidentifier():
+                raise InputError(f"entry_point: {problem.entry_point!r} is not a Python name")
+            return problem.entry_point
+        texts = [candidate.text for candidate in problem.candidates]
+        uses = Counter(n for n in _USUAL_VARIABLES for text in texts if _sets(n).search(text))
+        if not uses:
+            raise InputError("cannot tell which variable holds the answer: add `entry_point`")
+        return uses.most_common(1)[0][0]
+
+    def extract(self, text: str) -> PythonProgram:
+        return self.finish(*whole.extract(text, [_sets(self.task.entry_point).search]))
+
+    def runner(self, sandbox: Sandbox) -> ScriptRunner:
+        return ScriptRunner(self, sandbox)
+
+
+@dataclass(eq=False)
+class ScriptCase(Case):
+    graded: bool = False
+    expected: Any = None
+
+
+class ScriptRunner(StepwiseRunner[ScriptCase]):
+    def __init__(self, kind: ScriptKind, sandbox: Sandbox) -> None:
+        super().__init__(kind.task, sandbox, kind.settings)
+        self._kind, self._tolerance = kind, answers.Tolerance(kind.task.compare)
+        self._replies = outcomes.Replies()
+
+    @property
+    def context(self) -> object:
+        return self.task.entry_point, self.task.setup
+
+    def inputs(self, inputs: Sequence[Input]) -> list[ScriptCase]:
+        return [ScriptCase("value", lambda: self.task.entry_point, 0)]
+
+    def reference(self, reference: Reference) -> list[ScriptCase]:
+        if reference.answer is not None:
+            try:
+                expected = _plain(json.loads(dumps(reference.answer)))
+            except UnencodableError as error:
+                raise InputError(f"reference.answer: a {error} is no number or text") from None
+        elif reference.solution:
+            solution = self._kind.extract(reference.solution)
+            fields = outcomes.read(self._reply(solution, self.solution_limit))
+            if isinstance(fields, Result):
+                raise InputError(f"reference.solution fails: {outcomes.cause(fields)}")
+            expected = _plain(fields[0])
+        else:
+            raise InputError("reference: a script needs an `answer`, `labels` or a `solution`")
+        return [ScriptCase("answer", lambda: f"expected {expected!r}", 0, True, expected)]
+
+    def _reply(self, program: Program, limit: float) -> str:
+        assert isinstance(program, PythonProgram)
+        reply = self._replies.get(program.key, limit)
+        if reply is None:
+            variable = self.task.entry_point
+            reply = whole.run_whole(
+                self.sandbox, program, self.task.setup, limit, variable=variable
+            )
+            self._replies.put(program.key, limit, reply)
+        return reply
+
+    def result(self, program: Program, case: ScriptCase, limit: float) -> Result:
+        fields = outcomes.read(self._reply(program, limit))
+        if isinstance(fields, Result):
+            return fields
+        try:
+            value = _plain(fields[0])
+            right = not case.graded or self._matches(value, case.expected)
+        except values.MALFORMED:
+            return outcomes.GARBLED
+        # None is what a script leaves when it has no answer, so two of them do not agree.
+        behaviour = None if value is None else values.behaviour(_coarse(value))
+        result = Result("pass", values.show(fields[0]), behaviour)
+        return result if right else result._replace(status="wrong", message=case.label())
+
+    def _matches(self, value: Any, expected: Any) -> bool:
+        if isinstance(expected, list):
+            return answers.same_items(value if isinstance(value, list) else [value], expected)
+        numbers = answers.as_number(value), answers.as_number(expected)
+        if numbers[0] is None or numbers[1] is None:
+            return value is not None and str(value).strip() == str(expected).strip()
+        return self._tolerance.accepts(numbers[0], numbers[1])
+
+
+def _plain(encoded: Any) -> Any:
+    """A scalar, a list of such, or else the value's text."""
+    form = values.normal(encoded, loose=True)
+    if type(form) is not list:
+        return form
+    if form[0] in ("list", "set") and list not in map(type, form):
+        return form[1:]
+    return values.show(encoded)
+
+
+def _coarse(value: Any) -> Any:
+    number = answers.as_number(value)
+    if number is None:
+        return value.strip() if isinstance(value, str) else value
+    return round(number, 6)

@@ -1,0 +1,119 @@
+"""Runs a task's queries, and compares their rows with the reference by the chosen rule."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ...errors import InputError
+from ...problem import Input, Reference
+from ...sandbox import Sandbox
+from .. import answers, outcomes
+from ..base import Case, Kind, Program, Result, StepwiseRunner
+from ..python.values import shorten
+from . import matching, ordering
+from .connection import Connections, Row, Rows
+from .database import open_database
+
+_SHOWN_ROWS = 5
+_SPIDER_EDITS = re.compile(
+    r"""('[^']*'|"[^"]*")|([<>!]) =|(\bDISTINCT\b)|YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)""", re.I
+)
+
+
+@dataclass(eq=False)
+class SqlCase(Case):
+    accepts: Callable[[list[Row]], bool] | None = None
+
+
+def _as_spider_runs_it(query: str) -> str:
+    def edit(match: re.Match[str]) -> str:
+        return match[1] or (match[2] and f"{match[2]}=") or ("" if match[3] else "2020")
+
+    return _SPIDER_EDITS.sub(edit, query)
+
+
+def _show(rows: Sequence[Row]) -> str:
+    shown = ", ".join(repr(row[0] if len(row) == 1 else row) for row in rows[:_SHOWN_ROWS])
+    more = f", ... {len(rows)} rows" if len(rows) > _SHOWN_ROWS else ""
+    return shorten(shown, 200) + more if rows else "no rows"
+
+
+def _items(rows: Sequence[Row]) -> Sequence[object]:
+    return rows[0] if len(rows) == 1 else [row[0] for row in rows]
+
+
+class SqlRunner(StepwiseRunner[SqlCase]):
+    def __init__(self, kind: Kind, sandbox: Sandbox) -> None:
+        super().__init__(kind.task, sandbox, kind.settings)
+        self._kind, self._database = kind, open_database(kind.task)
+        self._rule, self._tolerance = kind.task.compare.rule, answers.Tolerance(kind.task.compare)
+        self._connections = Connections(sandbox, self._database)
+
+    @property
+    def context(self) -> object:
+        return self._database.identity
+
+    def close(self) -> None:
+        self._connections.close()
+
+    def inputs(self, inputs: Sequence[Input]) -> list[SqlCase]:
+        return [SqlCase("rows", lambda: "result", 0)]
+
+    def result(self, program: Program, case: SqlCase, limit: float) -> Result:
+        spider = case.accepts and self._rule == "spider"
+        query = _as_spider_runs_it(program.code) if spider else program.code
+        found = self._connections.query(query, limit)
+        if isinstance(found, Result):
+            return found
+        if case.accepts is None:
+            return Result("pass", _show(found.rows), matching.behaviour(found.rows))
+        if case.accepts(found.rows):
+            return Result("pass")
+        return Result("wrong", _show(found.rows), message=case.label())
+
+    def reference(self, reference: Reference) -> list[SqlCase]:
+        if reference.answer is not None:
+            label = f"expected {shorten(repr(reference.answer), 200)}"
+            return [SqlCase("answer", lambda: label, 0, self._by_answer(reference.answer))]
+        if not reference.solution:
+            raise InputError("reference: a query needs a `solution`, an `answer` or `labels`")
+        query = self._kind.extract(reference.solution).code
+        query = _as_spider_runs_it(query) if self._rule == "spider" else query
+        found = self._run_trusted(query)
+        if isinstance(found, Result):
+            raise InputError(f"reference.solution fails: {outcomes.cause(found)}")
+        accepts = self._by_rule(query, found)
+        return [SqlCase("solution", lambda: f"expected {_show(found.rows)}", 0, accepts)]
+
+    def _by_answer(self, answer: object) -> Callable[[list[Row]], bool]:
+        """A list of lists gives whole rows."""
+        gold = answers.gold_items(answer)
+        if all(isinstance(item, list | tuple) for item in gold):
+            tiers = matching.any_order([tuple(row) for row in gold])
+            return lambda rows: matching.matches(rows, tiers, self._tolerance)
+        return lambda rows: answers.same_items(_items(rows), gold)
+
+    def _run_trusted(self, query: str) -> Rows | Result:
+        return self._connections.query(query, self.solution_limit)
+
+    def _by_rule(self, query: str, gold: Rows) -> Callable[[list[Row]], bool]:
+        if self._rule == "bird":
+            return lambda rows: set(rows) == set(gold.rows)
+        if self._rule == "wikitq":
+            return lambda rows: answers.same_items(_items(rows), _items(gold.rows))
+        if self._rule == "spider":
+            order = matching.strict_order if ordering.SAYS_ORDER_BY(query) else matching.any_order
+            return functools.partial(matching.matches, tiers=order(gold.rows), tolerance=None)
+
+        @functools.cache
+        def tiers() -> list[matching.Tier]:
+            return ordering.allowed_orders(query, gold, self._run_trusted)
+
+        # Most results are settled by these two, without parsing the reference.
+        return lambda rows: (
+            rows == gold.rows
+            or (len(rows) == len(gold.rows) and matching.matches(rows, tiers(), self._tolerance))
+        )
