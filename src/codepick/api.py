@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any, TypeVar, Unpack, cast
 
 from . import pipeline
@@ -166,5 +165,5 @@ def evaluate(
         board.add(result)
         if progress:
             progress()
-    signature = {n: v for n, v in asdict(settings).items() if n not in ("workers", "cache")}
-    return board.evaluation(settings.seed, signature)
+    signature = {n: v for n, v in vars(settings).items() if n not in ("workers", "cache", "models")}
+    return board.evaluation(settings.seed, signature | settings.models.signature())

@@ -23,3 +23,19 @@ class NoSandboxError(SandboxError, SetupError):
 
 class CodepickWarning(UserWarning):
     """Something that may make a result less trustworthy."""
+
+
+class ModelError(CodepickError, RuntimeError):
+    """A language model could not do what was asked of it."""
+
+
+class UnusableModelError(ModelError, SetupError):
+    """It cannot be reached or loaded, or lacks a capability, so every problem would fail."""
+
+
+class BudgetError(ModelError):
+    pass
+
+
+class NoModelError(InputError, SetupError):
+    """A method needs a model, and none was given."""

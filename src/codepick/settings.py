@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import os
 import re
-from dataclasses import dataclass, fields
-from typing import Any, Literal, TypedDict
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from .errors import InputError
+from .models.settings import ModelOptions, ModelSettings
 
 SandboxMode = Literal["auto", "none"]
 
@@ -17,7 +18,7 @@ _LEAST_MEMORY = 16 << 20
 _LONGEST_TIMEOUT = 86_400
 
 
-class Options(TypedDict, total=False):
+class Options(ModelOptions, total=False):
     """Keyword arguments of every call that runs programs."""
 
     workers: int | None
@@ -54,10 +55,11 @@ class Settings:
     rule: str | None = None
     strict: bool = False
     repair: bool = False
+    models: ModelSettings = field(default_factory=ModelSettings)
 
     @classmethod
     def of(cls, options: Options) -> Settings:
-        known = [field.name for field in fields(cls)]
+        known = list(Options.__annotations__)
         for name in options.keys() - set(known):
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(known)}")
         values: dict[str, Any] = dict(options)
@@ -65,7 +67,8 @@ class Settings:
             values["workers"] = usable_cores()
         if "memory" in values:
             values["memory"] = parse_size(values["memory"])
-        return cls(**values)
+        models = ModelSettings.taken_from(values)
+        return cls(**values, models=models)
 
     def __post_init__(self) -> None:
         if not isinstance(self.workers, int) or self.workers < 1:

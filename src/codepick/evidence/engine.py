@@ -7,12 +7,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ..hashing import digest
 from ..sandbox import CancelledError, Sandbox, interpreter
 from ..settings import Settings
 from .cache import Cache, cache_folder
+
+if TYPE_CHECKING:
+    from ..models.session import Session
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,6 +30,7 @@ class Engine:
         self.settings = settings
         self._warnings: list[str] = []
         self._lock = threading.Lock()
+        self._models: Session | None = None
         self.sandbox = Sandbox(
             confine=settings.sandbox != "none", memory=settings.memory, workers=settings.workers
         )
@@ -41,6 +45,16 @@ class Engine:
         """All besides the time limit that could make the same code give another result."""
         settings = self.settings
         return digest(_HARNESS_REVISION, interpreter.identity(), settings.memory, settings.sandbox)
+
+    @property
+    def models(self) -> Session:
+        """Made on demand, since most calls use no language model."""
+        from ..models.session import Session
+
+        with self._lock:
+            if self._models is None:
+                self._models = Session(self.settings, self.cache, self.sandbox.cancelled)
+            return self._models
 
     def take_warnings(self) -> list[str]:
         with self._lock:

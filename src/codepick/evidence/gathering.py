@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -16,11 +17,15 @@ from .workbench import Workbench
 
 USUAL_INVENTED = 30
 
+View = Literal["coder", "prior", "reviewer", "canonical reviewer"]
+"""log p(program | task), log p(program), and log p(task | program) in two forms."""
+
 
 class Gatherer:
     def __init__(self, bench: Workbench) -> None:
         self.bench, self._task = bench, bench.task
         self._outputs: dict[int, Table] = {}
+        self._likelihoods: dict[View, Sequence[tuple[float, int]]] = {}
 
     def _table(
         self, make: Callable[[], Sequence[Case]], *, graded: bool, exact: bool = False
@@ -71,6 +76,16 @@ class Gatherer:
             self._outputs[invented] = known.beside(more) if more else known
         return self._outputs[invented]
 
+    def likelihoods(self, view: View) -> Sequence[tuple[float, int]]:
+        from ..models.passages import passages
+
+        if view not in self._likelihoods:
+            session, codes = self.bench.engine.models, [p.code for p in self.bench.candidates]
+            assert session.settings.scorer is not None
+            read = passages(session.prompts, self.bench.kind, codes, view)
+            self._likelihoods[view] = session.likelihoods(session.settings.scorer, read)
+        return self._likelihoods[view]
+
 
 class Evidence:
     """What is known of some of a task's candidates. Nothing hidden can be reached from here."""
@@ -81,6 +96,7 @@ class Evidence:
         self._members = list(range(len(bench.candidates)) if members is None else members)
         self.kind: Kind = bench.kind
         self.seed = bench.engine.settings.seed
+        self.has_scorer = bench.engine.settings.models.scorer is not None
         self.samples: list[Sample] = [bench.task.samples[i] for i in self._members]
         self.programs: list[Program] = [bench.candidates[i] for i in self._members]
 
@@ -107,6 +123,11 @@ class Evidence:
         By default, inputs are invented only where the user supplied none.
         """
         return self._part(self._gatherer.outputs(invented))
+
+    def likelihoods(self, view: View) -> list[tuple[float, int]]:
+        """The scoring model's log-probability for each candidate, and its number of tokens."""
+        found = self._gatherer.likelihoods(view)
+        return [found[member] for member in self._members]
 
     def echoes(self, case: Case) -> set[str]:
         return self._gatherer.bench.runner.echo(case)

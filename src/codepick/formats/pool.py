@@ -51,6 +51,21 @@ def entries(pool: Pool) -> Iterator[Entry | Failure]:
             yield Failure(id=_id_of(record.value), error=f"{record.origin}: {error}")
 
 
+def unsampled_entries(path: FilePath) -> Iterator[tuple[Any, Entry | Failure]]:
+    """Each line as it stood, and its problem, which need not have candidates yet."""
+    folder = Path() if os.fspath(path) == STANDARD_INPUT else Path(path).parent
+    for index, record in enumerate(_if_any_object(read_records(path))):
+        given = record.value
+        if isinstance(given, Mapping):
+            fields = {key: value for key, value in given.items() if value is not None}
+            if "candidates" not in map(canonical_key, fields):
+                record = record._replace(value=fields | {"candidates": []})
+        try:
+            yield given, Entry(_placed(_problem(record), index, folder), record.origin)
+        except InputError as error:
+            yield given, Failure(id=_id_of(given), error=f"{record.origin}: {error}")
+
+
 def _if_any_object(records: Iterator[Record]) -> Iterator[Record]:
     """A file in which nothing is a JSON object is no pool, and gets one message."""
     leading = []

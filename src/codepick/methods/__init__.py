@@ -14,6 +14,7 @@ from .b4 import B4
 from .base import Method
 from .baselines import First, MostTests, Random
 from .codet import CodeT
+from .likelihood import Coder, CoderReviewer, Reviewer
 from .mbr_bleu import MbrBleu
 from .srank import SRank
 
@@ -28,6 +29,9 @@ METHODS: dict[str, type[Method]] = {
         MbrExec,
         MbrBleu,
         Vote,
+        Coder,
+        Reviewer,
+        CoderReviewer,
         MostTests,
         First,
         Random,

@@ -1,0 +1,77 @@
+"""Solved problems from a pool, to show a model before its own task."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..errors import InputError, SetupError
+from ..formats.pool import unsampled_entries
+from ..kinds import infer_kind, open_kind
+from ..kinds.base import Kind
+from ..problem import Candidate, KindName, Problem
+from ..results import Failure
+from ..settings import Settings
+from .briefs import Brief, brief_of
+
+
+class _UnusableError(InputError, SetupError):
+    pass
+
+
+class Demonstrations:
+    """The first of each kind in the file, so that all tasks share one prefix."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._shots = settings, settings.models.shots
+        self._found: dict[KindName, list[tuple[str, Brief]]] = {}
+        self._lock = threading.Lock()
+
+    def before(self, kind: Kind) -> list[Brief]:
+        """Never the task itself, whose solution would give the answer away."""
+        if self._settings.models.demos is None or not self._shots:
+            return []
+        with self._lock:
+            if kind.name not in self._found:
+                try:
+                    self._found[kind.name] = self._read(kind.name)
+                except InputError as error:
+                    raise _UnusableError(f"demos: {error}") from None
+        own = _gist(kind.task.prompt)
+        return [brief for gist, brief in self._found[kind.name] if gist != own][: self._shots]
+
+    def _read(self, name: KindName) -> list[tuple[str, Brief]]:
+        found: dict[str, Brief] = {}
+        for problem in self._problems():
+            if infer_kind(problem) == name and (solution := _solution(problem)):
+                solved = problem.model_copy(update={"candidates": [Candidate(text=solution)]})
+                kind = open_kind(solved, self._settings)
+                brief = replace(brief_of(kind), program=kind.extract(solution).code.strip())
+                found.setdefault(_gist(problem.prompt), brief)
+                # One to spare, for the task that is itself among them.
+                if len(found) > self._shots:
+                    break
+        if not found:
+            raise InputError(
+                f"no {name} problem there has a reference.solution or a candidate labelled correct"
+            )
+        return list(found.items())
+
+    def _problems(self) -> Iterator[Problem]:
+        for _, entry in unsampled_entries(self._settings.models.demos or ""):
+            if isinstance(entry, Failure):
+                raise InputError(entry.error)
+            yield entry.problem
+
+
+def _gist(prompt: str) -> str:
+    return " ".join(prompt.lower().split())
+
+
+def _solution(problem: Problem) -> str | None:
+    reference = problem.reference
+    if reference is None:
+        return None
+    labelled = zip(problem.candidates, reference.labels or (), strict=False)
+    return reference.solution or next((c.text for c, correct in labelled if correct), None)

@@ -1,0 +1,53 @@
+"""What a scoring model reads, for each of Coder-Reviewer's likelihoods."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..evidence.gathering import View
+from ..kinds.base import Kind
+from ..kinds.python.canonical import canonical, renamed
+from .briefs import Brief, brief_of
+from .prompts import Prompts
+from .protocol import Passage
+from .stubs import Stub
+
+
+def passages(prompts: Prompts, kind: Kind, codes: Sequence[str], view: View) -> list[Passage]:
+    task, stub, demos = brief_of(kind), Stub.of(kind), prompts.demonstrations.before(kind)
+    if view == "canonical reviewer":
+        demos = [_canonical(demo) for demo in demos]
+
+    def passage(code: str) -> Passage:
+        written = stub.continuation(code) if stub else code.strip()
+        if view == "coder":
+            return Passage(prompts.render("program.base", task, demos), written)
+        if view == "prior":
+            return prompts.passage("prior", replace(task, program=written), demos)
+        if stub and stub.docstring:
+            shown = replace(task, program=stub.undocumented(code))
+        else:
+            # With no docstring to predict, the whole prompt is the task, and must not be shown.
+            shown = replace(task, program=written)
+        shown = _canonical(shown) if view == "canonical reviewer" else shown
+        return prompts.passage("reviewer", shown, demos)
+
+    made = {code: passage(code) for code in dict.fromkeys(codes)}
+    return [made[code] for code in codes]
+
+
+def _canonical(brief: Brief) -> Brief:
+    if brief.language != "python":
+        return brief
+    name = brief.entry_point if brief.kind == "function" else None
+    signature = brief.signature or (f"def {name}(...):" if name else "")
+    return replace(
+        brief,
+        program=canonical(brief.program, name),
+        text=renamed(brief.text, name),
+        preamble=renamed(brief.preamble, name),
+        signature=renamed(signature, name),
+        docstring=renamed(brief.docstring, name),
+        examples=tuple(renamed(example, name) for example in brief.examples),
+    )

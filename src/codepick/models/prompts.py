@@ -1,0 +1,89 @@
+"""Renders the prompt templates, the user's own before the built-in ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+
+from ..errors import InputError, SetupError
+from ..formats.text import read_text
+from ..kinds.replies import unix_lines
+from ..problem import KindName
+from ..settings import Settings
+from .briefs import Brief
+from .demonstrations import Demonstrations
+from .protocol import Passage
+
+BUILT_IN = Path(__file__).with_name("templates")
+_SUFFIX = ".jinja"
+# A noncharacter, which no task contains.
+_SCORED = "\ufdd0scored\ufdd0"
+
+
+class _TemplateError(InputError, SetupError):
+    pass
+
+
+class Prompts:
+    def __init__(self, settings: Settings) -> None:
+        self.demonstrations = Demonstrations(settings)
+        own = settings.models.templates
+        built_in = _templates_in(BUILT_IN)
+        self._paths = built_in | (_own_templates(Path(own), list(built_in)) if own else {})
+        self._environment = SandboxedEnvironment(
+            loader=jinja2.FunctionLoader(self._source),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+
+    def _source(self, name: str) -> str | None:
+        return unix_lines(read_text(self._paths[name])) if name in self._paths else None
+
+    def _choose(self, name: str, task: Brief) -> str:
+        return next(n for n in (f"{task.kind}/{name}{_SUFFIX}", name + _SUFFIX) if n in self._paths)
+
+    def render(self, name: str, task: Brief, demos: Sequence[Brief] = ()) -> str:
+        chosen = self._choose(name, task)
+        try:
+            return self._environment.get_template(chosen).render(
+                task=task, demos=demos, scored=_SCORED
+            )
+        except InputError as error:
+            raise _TemplateError(str(error)) from None
+        # A template's expressions can raise anything.
+        except Exception as error:
+            line = f":{error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+            raise _TemplateError(f"{self._paths[chosen]}{line}: {error}") from None
+
+    def passage(self, name: str, task: Brief, demos: Sequence[Brief]) -> Passage:
+        """What follows `{{ scored }}` is scored."""
+        context, mark, text = self.render(name, task, demos).partition(_SCORED)
+        if not mark or not context:
+            raise _TemplateError(
+                f"{self._paths[self._choose(name, task)]}: "
+                "put {{ scored }} between the context and the text to score"
+            )
+        return Passage(context, text)
+
+
+def _templates_in(folder: Path) -> dict[str, Path]:
+    paths = [*folder.glob(f"*{_SUFFIX}"), *folder.glob(f"*/*{_SUFFIX}")]
+    return {path.relative_to(folder).as_posix(): path for path in sorted(paths)}
+
+
+def _own_templates(folder: Path, names: Sequence[str]) -> dict[str, Path]:
+    """A misspelt name is refused, since it would silently change nothing."""
+    found = _templates_in(folder)
+    known = {*names, *(f"{kind}/{name}" for kind in get_args(KindName) for name in names)}
+    strangers = [name for name in found if name not in known and not name.startswith("_")]
+    if strangers or not found:
+        what = f"{strangers[0]} replaces no template" if strangers else "it holds no template"
+        raise _TemplateError(
+            f"{folder}: {what}. The names are {', '.join(n for n in names if n[0] != '_')}"
+        )
+    return found

@@ -1,0 +1,97 @@
+"""The options of every call that may use a language model."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from ..errors import InputError
+from .local import LocalModel
+from .protocol import Model, Usage
+from .server import ServerModel
+
+_NAME = re.compile(
+    r"(?P<local>local:)?(?P<base>base:)?(?P<name>.*?)(?:@(?P<url>https?://.*))?", re.S
+)
+
+
+class ModelOptions(TypedDict, total=False):
+    scorer: str | Model | None
+    """The model that scores text for `coder`, `reviewer` and `coder-reviewer`."""
+    demos: str | os.PathLike[str] | None
+    """A pool whose first solved problems are shown to the model as demonstrations."""
+    shots: int
+    """How many of them. The default is 3."""
+    templates: str | os.PathLike[str] | None
+    """A folder of Jinja templates that replace the built-in prompts."""
+    replies: str | os.PathLike[str] | bool
+    """The file that saves models' replies, or False to save none and reuse none."""
+    concurrency: int
+    """The most requests in flight. The default is 8."""
+    budget: int | None
+    """The most tokens to spend, prompts included."""
+    on_usage: Callable[[Usage], object] | None
+    """Called with the running total whenever it changes, from any thread."""
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    scorer: Model | None = None
+    demos: str | os.PathLike[str] | None = None
+    shots: int = 3
+    templates: str | os.PathLike[str] | None = None
+    replies: str | os.PathLike[str] | bool = True
+    concurrency: int = 8
+    budget: int | None = None
+    on_usage: Callable[[Usage], object] | None = None
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> ModelSettings:
+        """Removes its own from the options."""
+        own = {name: options.pop(name) for name in ModelOptions.__annotations__ if name in options}
+        if own.get("scorer") is not None:
+            own["scorer"] = open_model(own["scorer"])
+        return cls(**own)
+
+    def __post_init__(self) -> None:
+        require_count("shots", self.shots, 0)
+        require_count("concurrency", self.concurrency, 1)
+        if self.budget is not None:
+            require_count("budget", self.budget, 1)
+        if self.templates is not None and not os.path.isdir(self.templates):
+            raise InputError(f"templates: {os.fspath(self.templates)} is no folder")
+
+    def signature(self) -> dict[str, Any]:
+        """What an evaluation's figures depend on."""
+        if self.scorer is None:
+            return {}
+        paths = {"demos": self.demos, "templates": self.templates}
+        given = {name: os.fspath(path) for name, path in paths.items() if path}
+        return {"scorer": self.scorer.name, **given} | ({"shots": self.shots} if self.demos else {})
+
+
+def require_count(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int) or isinstance(value, bool) or value < least:
+        raise InputError(f"{name} must be a whole number from {least} up, not {value!r}")
+
+
+def open_model(model: str | Model) -> Model:
+    """From `[local:][base:]NAME[@URL]`. Nothing is loaded or contacted yet."""
+    if not isinstance(model, str):
+        # Looked up on the class, since reading a property may load the model.
+        if all(hasattr(type(model), name) for name in ("sample", "score")):
+            return model
+        raise InputError(
+            f"a model is a name or a codepick.models.Model, not {type(model).__name__}"
+        )
+    parts = _NAME.fullmatch(model.strip())
+    if not parts or not parts["name"]:
+        raise InputError("a model is given as NAME, NAME@URL or local:NAME, and this has no name")
+    if not parts["local"]:
+        return ServerModel(parts["name"], base_url=parts["url"], chat=not parts["base"])
+    if parts["url"]:
+        raise InputError("a local model has no URL: give either local:NAME or NAME@URL")
+    return LocalModel(parts["name"], chat=False if parts["base"] else None)

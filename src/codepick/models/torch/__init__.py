@@ -1,0 +1,1 @@
+"""The parts of the local back end that import torch."""

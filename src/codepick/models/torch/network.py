@@ -1,0 +1,117 @@
+"""Loads a model and its tokenizer."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from ...errors import ModelError, UnusableModelError
+from ...hashing import digest
+from .prefixes import Prefixes
+
+
+class Network:
+    def __init__(self, name: str, device: str | None, dtype: str | None) -> None:
+        self.name = name
+        folder = Path(name).expanduser()
+        if not folder.is_dir() and (folder.exists() or name.startswith(("/", ".", "~"))):
+            raise UnusableModelError(f"{name} is no folder: give the one that holds config.json")
+        source = str(folder.resolve()) if folder.is_dir() else name
+        try:
+            self.device = torch.device(device or _best_device())
+            torch.empty(0, device=self.device)
+        except Exception as error:
+            raise UnusableModelError(
+                f"the device {device} cannot be used ({_first_line(error)}); "
+                "set CODEPICK_DEVICE to cpu, cuda or mps"
+            ) from None
+        precision = dtype or ("float32" if self.device.type == "cpu" else "auto")
+        # transformers raises errors of many types, and all of them mean the same to the user.
+        try:
+            with _bars_on_terminals_only():
+                config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+                _require_decoder(config)
+                self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                    source, trust_remote_code=False
+                )
+                self.model = transformers.AutoModelForCausalLM.from_pretrained(
+                    source, dtype=precision, device_map=self.device, trust_remote_code=False
+                ).eval()
+        except Exception as error:
+            raise UnusableModelError(
+                f"cannot load {name}: {_first_line(error)} Give the hub name or the folder of a "
+                "causal language model that needs no code of its own"
+            ) from None
+        revision = _files(folder) if folder.is_dir() else _hub_revision(name)
+        self.identity = digest("local", source, revision, str(self.model.dtype))
+        self.longest = getattr(config.get_text_config(), "max_position_embeddings", sys.maxsize)
+        self._arguments = inspect.signature(self.model.forward).parameters
+        self.prefixes = Prefixes(self.model) if "past_key_values" in self._arguments else None
+
+    def last_only(self) -> dict[str, int]:
+        """Arguments that spare a forward pass all logits but the last."""
+        return {"logits_to_keep": 1} if "logits_to_keep" in self._arguments else {}
+
+    def tensor(self, values: Any) -> Any:
+        return torch.tensor(values, device=self.device)
+
+    def opening(self) -> int:
+        """A token to put first, where the first of a text must itself be predicted."""
+        first = self.tokenizer.bos_token_id
+        return int(self.tokenizer.eos_token_id if first is None else first)
+
+    def require_room(self, tokens: int) -> None:
+        if tokens > self.longest:
+            raise ModelError(
+                f"{self.name} reads at most {self.longest} tokens, and this takes {tokens}: "
+                "use fewer demonstrations, or a model with a longer context"
+            )
+
+
+def _best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def _require_decoder(config: Any) -> None:
+    """transformers would load an encoder too, and its scores would mean nothing."""
+    masked = any(name.endswith("ForMaskedLM") for name in config.architectures or ())
+    if masked or getattr(config, "is_encoder_decoder", False):
+        raise ValueError("it does not continue text from left to right.")
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).split("\n")[0].rstrip(".") + "."
+
+
+def _files(folder: Path) -> list[tuple[str, int, int]]:
+    """A checkpoint that is saved over another must not inherit its scores."""
+    files = {path.name: path.stat() for path in folder.iterdir() if path.is_file()}
+    kept = (".safetensors", ".bin", ".json", ".jinja", ".model")
+    return sorted((n, s.st_size, s.st_mtime_ns) for n, s in files.items() if n.endswith(kept))
+
+
+def _hub_revision(name: str) -> str:
+    """The hub's cache keeps each commit's files in a folder that is named after it."""
+    return Path(transformers.utils.cached_file(name, "config.json")).parent.name
+
+
+@contextmanager
+def _bars_on_terminals_only() -> Iterator[None]:
+    logging = transformers.utils.logging
+    silence = logging.is_progress_bar_enabled() and not sys.stderr.isatty()
+    if silence:
+        logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if silence:
+            logging.enable_progress_bar()
