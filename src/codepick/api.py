@@ -38,15 +38,15 @@ class Arguments(Options, total=False):
     ordered: bool
 
 
-_FIELDS = Arguments.__annotations__.keys() - Options.__annotations__.keys()
+FIELDS = Arguments.__annotations__.keys() - Options.__annotations__.keys()
 
 
 def _split(
     prompt: str | Problem, candidates: Candidates | None, arguments: Arguments, **fields: Any
 ) -> tuple[Problem, Settings]:
-    options = {name: value for name, value in arguments.items() if name not in _FIELDS}
+    options = {name: value for name, value in arguments.items() if name not in FIELDS}
     settings = Settings.of(cast(Options, options))
-    fields |= {name: value for name, value in arguments.items() if name in _FIELDS}
+    fields |= {name: value for name, value in arguments.items() if name in FIELDS}
     fields = {name: value for name, value in fields.items() if value is not None}
     if not isinstance(prompt, Problem):
         return Problem(prompt=prompt, candidates=candidates, **fields), settings

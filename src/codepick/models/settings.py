@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Callable
@@ -71,6 +72,67 @@ class ModelSettings:
         paths = {"demos": self.demos, "templates": self.templates}
         given = {name: os.fspath(path) for name, path in paths.items() if path}
         return {"scorer": self.scorer.name, **given} | ({"shots": self.shots} if self.demos else {})
+
+
+class SamplingOptions(TypedDict, total=False):
+    n: int
+    """Programs to sample. The default is 10."""
+    temperature: float
+    """The default is 0.8."""
+    top_p: float
+    """The default is 0.95."""
+    max_tokens: int
+    """The longest reply, its reasoning included. The default is 2048."""
+    greedy: bool
+    """Put one more sample first, drawn at temperature 0."""
+    test_model: str | Model | None
+    """The model that writes tests, if not the one that writes programs."""
+    test_samples: int
+    """Replies to ask for tests. The default is 5."""
+    tests_per_sample: int
+    """The most tests to take from one reply. The default is 5."""
+    strip_examples: bool
+    """Keep the task's worked examples from the model."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    model: Model
+    n: int = 10
+    temperature: float = 0.8
+    top_p: float = 0.95
+    max_tokens: int = 2048
+    greedy: bool = False
+    test_model: Model | None = None
+    test_samples: int = 5
+    tests_per_sample: int = 5
+    strip_examples: bool = False
+
+    @classmethod
+    def taken_from(cls, model: str | Model, options: dict[str, Any]) -> Sampling:
+        """Removes its own from the options, and loads a model that is named twice only once."""
+        own = {key: options.pop(key) for key in SamplingOptions.__annotations__ if key in options}
+        opened = {model: open_model(model)} if isinstance(model, str) else {}
+        for given, role in ((own, "test_model"), (options, "scorer")):
+            if isinstance(name := given.get(role), str):
+                given[role] = opened.setdefault(name, open_model(name))
+            elif name is not None:
+                open_model(name)
+        return cls(opened[model] if isinstance(model, str) else open_model(model), **own)
+
+    def __post_init__(self) -> None:
+        require_count("n", self.n, 0)
+        require_count("max_tokens", self.max_tokens, 1)
+        require_count("test_samples", self.test_samples, 0)
+        require_count("tests_per_sample", self.tests_per_sample, 1)
+        if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:
+            raise InputError(f"temperature must be 0 or more, not {self.temperature!r}")
+        require_share("top_p", self.top_p)
+
+
+def require_share(name: str, value: object) -> None:
+    if not isinstance(value, int | float) or not 0 < value <= 1:
+        raise InputError(f"{name} must be over 0 and at most 1, not {value!r}")
 
 
 def require_count(name: str, value: object, least: int) -> None:

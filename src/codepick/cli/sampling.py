@@ -1,0 +1,132 @@
+"""The commands that sample from a model."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import typer
+
+from ..errors import InputError
+from ..formats import text
+from ..formats.output import STANDARD_OUTPUT, writing_records
+from ..models.settings import ModelOptions, Sampling
+from ..settings import Options, Settings
+from ..solving import SolveArguments, Solver
+from . import console, spending
+from .commands import METHOD_HELP, count_problems
+from .model_options import with_models, with_sampling
+from .options import AsJson, with_options, with_task_fields
+
+ModelName = Annotated[
+    str,
+    typer.Option(
+        "--model",
+        metavar="MODEL",
+        envvar="CODEPICK_MODEL",
+        show_default=False,
+        help="NAME on the server of OPENAI_BASE_URL, NAME@URL on another, or local:NAME for a hub "
+        "name or a folder. Put base: before the name of a model that has no chat.",
+    ),
+]
+
+
+@with_options
+@with_models
+@with_sampling
+@with_task_fields
+def solve(
+    prompt: Annotated[
+        str,
+        typer.Argument(
+            metavar="TASK",
+            help="What to write, in words or as a function's signature. - is standard input.",
+        ),
+    ],
+    model: ModelName,
+    task: dict[str, Any],
+    sampling: dict[str, Any],
+    models: ModelOptions,
+    options: Options,
+    method: Annotated[str, typer.Option("--method", "-m", help=METHOD_HELP)] = "auto",
+    per_round: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Sample N at a time, and stop early once they agree."),
+    ] = None,
+    agreement: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share that must behave like the pick.")
+    ] = 0.7,
+    as_json: AsJson = False,
+) -> None:
+    """Sample programs and tests for a task, run them, and pick the best."""
+    if prompt == text.STANDARD_INPUT:
+        prompt = text.read_text(prompt)
+    elif not any(map(str.isspace, prompt)) and os.path.isfile(prompt):
+        raise InputError(f"the task is text. To read it from that file: codepick solve - < {prompt}")
+    own = {"method": method, "per_round": per_round, "agreement": agreement}
+    with spending.reported(models, live=True) as counted:
+        arguments = cast(SolveArguments, {**task, **sampling, **options, **counted, **own})
+        solution = Solver(prompt, model, arguments).run()
+    if as_json:
+        console.emit(solution.to_dict())
+    else:
+        from .display import show_ranking
+
+        show_ranking(solution)
+    console.warn_of_all((warning, 1) for warning in solution.warnings)
+
+
+@with_models
+@with_sampling
+def generate(
+    problems: Annotated[
+        Path,
+        typer.Argument(help="A pool, whose problems need only a prompt, or -.", readable=False),
+    ],
+    model: ModelName,
+    sampling: dict[str, Any],
+    models: ModelOptions,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The pool to write.")
+    ] = Path(STANDARD_OUTPUT),
+    logprobs: Annotated[
+        bool,
+        typer.Option("--logprobs", help="Score the candidates that have no log-probability."),
+    ] = False,
+    seed: Annotated[int, typer.Option(help="Another seed draws other samples.")] = 0,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Neither read nor write local models' scores.")
+    ] = False,
+) -> None:
+    """Fill a pool with the candidates, tests and log-probabilities that it lacks."""
+    from ..generation import Generation
+
+    if output.is_file() and problems.is_file() and output.samefile(problems):
+        raise InputError(f"--output would overwrite {output}, which is being read")
+    failures, warnings = 0, Counter[str]()
+    with spending.reported(models) as counted:
+        options = {**sampling, **counted, "seed": seed, "cache": not no_cache}
+        generation = Generation(
+            Sampling.taken_from(model, options),
+            Settings.of(cast(Options, options)),
+            logprobs=logprobs or models["scorer"] is not None,
+            folder=output.parent,
+        )
+        with (
+            writing_records(output) as write,
+            console.progress("Generating", lambda: count_problems(problems)) as advance,
+            closing(generation.fill(problems)) as lines,
+        ):
+            for line in lines:
+                if line.record is not None:
+                    write(line.record)
+                if line.error:
+                    failures += 1
+                    console.complain(line.error)
+                warnings.update(line.warnings)
+                advance()
+    console.warn_of_all(warnings.most_common())
+    raise typer.Exit(int(failures > 0))

@@ -1,0 +1,130 @@
+"""Fills a file of problems with the candidates, tests and log-probabilities that it lacks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .errors import CodepickError, InputError, SetupError
+from .evidence.engine import Engine
+from .formats.pool import Entry, unsampled_entries
+from .formats.text import FilePath
+from .kinds import open_kind
+from .models.passages import passages
+from .models.sampler import GREEDY, Sampler
+from .models.settings import Sampling
+from .problem import Problem, canonical_key
+from .results import Failure
+from .settings import Settings
+
+MIXED = "new log-probabilities stand beside ones from another prompt or model, so may not compare"
+
+
+@dataclass(frozen=True)
+class Filled:
+    record: Any
+    """The line to write: as it came where there is an error, and None if it could not be read."""
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Generation:
+    sampling: Sampling
+    settings: Settings
+    logprobs: bool
+    """Whether to score the candidates that come without."""
+    folder: Path
+    """Where the output goes, and so what its database paths are relative to."""
+
+    def fill(self, path: FilePath) -> Iterator[Filled]:
+        with Engine(self.settings, problems=self.settings.models.concurrency) as engine:
+            yield from engine.stream(lambda line: self._line(*line, engine), unsampled_entries(path))
+
+    def _line(self, given: Any, entry: Entry | Failure, engine: Engine) -> Filled:
+        if isinstance(entry, Failure):
+            return Filled(given, entry.error)
+        record = _updated(given, _moved_database(given, entry.problem, self.folder))
+        try:
+            changes, warnings = self._missing(given, entry.problem, engine)
+        except SetupError:
+            raise
+        except CodepickError as error:
+            return Filled(record, f"{entry.origin}: {error}")
+        return Filled(_updated(record, changes), warnings=tuple(dict.fromkeys(warnings)))
+
+    def _missing(
+        self, given: Mapping[str, Any], problem: Problem, engine: Engine
+    ) -> tuple[dict[str, Any], list[str]]:
+        sampling, had = self.sampling, problem.candidates
+        greedy = sum(candidate.source == sampling.model.name + GREEDY for candidate in had)
+        wants_greedy, lacking = sampling.greedy and not greedy, sampling.n - (len(had) - greedy)
+        if (wants_greedy or lacking > 0) and had:
+            _require_room_for_more(problem)
+        sampler = Sampler(problem, sampling, self.settings, engine.models)
+        first = sampler.greedy() if wants_greedy else []
+        last = sampler.programs(lacking, had) if lacking > 0 else []
+        candidates = [*first, *had, *last]
+        if not candidates and (wants_greedy or lacking > 0):
+            raise sampler.nothing_came()
+        tests = [] if problem.tests else sampler.tests(candidates)
+        if sampler.shortfall:
+            raise sampler.shortfall
+
+        # The user's own candidates stay as they were written, with any fields of their own.
+        own = next((v for k, v in given.items() if canonical_key(k) == "candidates"), None) or []
+        lines = [*map(_plain, first), *own, *map(_plain, last)]
+        warnings = sampler.warnings
+        if self.logprobs:
+            settled = sampler.problem.model_copy(update={"candidates": candidates})
+            scores = self._scores(settled, engine)
+            for index, found in scores.items():
+                line = lines[index]
+                lines[index] = _updated({"text": line} if isinstance(line, str) else line, found)
+            warnings += [MIXED] * (0 < len(scores) < len(candidates))
+        changes = {"kind": sampler.problem.kind, "entry_point": sampler.problem.entry_point}
+        sampled = {"candidates": lines} | ({"tests": [*map(_plain, tests)]} if tests else {})
+        return {name: value for name, value in changes.items() if value} | sampled, warnings
+
+    def _scores(self, problem: Problem, engine: Engine) -> dict[int, dict[str, Any]]:
+        lacking = {i: c.text for i, c in enumerate(problem.candidates) if c.logprob is None}
+        if not lacking:
+            return {}
+        session, kind = engine.models, open_kind(problem, self.settings)
+        codes = [kind.extract(text).code for text in lacking.values()]
+        scorer = self.settings.models.scorer or self.sampling.model
+        found = session.likelihoods(scorer, passages(session.prompts, kind, codes, "coder"))
+        return {index: value._asdict() for index, value in zip(lacking, found, strict=True)}
+
+
+def _require_room_for_more(problem: Problem) -> None:
+    if problem.ordered or (problem.reference and problem.reference.labels is not None):
+        held = "their order" if problem.ordered else "reference.labels"
+        raise InputError(f"more candidates would not fit {held}: remove that, or give -n 0")
+
+
+def _plain(item: Any) -> Any:
+    return item if isinstance(item, str) else item.model_dump(exclude_none=True)
+
+
+def _updated(record: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Each field under the spelling that the record already has for it."""
+    spelled = {canonical_key(key): key for key in record}
+    return {**record, **{spelled.get(canonical_key(k), k): v for k, v in changes.items()}}
+
+
+def _moved_database(given: Mapping[str, Any], problem: Problem, folder: Path) -> dict[str, Any]:
+    """A relative path must lead to the same file from the output's folder."""
+    written: Any = next((v for k, v in given.items() if canonical_key(k) == "database"), None)
+
+    def moved(text: str, path: Path) -> str:
+        if Path(text).expanduser().is_absolute():
+            return text
+        return os.path.relpath(path.resolve(), folder.resolve())
+
+    if isinstance(problem.database, dict):
+        return {"database": {n: moved(written[n], p) for n, p in problem.database.items()}}
+    return {"database": moved(written, problem.database)} if problem.database else {}

@@ -1,0 +1,173 @@
+"""From a task to a checked program: sample, rank, and sample more while the candidates disagree."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Unpack, cast
+
+from . import pipeline
+from .api import FIELDS, Arguments, Tests
+from .errors import CodepickWarning
+from .evidence.engine import Engine
+from .kinds import open_kind
+from .methods import parse_method
+from .methods.base import Method
+from .methods.baselines import First, Random
+from .methods.likelihood import ByLikelihood, Coder
+from .methods.mbr_bleu import MbrBleu
+from .models import Model, Usage
+from .models.settings import Sampling, SamplingOptions, require_count, require_share
+from .problem import Candidate, Problem
+from .results import Ranking
+from .settings import Options, Settings
+
+
+class SolveArguments(Arguments, SamplingOptions, total=False):
+    method: str
+    """How to pick. The default is "auto"."""
+    tests: Tests
+    """Tests that may be wrong, in place of sampled ones."""
+    per_round: int | None
+    """Sample so many programs at a time, and stop before `n` once they agree."""
+    agreement: float
+    """The share of the candidates that must behave like the pick. The default is 0.7."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution(Ranking):
+    """A pick among sampled candidates."""
+
+    problem: Problem = field(repr=False)
+    """The task with all that was sampled for it. `rank` takes it as it is."""
+    agreement: float
+    """The share of the candidates that behaved like the pick."""
+    rounds: int
+    usage: Usage
+
+    def to_dict(self) -> dict[str, Any]:
+        sampled = self.problem.model_dump(
+            mode="json", include={"kind", "entry_point", "candidates", "tests"}, exclude_none=True
+        )
+        counts = {"agreement": self.agreement, "rounds": self.rounds, "usage": asdict(self.usage)}
+        return super().to_dict() | sampled | counts
+
+
+def solve(task: str, model: str | Model, **arguments: Unpack[SolveArguments]) -> Solution:
+    """Sample programs and tests for the task, run them, and pick the best program.
+
+    >>> solve("Write is_prime(n).", "local:Qwen/Qwen2.5-Coder-1.5B-Instruct", n=20).code
+    """
+    return _warned(Solver(task, model, arguments).run())
+
+
+async def solve_async(
+    task: str, model: str | Model, **arguments: Unpack[SolveArguments]
+) -> Solution:
+    """`solve`, off the event loop. Cancelling it stops the sampling and ends the programs."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    solver = Solver(task, model, arguments)
+    # The loop's own few threads also resolve host names, and this would hold one for long.
+    thread = ThreadPoolExecutor(1, "codepick-solve")
+    try:
+        return _warned(await asyncio.get_running_loop().run_in_executor(thread, solver.run))
+    finally:
+        solver.cancel()
+        thread.shutdown(wait=False)
+
+
+def _warned(solution: Solution) -> Solution:
+    for message in solution.warnings:
+        warnings.warn(message, CodepickWarning, stacklevel=3)
+    return solution
+
+
+class Solver:
+    def __init__(self, task: str, model: str | Model, arguments: SolveArguments) -> None:
+        rest: dict[str, Any] = dict(arguments)
+        self._name = rest.pop("method", "auto")
+        self._method = parse_method(self._name)
+        fields = {name: rest.pop(name, None) for name in (*FIELDS, "tests")}
+        self._problem = Problem(prompt=task, candidates=[], **fields)
+        self._sampling = Sampling.taken_from(model, rest)
+        per_round = rest.pop("per_round", None)
+        self._per_round = self._sampling.n if per_round is None else per_round
+        self._enough = rest.pop("agreement", 0.7)
+        require_count("n", self._sampling.n, int(not self._sampling.greedy))
+        require_count("per_round", self._per_round, int(per_round is not None))
+        require_share("agreement", self._enough)
+        self._settings = Settings.of(cast(Options, rest))
+        self._cancelled = threading.Event()
+        self._on_cancel: Callable[[], None] = lambda: None
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        self._on_cancel()
+
+    def run(self) -> Solution:
+        with Engine(self._settings) as engine:
+            self._on_cancel = engine.sandbox.cancelled.set
+            if self._cancelled.is_set():
+                self._on_cancel()
+            return self._solve(engine)
+
+    def _solve(self, engine: Engine) -> Solution:
+        from .models.sampler import Sampler
+
+        sampling = self._sampling
+        sampler = Sampler(self._problem, sampling, self._settings, engine.models)
+        greedy = sampler.greedy() if sampling.greedy else []
+        tests, asked, rounds = self._problem.tests, 0, 0
+        sampled: list[Candidate] = []
+        while True:
+            rounds, more = rounds + 1, min(self._per_round, sampling.n - asked)
+            asked += more
+            sampled += sampler.programs(more, sampled)
+            if not (candidates := greedy + sampled):
+                raise sampler.nothing_came()
+            if rounds == 1 and not tests and _runs_programs(self._method):
+                tests = sampler.tests(candidates)
+            problem = sampler.problem.model_copy(update={"candidates": candidates, "tests": tests})
+            self._lend_scorer(engine, candidates)
+            ranking = pipeline.rank_problem(problem, self._name, self._method, engine)
+            alike = self._alike(problem, ranking)
+            agreed = alike > 1 and alike / len(candidates) >= self._enough
+            if agreed or asked >= sampling.n or sampler.shortfall:
+                break
+        notes = [*sampler.warnings, *ranking.warnings]
+        if sampler.shortfall:
+            notes.append(f"sampling stopped early, since {sampler.shortfall}")
+        return Solution(
+            **vars(replace(ranking, warnings=tuple(dict.fromkeys(notes)))),
+            problem=problem,
+            agreement=alike / len(candidates),
+            rounds=rounds,
+            usage=engine.models.meter.usage,
+        )
+
+    def _lend_scorer(self, engine: Engine, candidates: list[Candidate]) -> None:
+        """The generator scores too, where no other model does and its samples do not suffice."""
+        method, models = self._method, engine.settings.models
+        sufficient = isinstance(method, Coder) and all(c.logprob is not None for c in candidates)
+        if isinstance(method, ByLikelihood) and models.scorer is None and not sufficient:
+            lent = replace(models, scorer=self._sampling.model)
+            engine.settings = replace(engine.settings, models=lent)
+
+    def _alike(self, problem: Problem, ranking: Ranking) -> int:
+        """Those in the pick's group or, where nothing was run, those with its very program."""
+        if ranking.groups and not isinstance(self._method, ByLikelihood):
+            leader = ranking.groups[0]
+            # Candidates that all fail have agreed on nothing.
+            return len(leader.candidates) if leader.score > 0 and leader.passed != 0 else 0
+        kind = open_kind(problem, self._settings)
+        programs = [kind.extract(candidate.text) for candidate in problem.candidates]
+        return sum(p.parses and p.key == programs[ranking.best].key for p in programs)
+
+
+def _runs_programs(method: Method) -> bool:
+    reads_only = isinstance(method, ByLikelihood | First | Random | MbrBleu)
+    return not reads_only or method.executable or method.nontrivial
