@@ -109,7 +109,7 @@ def show_grading(grading: Grading, names: Sequence[str] = ()) -> None:
 
 def show_evaluation(evaluation: Evaluation) -> None:
     metrics = [m for m in evaluation.methods["random"] if not m.startswith("exec") or m == "exec@1"]
-    table = _table("method", "pass@1", "95% interval", "over random", *metrics[1:])
+    table = _table("method", "pass@1 (95%)", "over random (95%)", *metrics[1:])
     for name, figures in evaluation.methods.items():
         low, high = evaluation.intervals[name]["pass@1"]
         gain = ""
@@ -118,7 +118,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
             mean = evaluation.gains[name]["pass@1"]
             gain = f"{100 * mean:+.1f} ({100 * least:+.1f}, {100 * most:+.1f})"
         first, *rest = (f"{100 * figures[metric]:.1f}" for metric in metrics)
-        table.add_row(Text(name), first, f"{100 * low:.1f} to {100 * high:.1f}", gain, *rest)
+        table.add_row(Text(name), f"{first} ({100 * low:.1f}, {100 * high:.1f})", gain, *rest)
     out().print(table)
     settings = evaluation.settings
     out().print(

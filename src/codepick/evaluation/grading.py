@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from contextlib import closing
-from functools import cached_property
 from typing import Any
 
 from ..errors import InputError
@@ -30,13 +29,14 @@ class Grader:
         self._unsaved: dict[str, Any] = {}
         self._cases: Sequence[Case] | None = None
         self._lock = threading.Lock()
+        if self.runs_programs:
+            self._context = self._identify()
 
     @property
     def runs_programs(self) -> bool:
         return self._reference.labels is None and self._bench.kind.executes
 
-    @cached_property
-    def _context(self) -> str:
+    def _identify(self) -> str:
         task, timeout = self._bench.task, self._bench.engine.settings.timeout
         # A reference that is only a solution is run on the visible inputs.
         visible = task.prompt, task.tests, task.examples, task.inputs, task.compare

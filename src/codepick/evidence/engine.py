@@ -6,10 +6,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cached_property
 from typing import TypeVar
 
 from ..hashing import digest
+from ..lazy import lazy
 from ..sandbox import CancelledError, Sandbox, interpreter
 from ..settings import Settings
 from .cache import Cache, cache_folder
@@ -36,7 +36,7 @@ class Engine:
         # One more than can run, so that the next problem is being parsed meanwhile.
         self._problems = ThreadPoolExecutor(settings.workers + 1, "codepick-problem")
 
-    @cached_property
+    @lazy
     def conditions(self) -> str:
         """All besides the time limit that could make the same code give another result."""
         settings = self.settings

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from ..kinds.base import Case, Kind, Program
+from ..lazy import lazy
 from ..problem import Sample, Test
 from .ladder import run_all
 from .table import Table
@@ -35,21 +35,21 @@ class Gatherer:
         by_candidate = [found[program] for program in self.bench.program_of]
         return Table(distinct, np.array(weights, dtype=np.int64), by_candidate)
 
-    @cached_property
+    @lazy
     def _trusted(self) -> list[Test]:
         return list(self._task.examples) or self.bench.kind.prompt_examples()
 
-    @cached_property
+    @lazy
     def examples(self) -> Table:
         return self._table(lambda: self.bench.runner.tests(self._trusted), graded=True, exact=True)
 
-    @cached_property
+    @lazy
     def tests(self) -> Table:
         if not self._task.tests:
             return self.examples
         return self._table(lambda: self.bench.runner.tests(self._task.tests), graded=True)
 
-    @cached_property
+    @lazy
     def _known(self) -> Table:
         def make() -> Sequence[Case]:
             runner = self.bench.runner

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kinds.base import Case, Result
+from ..lazy import lazy
 
 FAILED = -1
 
@@ -26,13 +26,13 @@ class Table:
     def __bool__(self) -> bool:
         return bool(self.cases)
 
-    @cached_property
+    @lazy
     def passed(self) -> NDArray[np.bool_]:
         """On inputs, whether the program gave a value."""
         cells = [[result.status == "pass" for result in row] for row in self.rows]
         return np.array(cells, dtype=bool).reshape(len(self.rows), len(self.cases))
 
-    @cached_property
+    @lazy
     def behaviours(self) -> NDArray[np.int64]:
         """Numbers that are equal where values agree, and `FAILED` where there is none."""
         seen = sorted({result.behaviour or "" for row in self.rows for result in row} - {""})

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property
 from typing import Any
 
 from ..hashing import digest
 from ..kinds.base import Attempt, Case, Kind, Program, Result, Runner
+from ..lazy import lazy
 from .engine import Engine
 
 Row = list[Result | None]
@@ -76,11 +76,11 @@ class Workbench:
         """More work for a program's process before it is ended, which saves starting another."""
         self._missing: dict[str, set[str]] = {}
 
-    @cached_property
+    @lazy
     def runner(self) -> Runner[Any]:
         return self.kind.runner(self.engine.sandbox)
 
-    @cached_property
+    @lazy
     def context(self) -> str:
         return digest(self.engine.conditions, self.kind.name, self.runner.context)
 
@@ -119,7 +119,7 @@ class Workbench:
                 self.afterwards(program, attempt)
 
     def notice(self, program: Program, result: Result | None) -> None:
-        if result and result.error == "ModuleNotFoundError":
+        if result and result.line and result.error == "ModuleNotFoundError":
             if module := re.match(r"No module named '(\w+)", result.message or ""):
                 self._missing.setdefault(module[1], set()).add(program.key)
 

@@ -44,14 +44,21 @@ class Host:
 
     def watch(self) -> None:
         """Take a snapshot to check against, for a program that could leave marks."""
+        try:
+            self.import_absent()
+        except ImportError:
+            return  # none of the program will run
         forbid_runaway_tasks()
         self._hygiene = Hygiene()
 
+    def import_absent(self) -> None:
+        if absent := self._spec["absent"]:
+            package, line = absent
+            exec(faults.compiled("\n" * (line - 1) + f"import {package}"), {})
+
     def load(self) -> None:
         if not self._code:
-            if absent := self._spec["absent"]:
-                package, line = absent
-                exec(faults.compiled("\n" * (line - 1) + f"import {package}"), {})
+            self.import_absent()
             self._code = [faults.compiled(self._spec["code"])]
             if self._spec["setup"]:
                 self._code.insert(0, faults.compiled(self._spec["setup"], "<setup>"))

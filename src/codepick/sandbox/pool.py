@@ -29,6 +29,7 @@ _HEAVY = {
     "torch": (),
     "unittest": ("mock",),
 }
+_BRINGS_NUMPY = {"matplotlib", "pandas", "scipy", "sklearn", "torch"}
 _HEAVY_PARTS = {f"{package}.{part}" for package, parts in _HEAVY.items() for part in parts}
 
 
@@ -132,6 +133,8 @@ class Sandbox:
             raise NoSandboxError(f"programs cannot be confined on {sys.platform}. {CHOICES}")
         heavy = [name for name in imports if _is_heavy(name)]
         packages = frozenset(name.partition(".")[0] for name in heavy)
+        if packages & _BRINGS_NUMPY:
+            packages |= {"numpy"}
         flavour = (service, self._confine, self._landlock_version, packages)
         worker = _workers.take(flavour)
         self.landlock = worker.landlock

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from functools import cached_property
 
 from ...errors import InputError
+from ...lazy import lazy
 from ...problem import CallTest, Problem, Test
 from ...sandbox import Sandbox
 from ..python.program import PythonKind, PythonProgram
@@ -32,11 +32,11 @@ class FunctionKind(PythonKind):
             raise InputError(f"entry_point: {problem.entry_point!r} is not a Python name")
         return name
 
-    @cached_property
+    @lazy
     def prompt(self) -> Prompt:
         return Prompt(self.task.prompt, self.task.entry_point)
 
-    @cached_property
+    @lazy
     def _extractor(self) -> Extractor:
         return Extractor(self.prompt, self.task.entry_point, repair=self.settings.repair)
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from types import CodeType
 from typing import Any
 
+from ...lazy import lazy
 from ...sandbox import Process, Sandbox, Service
-from ..outcomes import reply_for
+from ..outcomes import is_timeout, reply_for
 from ..python.program import IMPORT_SECONDS, PythonProgram
 from ..python.syntax import bytecode
 from .testcode import SEEDED_MODULES, TestCode
@@ -32,14 +34,20 @@ class Host:
         }
         self._process: Process | None = None
 
+    @lazy
+    def _code(self) -> CodeType | str:
+        return bytecode(self._program.code)
+
     def _start(self, imports: Sequence[str], *, plain: bool) -> str | None:
         """None when it is ready, or else the reply that says how it died."""
         self.close()
+        if isinstance(self._code, str):
+            return self._code
         if self._program.absent:
             imports = []  # loading will fail, so no slow import is worth waiting for
         process = self._process = self._sandbox.start(_SERVICE, imports=imports, threads=not plain)
         spec = self._spec | {
-            "code": bytecode(self._program.code),
+            "code": self._code,
             "imports": [name for name in imports if name not in _PRELOADED],
             "import_seconds": IMPORT_SECONDS,
             "plain": plain,
@@ -57,7 +65,7 @@ class Host:
             if verb == "next":
                 return [reply_for(None)]
             if failure := self._start(self._program.imports, plain=self._program.plain):
-                return [failure]
+                return [failure] * (1 if is_timeout(failure) else tests)
         assert self._process is not None
         request = (verb, limit, payload)
         lines, ending = self._process.ask(request, limit, tests=tests, resume=verb == "next")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Container
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from ...errors import InputError
 from ...hashing import digest
+from ...lazy import lazy
 from ...sandbox.interpreter import is_installed
 from ..base import Kind, Program
 from . import loops, syntax
@@ -31,7 +31,7 @@ class PythonProgram(Program):
 class PythonKind(Kind):
     language = "python"
 
-    @cached_property
+    @lazy
     def setup(self) -> Source:
         return trusted_source(self.task.setup, "setup")
 

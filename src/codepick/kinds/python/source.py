@@ -8,8 +8,8 @@ import sys
 import typing
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from ...lazy import lazy
 from . import syntax
 
 LANGUAGES = frozenset({"python", "py", "python3", "py3", "python2", "pycon", "ipython"})
@@ -58,15 +58,15 @@ class Source:
         tree = syntax.parse(text)
         return None if tree is None else cls(text, tree)
 
-    @cached_property
+    @lazy
     def survey(self) -> syntax.Survey:
         return syntax.survey(self.tree)
 
-    @cached_property
+    @lazy
     def names(self) -> set[str]:
         return syntax.top_level_names(self.tree.body)
 
-    @cached_property
+    @lazy
     def lines(self) -> list[str]:
         return self.text.split("\n")
 

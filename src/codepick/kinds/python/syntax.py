@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import functools
+import json
 import threading
 import warnings
 from collections.abc import Iterable
@@ -56,9 +57,11 @@ def try_parse(source: str) -> ast.Module | SyntaxError:
 
 
 def bytecode(source: str) -> CodeType | str:
-    """Compiled, which runs none of it. What does not compile is left for the sandbox to report."""
+    """Compiled, which runs none of it. If it does not compile, the reply that says why."""
     code = _compile(source, 0)
-    return code if isinstance(code, CodeType) else source
+    if isinstance(code, CodeType):
+        return code
+    return json.dumps(["error", type(code).__name__, code.msg, code.lineno, ""])
 
 
 def parse(source: str) -> ast.Module | None:

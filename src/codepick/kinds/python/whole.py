@@ -56,9 +56,12 @@ def run_whole(
     streams: Sequence[int] = (),
 ) -> str:
     """The child's reply: the variable's value, if one is named."""
+    code = bytecode(program.code)
+    if isinstance(code, str):
+        return code
     imports = [] if program.absent else [n for n in program.imports if n not in _PRELOADED]
     spec = {
-        "code": bytecode(program.code),
+        "code": code,
         "setup": setup,
         "variable": variable,
         "plain": program.plain,

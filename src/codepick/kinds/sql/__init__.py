@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import sqlite3
 from contextlib import closing
-from functools import cached_property
 
 from ...errors import InputError
 from ...hashing import digest
+from ...lazy import lazy
 from ...sandbox import Sandbox
 from ..base import Kind, Program, Result
 from ..outcomes import cause
@@ -66,7 +66,7 @@ class SqlKind(Kind):
     def schema_text(self) -> str:
         return "\n".join({f"{create};": None for _, create, _ in self._catalogue})
 
-    @cached_property
+    @lazy
     def _catalogue(self) -> list[tuple[str, ...]]:
         """Read in a sandbox, like every query: a schema script is code too."""
         settings = self.settings

@@ -1,0 +1,78 @@
+"""What the benchmarks share: where the data lies, and how a command is timed."""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+CODEPICK = [sys.executable, "-m", "codepick"]
+
+
+def parser(description):
+    made = argparse.ArgumentParser(description=description)
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    made.add_argument("--data", type=Path, default=default, help="the folder that holds pools/")
+    return made
+
+
+def machine():
+    return f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}"
+
+
+@dataclass
+class Timed:
+    seconds: float
+    megabytes: float
+    output: str
+
+    def json(self):
+        return json.loads(self.output)
+
+    def json_lines(self):
+        return [json.loads(line) for line in self.output.splitlines()]
+
+
+def timed(command, **environment):
+    """Wall time from a cold cache, and the peak memory of the whole process tree."""
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as errors:
+        environment = os.environ | {"CODEPICK_CACHE_DIR": cache} | environment
+        start, peaks, done = time.perf_counter(), [0.0], threading.Event()
+        process = subprocess.Popen(
+            list(map(str, command)),
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+        )
+
+        def watch():
+            while not done.wait(0.5):
+                peaks.append(_tree_megabytes(process.pid))
+
+        threading.Thread(target=watch, daemon=True).start()
+        output = process.communicate()[0]
+        done.set()
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{command} exited with {process.returncode}:\n{errors.read()[-2000:]}")
+        return Timed(time.perf_counter() - start, max(peaks), output)
+
+
+def _tree_megabytes(pid):
+    """Proportional set size, which counts a page that forks share only once."""
+    try:
+        fields = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
+        own = int(fields[fields.index("Pss:") + 1]) / 1024
+        lists = [
+            task.joinpath("children").read_text() for task in Path(f"/proc/{pid}/task").iterdir()
+        ]
+    except (OSError, ValueError):
+        return 0.0
+    return own + sum(_tree_megabytes(int(child)) for child in " ".join(lists).split())
