@@ -7,7 +7,6 @@ Scores go to codepick's cache as they come, so all variants share them and a sec
 
 from __future__ import annotations
 
-import argparse
 import json
 import random
 import sys
@@ -15,12 +14,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from common import machine, parser
+
 import codepick
 from codepick import Evaluation, Problem
 from codepick.models import Model
 from codepick.models.settings import open_model
 
-POOLS = Path(__file__).parents[2] / "shared" / "data" / "pools"
 NAMES = ("humaneval-codegen16b", "spider-chatgpt", "nl2bash-seq2seq", "wikitq-gpt35")
 SAMPLES = 10
 SHOTS = 3
@@ -40,7 +40,7 @@ FILTER = ":executable=true"
 
 
 def read(folder: Path, name: str) -> list[Problem]:
-    problems = list(codepick.read_pool(folder / f"{name}.jsonl.gz"))
+    problems = list(codepick.read_pool(folder / "pools" / f"{name}.jsonl.gz"))
     return [problem for problem in problems if isinstance(problem, Problem)]
 
 
@@ -99,12 +99,12 @@ def report(name: str, evaluation: Evaluation) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("pools", nargs="*", default=NAMES, metavar="POOL")
-    parser.add_argument("--data", type=Path, default=POOLS, help="the folder of the pools")
-    parser.add_argument("--scorer", default="local:HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--problems", type=int, default=300, help="of Spider, and of NL2Bash")
-    arguments = parser.parse_args()
+    flags = parser(__doc__)
+    flags.add_argument("pools", nargs="*", default=NAMES, metavar="POOL")
+    flags.add_argument("--scorer", default="local:HuggingFaceTB/SmolLM2-135M-Instruct")
+    flags.add_argument("--problems", type=int, default=300, help="of Spider, and of NL2Bash")
+    arguments = flags.parse_args()
+    print(f"{arguments.scorer} on {machine()}")
     scorer = open_model(arguments.scorer)
     for name in arguments.pools:
         report(name, evaluate(name, read(arguments.data, name), scorer, arguments.problems))

@@ -1,10 +1,11 @@
 """codepick picks the correct program out of many language-model samples."""
 
 from .api import check, check_pool, evaluate, rank, rank_pool
-from .errors import CodepickError, CodepickWarning, InputError, SandboxError
+from .errors import CodepickError, CodepickWarning, InputError, ModelError, SandboxError
 from .formats.pool import read_pool
 from .problem import Candidate, Problem
 from .results import Evaluation, Failure, Grading, Group, Ranking, Verdict
+from .solving import Solution, solve, solve_async
 
 __version__ = "0.1.0"
 
@@ -17,9 +18,11 @@ __all__ = [
     "Grading",
     "Group",
     "InputError",
+    "ModelError",
     "Problem",
     "Ranking",
     "SandboxError",
+    "Solution",
     "Verdict",
     "check",
     "check_pool",
@@ -27,4 +30,6 @@ __all__ = [
     "rank",
     "rank_pool",
     "read_pool",
+    "solve",
+    "solve_async",
 ]

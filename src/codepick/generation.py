@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +40,12 @@ class Generation:
     folder: Path
     """Where the output goes, and so what its database paths are relative to."""
 
-    def fill(self, path: FilePath) -> Iterator[Filled]:
-        with Engine(self.settings, problems=self.settings.models.concurrency) as engine:
-            yield from engine.stream(lambda line: self._line(*line, engine), unsampled_entries(path))
+    def fill(self, path: FilePath) -> Generator[Filled, None, None]:
+        # No program is run, so the workers only set how many problems are under way.
+        with Engine(replace(self.settings, workers=self.settings.models.concurrency)) as engine:
+            yield from engine.stream(
+                lambda line: self._line(*line, engine), unsampled_entries(path)
+            )
 
     def _line(self, given: Any, entry: Entry | Failure, engine: Engine) -> Filled:
         if isinstance(entry, Failure):

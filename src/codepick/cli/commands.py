@@ -23,6 +23,7 @@ from ..methods import METHODS
 from ..results import Failure, Grading, Ranking
 from ..settings import Options, Settings
 from . import console
+from .model_options import with_scoring
 from .options import AsJson, Files, with_options, with_task
 
 R = TypeVar("R", Ranking, Grading)
@@ -83,6 +84,7 @@ def _report(
 
 
 @with_options
+@with_scoring
 @with_task
 def rank(
     files: Files,
@@ -134,6 +136,7 @@ def check(files: Files, task: dict[str, Any], options: Options, as_json: AsJson 
 
 
 @with_options
+@with_scoring
 def evaluate(
     pool: Annotated[Path, typer.Argument(help="A pool with references, or -.", readable=False)],
     options: Options,

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 from typing import Annotated, Any
 
 from ..models.settings import ModelOptions, Sampling
-from .options import expands, flag
+from ..settings import Options
+from . import spending
+from .options import Command, expands, flag
 
 _MODELS = "Language models"
 _SAMPLING = "Sampling"
@@ -72,3 +75,14 @@ def _sampling(
 
 with_models = expands("models", _models)
 with_sampling = expands("sampling", _sampling)
+
+
+def with_scoring(command: Command) -> Command:
+    """Adds the models' flags to a command's `options`, and reports what was spent."""
+
+    @functools.wraps(command)
+    def scoring(*, options: Options, models: ModelOptions, **given: Any) -> None:
+        with spending.reported(models) as counted:
+            command(options={**options, **counted}, **given)
+
+    return with_models(scoring)

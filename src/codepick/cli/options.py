@@ -26,9 +26,10 @@ Files = Annotated[
 ]
 
 
-def expands(name: str, build: Callable[..., Any]) -> Callable[[Command], Command]:
+def expands(name: str, build: Callable[..., Any], but: str = "") -> Callable[[Command], Command]:
     """Give a command the flags of `build`, and pass it what `build` makes of them as `name`."""
-    extra = inspect.signature(build, eval_str=True).parameters
+    extra = dict(inspect.signature(build, eval_str=True).parameters)
+    extra.pop(but, None)
 
     def decorate(command: Command) -> Command:
         own = inspect.signature(command, eval_str=True).parameters
@@ -123,3 +124,4 @@ def _task(
 
 with_options = expands("options", _options)
 with_task = expands("task", _task)
+with_task_fields = expands("task", _task, but="prompt")

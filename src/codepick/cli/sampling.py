@@ -65,7 +65,9 @@ def solve(
     if prompt == text.STANDARD_INPUT:
         prompt = text.read_text(prompt)
     elif not any(map(str.isspace, prompt)) and os.path.isfile(prompt):
-        raise InputError(f"the task is text. To read it from that file: codepick solve - < {prompt}")
+        raise InputError(
+            f"the task is text. To read it from that file: codepick solve - < {prompt}"
+        )
     own = {"method": method, "per_round": per_round, "agreement": agreement}
     with spending.reported(models, live=True) as counted:
         arguments = cast(SolveArguments, {**task, **sampling, **options, **counted, **own})

@@ -81,9 +81,10 @@ class Gatherer:
 
         if view not in self._likelihoods:
             session, codes = self.bench.engine.models, [p.code for p in self.bench.candidates]
-            assert session.settings.scorer is not None
+            scorer = self.bench.engine.settings.models.scorer
+            assert scorer is not None
             read = passages(session.prompts, self.bench.kind, codes, view)
-            self._likelihoods[view] = session.likelihoods(session.settings.scorer, read)
+            self._likelihoods[view] = session.likelihoods(scorer, read)
         return self._likelihoods[view]
 
 

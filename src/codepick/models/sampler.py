@@ -6,12 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from ..errors import BudgetError, InputError, ModelError
 from ..kinds import infer_kind, open_kind
 from ..kinds.base import Kind
 from ..kinds.python.source import Source
+from ..lazy import lazy
 from ..problem import Candidate, Problem, Test
 from ..settings import Settings
 from .asserts import tests_in
@@ -78,7 +78,7 @@ class Sampler:
         self._signature = _usual_signature(kind)
         return kind.task.entry_point
 
-    @cached_property
+    @lazy
     def kind(self) -> Kind:
         """As the model sees it."""
         problem = self.problem
@@ -87,7 +87,7 @@ class Sampler:
             problem = problem.model_copy(update={"prompt": prompt, "examples": []})
         return open_kind(problem, self._settings)
 
-    @cached_property
+    @lazy
     def _task(self) -> Brief:
         task = brief_of(self.kind)
         return replace(task, signature=task.signature or self._signature)

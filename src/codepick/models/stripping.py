@@ -9,7 +9,9 @@ _HEADING = re.compile(
     r"(?: (?:input|output|usage|tests?))?(?: ?#?\d+)?[\s*=_-]*(?::.*|,)?",
     re.IGNORECASE,
 )
-_NEW_TOPIC = re.compile(r"[\s#*=_-]*(?:notes?|constraints?|args|returns|raises)[\s*=_-]*(?::|$)", re.I)
+_NEW_TOPIC = re.compile(
+    r"[\s#*=_-]*(?:notes?|constraints?|args|returns|raises)[\s*=_-]*(?::|$)", re.I
+)
 _QUOTES = re.compile(r"\"\"\"|'''")
 
 

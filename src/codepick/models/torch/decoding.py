@@ -67,12 +67,12 @@ def _fill(network: Network, request: Request, prompt: list[int], rows: list[_Row
         if not going:
             return
         active, sources = [active[n] for n in going], [parents[n] for n in going]
-        if (cache := getattr(output, "past_key_values", None)) is None:
+        if (cache := getattr(output, network.cache_name, None)) is None:
             inputs = network.tensor([prompt + row.tokens for row in active])
         else:
             if sources != list(range(len(inputs))):
                 cache.reorder_cache(network.tensor(sources))
-            inputs, past = chosen[going], {"past_key_values": cache}
+            inputs, past = chosen[going], {network.cache_name: cache}
         parents = list(range(len(active)))
 
 

@@ -14,7 +14,7 @@ import transformers
 
 from ...errors import ModelError, UnusableModelError
 from ...hashing import digest
-from .prefixes import Prefixes
+from .prefixes import Prefixes, attends_only
 
 
 class Network:
@@ -53,7 +53,10 @@ class Network:
         self.identity = digest("local", source, revision, str(self.model.dtype))
         self.longest = getattr(config.get_text_config(), "max_position_embeddings", sys.maxsize)
         self._arguments = inspect.signature(self.model.forward).parameters
-        self.prefixes = Prefixes(self.model) if "past_key_values" in self._arguments else None
+        # transformers renamed this argument within version 5.
+        self.cache_name = "cache" if "cache" in self._arguments else "past_key_values"
+        cached = self.cache_name in self._arguments and attends_only(self.model)
+        self.prefixes = Prefixes(self.model, self.cache_name) if cached else None
 
     def last_only(self) -> dict[str, int]:
         """Arguments that spare a forward pass all logits but the last."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
@@ -19,15 +20,19 @@ def shared_length(rows: Sequence[Sequence[int]]) -> int:
     return next((at for at, column in columns if len(set(column)) > 1), min(map(len, rows)))
 
 
-class Prefixes:
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._recent: list[tuple[Sequence[int], Layers]] = []
-        layers = DynamicCache(config=model.config).layers
-        # A recurrent layer's state cannot be cut back to an earlier token.
-        self.usable = all(type(x) in (DynamicLayer, DynamicSlidingWindowLayer) for x in layers)
+def attends_only(model: Any) -> bool:
+    """A recurrent layer's state cannot be cut back to an earlier token."""
+    layers = DynamicCache(config=model.config).layers
+    plain = all(type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) for layer in layers)
+    return plain and not getattr(model, "_is_stateful", False)
 
-    def read(self, tokens: Sequence[int], as_tensor: Any) -> Layers:
+
+class Prefixes:
+    def __init__(self, model: Any, cache_name: str) -> None:
+        self._model, self._cache_name = model, cache_name
+        self._recent: list[tuple[Sequence[int], Layers]] = []
+
+    def read(self, tokens: Sequence[int]) -> Layers:
         """The state after `tokens`, continued from the recent prefix that shares most of them."""
         known, nearest = 0, list[tuple[Any, Any]]()
         for other, layers in self._recent:
@@ -36,7 +41,8 @@ class Prefixes:
         layers = [(keys[:, :, :known], values[:, :, :known]) for keys, values in nearest]
         if known < len(tokens):
             cache = cache_of(layers, 1)
-            self._model.base_model(as_tensor[:, known:], past_key_values=cache, use_cache=True)
+            unread = torch.tensor([tokens[known:]], device=self._model.device)
+            self._model.base_model(unread, use_cache=True, **{self._cache_name: cache})
             layers = [(layer.keys, layer.values) for layer in cache.layers]
         others = [entry for entry in self._recent if entry[0] != tokens]
         self._recent = [(tokens, layers), *others][:_KEPT]

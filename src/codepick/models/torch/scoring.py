@@ -60,12 +60,12 @@ def score(network: Network, passages: Sequence[Passage]) -> list[Scored]:
 
 
 def _prefix(network: Network, rows: Sequence[Encoded]) -> tuple[int, Layers]:
-    if not rows or not network.prefixes or not network.prefixes.usable:
+    if not rows or not network.prefixes:
         return 0, []
     # The token before the first scored one predicts it, so that one stays in the batch.
     shared = shared_length([row.tokens[: row.start - 1] for row in rows])
     tokens = rows[0].tokens[:shared]
-    return shared, network.prefixes.read(tokens, network.tensor([tokens])) if shared else []
+    return shared, network.prefixes.read(tokens) if shared else []
 
 
 def _batches(rows: Sequence[Encoded], shared: int, padding: int) -> Iterator[list[Encoded]]:
@@ -101,7 +101,7 @@ def _logprobs(
 
     # A hook, since many models scale or cap what their output layer gives.
     with network.model.get_output_embeddings().register_forward_pre_hook(only_scored):
-        past = {"past_key_values": cache_of(prefix, len(batch))} if shared else {}
+        past = {network.cache_name: cache_of(prefix, len(batch))} if shared else {}
         logits = network.model(network.tensor(inputs), use_cache=bool(shared), **past).logits[0]
     losses = torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none")
     sizes = [len(row.tokens) - row.start for row in batch]
