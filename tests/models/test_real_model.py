@@ -1,0 +1,110 @@
+"""A real small model, in this process and behind `transformers serve`."""
+
+import importlib.util
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import pytest
+from models.reference import assert_scores_match
+from support import codepick as command
+
+import codepick
+from codepick import ModelError
+from codepick.models import Passage, Request, ServerModel
+
+pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
+TASK = 'def add(a, b):\n    """Return the sum of a and b."""\n'
+HIDDEN = ["assert add(2, 3) == 5", "assert add(-4, 1) == -3"]
+
+
+def is_correct(code):
+    return codepick.check(TASK, [code], HIDDEN)[0].passed
+
+
+@pytest.fixture(scope="module")
+def served(small_model, tmp_path_factory):
+    if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
+        pytest.skip("needs transformers[serving]")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    log = tmp_path_factory.mktemp("serve") / "log"
+    arguments = [sys.executable, "-m", "transformers.cli.transformers", "serve", small_model.name]
+    arguments += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
+    quiet = os.environ | {"HF_HUB_DISABLE_UPDATE_CHECK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    with log.open("w") as output:
+        process = subprocess.Popen(arguments, stdout=output, stderr=output, env=quiet)
+    try:
+        deadline = time.monotonic() + 300
+        while True:
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+                break
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_solve_locally(small_model):
+    solution = codepick.solve(TASK, small_model, n=4, test_samples=2, max_tokens=64)
+    assert is_correct(solution.code)
+    assert all(c.logprob < 0 < c.token_count for c in solution.problem.candidates)
+
+
+def test_solve_through_transformers_serve(small_model, served):
+    flags = ("-n", 3, "--test-samples", 1, "--max-tokens", 64, "--temperature", 0.4, "--json")
+    environment = os.environ | {"OPENAI_BASE_URL": served}
+    done = command("solve", TASK, "--model", small_model.name, *flags, env=environment)
+    assert done.returncode == 0, done.stderr
+    solution = json.loads(done.stdout)
+    assert is_correct(solution["code"])
+    assert len(solution["candidates"]) == 3
+    assert solution["usage"]["completion_tokens"] > 0
+
+
+def test_transformers_serve_continues_text_but_cannot_score_it(small_model, served):
+    model = ServerModel(small_model.name, base_url=served, chat=False)
+    [reply] = model.sample(
+        Request(prompt=TASK, temperature=0, max_tokens=8, stop=("\n\n",))
+    ).replies
+    assert "return" in reply.text
+    with pytest.raises(ModelError, match="cannot score text"):
+        model.score([Passage(TASK, "    return a + b")])
+
+
+def test_batched_and_prefix_cached_scores_equal_a_plain_forward_pass(small_model):
+    bodies = [
+        "    return a + b",
+        "    total = a\n    total += b  # é 数\n    return total",
+        "\tpass",
+    ]
+    coder = [Passage(TASK, body) for body in bodies]
+    reviewer = [Passage(f'def add(a, b):\n{body}\n"""', 'Return the sum."""') for body in bodies]
+    assert_scores_match(small_model, coder, reviewer)
+
+
+def test_a_token_that_straddles_the_boundary_is_scored(small_model):
+    # "\n   " and " return" are one token each.
+    split, whole, inside = small_model.score(
+        [
+            Passage("if x:\n", "    return"),
+            Passage("if x:", "\n    return"),
+            Passage("if x:\n    ret", "urn"),
+        ]
+    )
+    assert len(whole.logprobs) == 2
+    assert split.logprobs == pytest.approx(whole.logprobs, abs=1e-4)
+    assert inside.logprobs == pytest.approx(whole.logprobs[1:], abs=1e-4)
+
+
+def test_the_reviewer_prefers_the_program_that_does_what_the_task_says(small_model):
+    task = 'def pick(numbers):\n    """Return the largest of the numbers."""\n'
+    bodies = [f"    return {name}(numbers)" for name in ("len", "sum", "max", "min")]
+    assert codepick.rank(task, bodies, method="reviewer", scorer=small_model).best == 2
