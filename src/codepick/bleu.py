@@ -41,8 +41,9 @@ def bleu(totals: Sequence[float], *, smooth: bool = False) -> float:
     found = BLEU.compute_bleu(
         counts[:ORDER],  # type: ignore[arg-type]
         counts[ORDER:],  # type: ignore[arg-type]
-        predicted,  # type: ignore[arg-type]
-        reference,  # type: ignore[arg-type]
+        # It wants whole lengths, and ours may be means. Only their ratio counts.
+        round(predicted * 10**6),
+        round(reference * 10**6),
         smooth_method="exp" if smooth else "none",
         effective_order=smooth,
     )

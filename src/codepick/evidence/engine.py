@@ -19,7 +19,7 @@ R = TypeVar("R")
 
 # Raise this when a fix changes what a run returns, so that results from before it are not reused.
 _HARNESS_REVISION = 1
-_READ_AHEAD = 16
+_READ_AHEAD = 64  # so that one slow problem does not leave the other cores idle
 
 
 class Engine:
@@ -67,7 +67,7 @@ class Engine:
     def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Work on several problems at once and yield in order, holding only a few in memory."""
         pending: deque[Future[R]] = deque()
-        window = self.settings.workers + _READ_AHEAD
+        window = 4 * self.settings.workers + _READ_AHEAD
         for item in items:
             pending.append(self._problems.submit(work, item))
             while pending and (len(pending) >= window or pending[0].done()):

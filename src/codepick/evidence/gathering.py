@@ -10,7 +10,7 @@ import numpy as np
 from ..kinds.base import Case, Kind, Program
 from ..lazy import lazy
 from ..problem import Sample, Test
-from .ladder import run_all
+from .ladder import Purpose, run_all
 from .table import Table
 from .workbench import Workbench
 
@@ -22,16 +22,14 @@ class Gatherer:
         self.bench, self._task = bench, bench.task
         self._outputs: dict[int, Table] = {}
 
-    def _table(
-        self, make: Callable[[], Sequence[Case]], *, graded: bool, exact: bool = False
-    ) -> Table:
+    def _table(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Table:
         cases = make() if self.bench.kind.executes else []
         repeats = Counter(case.key for case in cases)
         distinct = sorted({c.key: c for c in cases}.values(), key=lambda c: (c.size, c.key))
         weights = [repeats[case.key] for case in distinct]
         if not distinct:
             return Table([], np.zeros(0, dtype=np.int64), [[]] * len(self.bench.candidates))
-        found = run_all(self.bench, distinct, weights, graded=graded, exact=exact)
+        found = run_all(self.bench, distinct, weights, purpose)
         by_candidate = [found[program] for program in self.bench.program_of]
         return Table(distinct, np.array(weights, dtype=np.int64), by_candidate)
 
@@ -41,13 +39,13 @@ class Gatherer:
 
     @lazy
     def examples(self) -> Table:
-        return self._table(lambda: self.bench.runner.tests(self._trusted), graded=True, exact=True)
+        return self._table(lambda: self.bench.runner.tests(self._trusted), Purpose.EXAMPLES)
 
     @lazy
     def tests(self) -> Table:
         if not self._task.tests:
             return self.examples
-        return self._table(lambda: self.bench.runner.tests(self._task.tests), graded=True)
+        return self._table(lambda: self.bench.runner.tests(self._task.tests), Purpose.TESTS)
 
     @lazy
     def _known(self) -> Table:
@@ -56,7 +54,7 @@ class Gatherer:
             found = runner.found_inputs([*self._trusted, *self._task.tests])
             return list({c.key: c for c in [*runner.inputs(self._task.inputs), *found]}.values())
 
-        return self._table(make, graded=False)
+        return self._table(make, Purpose.INPUTS)
 
     def outputs(self, invented: int | None) -> Table:
         if invented is None:
@@ -66,7 +64,7 @@ class Gatherer:
             known, count = self._known, invented
             more = self._table(
                 lambda: self.bench.runner.invented_inputs(known.cases, count) if count else [],
-                graded=False,
+                Purpose.INVENTED,
             )
             self._outputs[invented] = known.beside(more) if more else known
         return self._outputs[invented]

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from enum import Enum, auto
 from itertools import takewhile
 
 from ..kinds.base import ENDLESS, Case, Program, Result
@@ -26,21 +27,27 @@ _CUT_SHORT = Result("timeout", message="cut short, since finishing would not put
 _NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
 
 
-def run_all(
-    bench: Workbench, cases: Sequence[Case], weights: Sequence[int], *, graded: bool, exact: bool
-) -> list[list[Result]]:
-    """A row of results for each distinct program.
+class Purpose(Enum):
+    EXAMPLES = auto()
+    """Trusted, so every program that has failed none yet gets the full limit."""
+    TESTS = auto()
+    INPUTS = auto()
+    """They give values, and cannot be failed."""
+    INVENTED = auto()
+    """Inputs that may well be invalid. Only a program that is slow on all gets the full limit."""
 
-    `graded` cases can be failed, while others only give values. With `exact`, every program that
-    has failed nothing yet gets the full limit.
-    """
+
+def run_all(
+    bench: Workbench, cases: Sequence[Case], weights: Sequence[int], purpose: Purpose
+) -> list[list[Result]]:
+    """A row of results for each distinct program."""
     settings = bench.engine.settings
     lower = () if settings.exhaustive or len(cases) == 1 else (FIRST_RUNG, SECOND_RUNG)
     rungs = [*(rung for rung in lower if rung < settings.timeout), settings.timeout]
     patience = PATIENCE if len(rungs) > 1 else len(cases)
     rows = bench.engine.each(lambda p: bench.run(p, cases, rungs[0], patience), bench.programs)
     if len(rungs) > 1 and any(map(_is_open, (cell for row in rows for cell in row))):
-        climb = _Climb(bench, cases, weights, rows, graded=graded, exact=exact)
+        climb = _Climb(bench, cases, weights, rows, purpose)
         for rung in rungs[1:]:
             climb.to(rung)
         return climb.finished()
@@ -58,12 +65,11 @@ class _Climb:
         cases: Sequence[Case],
         weights: Sequence[int],
         rows: list[Row],
-        *,
-        graded: bool,
-        exact: bool,
+        purpose: Purpose,
     ) -> None:
         self._bench, self._cases, self._weights, self._rows = bench, cases, weights, rows
-        self._graded, self._exact = graded, exact
+        self._purpose, self._graded = purpose, purpose in (Purpose.EXAMPLES, Purpose.TESTS)
+        self._never_quick = [all(map(_is_open, row)) for row in rows]
         self._copies = Counter(bench.program_of)
         self._subjects = bench.runner.subjects(cases)
         self._exhausted: set[tuple[int, int]] = set()
@@ -159,8 +165,10 @@ class _Climb:
         for program, pattern in enumerate(patterns):
             if not pattern.pending or strikes[program] > (program in self._slow):
                 continue
-            if self._exact:
+            if self._purpose is Purpose.EXAMPLES:
                 wanted = pattern.passed | pattern.pending == (1 << len(self._cases)) - 1
+            elif self._purpose is Purpose.INVENTED and least and not self._never_quick[program]:
+                wanted = False
             else:
                 wanted = contest.stake(pattern) > least
             if wanted:
