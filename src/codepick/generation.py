@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from .errors import CodepickError, InputError, SetupError
+from .errors import BudgetError, CodepickError, InputError, SetupError
 from .evidence.engine import Engine
 from .formats.pool import Entry, unsampled_entries
 from .formats.text import FilePath
@@ -26,7 +26,7 @@ MIXED = "new log-probabilities stand beside ones from another prompt or model, s
 @dataclass(frozen=True)
 class Filled:
     record: Any
-    """The line to write: as it came where there is an error, and None if it could not be read."""
+    """The line to write: as it came where there is an error, or None if it was no JSON."""
     error: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -55,6 +55,8 @@ class Generation:
             changes, warnings = self._missing(given, entry.problem, engine)
         except SetupError:
             raise
+        except BudgetError as error:
+            return Filled(record, f"not every problem was filled, since {error}")
         except CodepickError as error:
             return Filled(record, f"{entry.origin}: {error}")
         return Filled(_updated(record, changes), warnings=tuple(dict.fromkeys(warnings)))
@@ -69,7 +71,7 @@ class Generation:
             _require_room_for_more(problem)
         sampler = Sampler(problem, sampling, self.settings, engine.models)
         first = sampler.greedy() if wants_greedy else []
-        last = sampler.programs(lacking, had) if lacking > 0 else []
+        last = sampler.programs(lacking, had)
         candidates = [*first, *had, *last]
         if not candidates and (wants_greedy or lacking > 0):
             raise sampler.nothing_came()

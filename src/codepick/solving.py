@@ -120,23 +120,24 @@ class Solver:
 
         sampling = self._sampling
         sampler = Sampler(self._problem, sampling, self._settings, engine.models)
+        tests, runs = self._problem.tests, _runs_programs(self._method)
         greedy = sampler.greedy() if sampling.greedy else []
-        tests, asked, rounds = self._problem.tests, 0, 0
         sampled: list[Candidate] = []
-        while True:
-            rounds, more = rounds + 1, min(self._per_round, sampling.n - asked)
-            asked += more
-            sampled += sampler.programs(more, sampled)
+        for rounds, wanted in enumerate(self._totals(), 1):
+            if rounds == 1 and runs and not tests:
+                # Under a budget, programs must not use up what their tests need.
+                few = self._settings.models.budget and max(sampling.test_samples, 1)
+                sampled = sampler.programs(min(wanted, few or wanted))
+                tests = sampler.tests(greedy + sampled) if greedy or sampled else []
+            sampled += sampler.programs(wanted - len(sampled), sampled)
             if not (candidates := greedy + sampled):
                 raise sampler.nothing_came()
-            if rounds == 1 and not tests and _runs_programs(self._method):
-                tests = sampler.tests(candidates)
             problem = sampler.problem.model_copy(update={"candidates": candidates, "tests": tests})
             self._lend_scorer(engine, candidates)
             ranking = pipeline.rank_problem(problem, self._name, self._method, engine)
             alike = self._alike(problem, ranking)
             agreed = alike > 1 and alike / len(candidates) >= self._enough
-            if agreed or asked >= sampling.n or sampler.shortfall:
+            if agreed or sampler.shortfall:
                 break
         notes = [*sampler.warnings, *ranking.warnings]
         if sampler.shortfall:
@@ -148,6 +149,11 @@ class Solver:
             rounds=rounds,
             usage=engine.models.meter.usage,
         )
+
+    def _totals(self) -> list[int]:
+        """How many samples there are after each round."""
+        step = max(self._per_round, 1)
+        return [*range(step, self._sampling.n, step), self._sampling.n]
 
     def _lend_scorer(self, engine: Engine, candidates: list[Candidate]) -> None:
         """The generator scores too, where no other model does and its samples do not suffice."""

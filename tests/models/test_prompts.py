@@ -79,6 +79,13 @@ def test_a_task_is_never_its_own_demonstration(demos):
     )
 
 
+def test_nor_is_a_copy_of_it_that_has_examples(tmp_path):
+    task = 'def double(x):\n    """Twice x.\n    >>> double(21)\n    42\n    """\n'
+    demos = write_pool(tmp_path / "d.jsonl", {"prompt": task, "reference": {"solution": RIGHT}})
+    [request] = requests(task, demos=demos, strip_examples=True, method="first")
+    assert len(request.prompt) == 1
+
+
 def test_own_templates_replace_the_built_in_ones_for_all_kinds_or_for_one(tmp_path):
     (tmp_path / "bash").mkdir()
     (tmp_path / "program.chat.jinja").write_text("Écris\r\n{{ task.text }}\r\n", "utf-16")

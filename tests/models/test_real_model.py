@@ -72,9 +72,9 @@ def test_solve_through_transformers_serve(small_model, served):
 def test_transformers_serve_continues_text_but_cannot_score_it(small_model, served):
     model = ServerModel(small_model.name, base_url=served, chat=False)
     [reply] = model.sample(
-        Request(prompt=TASK, temperature=0, max_tokens=8, stop=("\n\n",))
+        Request(prompt=TASK + "    return", temperature=0, max_tokens=8, stop=("\n\n",))
     ).replies
-    assert "return" in reply.text
+    assert reply.text.startswith(" a + b")
     with pytest.raises(ModelError, match="cannot score text"):
         model.score([Passage(TASK, "    return a + b")])
 

@@ -122,7 +122,7 @@ def test_an_address_where_nothing_listens():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
-        with pytest.raises(ModelError, match="cannot reach .* server is running"):
+        with pytest.raises(ModelError, match=r"cannot reach .* server is running"):
             solve(ServerModel("m", base_url=url, retries=0, timeout=5))
 
 
@@ -187,6 +187,8 @@ def test_completions_are_cut_with_their_log_probabilities(serve, logprobs):
         ("one two", " three four", None, [-3, -4]),
         ("def f():\n", "    pass", ["def", " f():", "\n   ", " pass"], [-3, -4]),
         ("é é", " x", ["\ufffd", "\ufffd", " ", "bytes:\\xc3", "bytes:\\xa9", " x"], [-6]),
+        ("a b", "数", ["a", " b", "\ufffd", "\ufffd"], [-3, -4]),
+        ("a b", " c\nd", ["▁a", "▁b", "▁c", "<0x0A>", "d"], [-3, -4, -5]),
         ("a", " x é y", ["a", " x", " \ufffd", "\ufffd", " y"], [-2, -3, -4, -5]),
     ],
 )
@@ -240,6 +242,7 @@ def test_the_usual_key_goes_only_to_the_usual_address(serve, monkeypatch):
     usual, other = serve(numbered), serve(numbered)
     monkeypatch.setenv("OPENAI_BASE_URL", usual.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "for-nobody")
     solve("m")
     solve(other.model)
     monkeypatch.setenv("CODEPICK_API_KEY", "for-the-other")

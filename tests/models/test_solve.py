@@ -105,6 +105,30 @@ def test_saved_replies_are_not_asked_for_again():
     assert sampled(replies=False) == sampled(replies=False) == (2, 0)
 
 
+def test_replies_that_were_saved_in_the_first_format_are_still_found(tmp_path):
+    (tmp_path / "program.base.jinja").write_text("{{ task.text }}")
+    with closing(sqlite3.connect(tmp_path / "replies.sqlite")) as database:
+        database.executescript(f"""
+            PRAGMA application_id = {0x63705270};
+            PRAGMA user_version = 1;
+            CREATE TABLE replies (key, slot, value, written, PRIMARY KEY (key, slot));
+            INSERT INTO replies VALUES ('da3d180ac11137213c7548d7859796cc', 0,
+                '{{"text": "ls", "logprob": -1.0, "token_count": 1, "cut_off": false}}', 0);
+        """)
+    model = FakeModel(chat=False)
+    options = {"templates": tmp_path, "replies": tmp_path / "replies.sqlite", "max_tokens": 9}
+    options |= {"temperature": 1, "top_p": 1, "seed": 0}
+    assert codepick.solve("List.", model, n=1, kind="bash", **options).code.strip() == "ls"
+
+
+def test_text_that_is_no_unicode_does_not_reach_a_model():
+    model = FakeModel([RIGHT + "    # \ud800\n"])
+    codepick.solve("Double \udcff.", model, n=1, entry_point="double", method="coder")
+    [request], [passage] = model.requests, model.passages
+    assert "Double ?." in last_words(request.prompt)
+    assert "# ?" in passage.text
+
+
 @pytest.mark.parametrize("trouble", ["newer", "foreign", "damaged"])
 def test_nothing_is_paid_for_that_could_not_be_saved(tmp_path, trouble):
     path, model = tmp_path / "replies.sqlite", FakeModel()
@@ -169,7 +193,7 @@ def test_each_kind(fields, replies, tests):
         {"scorer": "local:"},
         {"test_model": 3},
         {"database": "absent.sqlite"},
-        {"examples": ["assert double(2) =="]},
+        {"kind": "bash", "tests": ["assert True"]},
     ],
 )
 def test_bad_arguments_cost_nothing(arguments):

@@ -78,6 +78,11 @@ def solve(
         from .display import show_ranking
 
         show_ranking(solution)
+        console.out().print(
+            f"{solution.agreement:.0%} of the candidates behave like the pick; "
+            f"tests: {len(solution.problem.tests)}; rounds: {solution.rounds}",
+            style="dim",
+        )
     console.warn_of_all((warning, 1) for warning in solution.warnings)
 
 
@@ -108,7 +113,7 @@ def generate(
 
     if output.is_file() and problems.is_file() and output.samefile(problems):
         raise InputError(f"--output would overwrite {output}, which is being read")
-    failures, warnings = 0, Counter[str]()
+    errors, warnings = set[str](), Counter[str]()
     with spending.reported(models) as counted:
         options = {**sampling, **counted, "seed": seed, "cache": not no_cache}
         generation = Generation(
@@ -125,10 +130,10 @@ def generate(
             for line in lines:
                 if line.record is not None:
                     write(line.record)
-                if line.error:
-                    failures += 1
+                if line.error and line.error not in errors:
+                    errors.add(line.error)
                     console.complain(line.error)
                 warnings.update(line.warnings)
                 advance()
     console.warn_of_all(warnings.most_common())
-    raise typer.Exit(int(failures > 0))
+    raise typer.Exit(int(bool(errors)))

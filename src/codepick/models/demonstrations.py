@@ -9,11 +9,11 @@ from dataclasses import replace
 from ..errors import InputError, SetupError
 from ..formats.pool import unsampled_entries
 from ..kinds import infer_kind, open_kind
-from ..kinds.base import Kind
 from ..problem import Candidate, KindName, Problem
 from ..results import Failure
 from ..settings import Settings
 from .briefs import Brief, brief_of
+from .stripping import without_examples
 
 
 class _UnusableError(InputError, SetupError):
@@ -25,30 +25,31 @@ class Demonstrations:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._shots = settings, settings.models.shots
-        self._found: dict[KindName, list[tuple[str, Brief]]] = {}
+        self._found: dict[KindName, list[Brief]] = {}
         self._lock = threading.Lock()
 
-    def before(self, kind: Kind) -> list[Brief]:
+    def before(self, task: Brief) -> list[Brief]:
         """Never the task itself, whose solution would give the answer away."""
         if self._settings.models.demos is None or not self._shots:
             return []
         with self._lock:
-            if kind.name not in self._found:
+            if task.kind not in self._found:
                 try:
-                    self._found[kind.name] = self._read(kind.name)
+                    self._found[task.kind] = self._read(task.kind)
                 except InputError as error:
                     raise _UnusableError(f"demos: {error}") from None
-        own = _gist(kind.task.prompt)
-        return [brief for gist, brief in self._found[kind.name] if gist != own][: self._shots]
+        return [demo for demo in self._found[task.kind] if _gist(demo) != _gist(task)][
+            : self._shots
+        ]
 
-    def _read(self, name: KindName) -> list[tuple[str, Brief]]:
+    def _read(self, name: KindName) -> list[Brief]:
         found: dict[str, Brief] = {}
         for problem in self._problems():
             if infer_kind(problem) == name and (solution := _solution(problem)):
                 solved = problem.model_copy(update={"candidates": [Candidate(text=solution)]})
                 kind = open_kind(solved, self._settings)
                 brief = replace(brief_of(kind), program=kind.extract(solution).code.strip())
-                found.setdefault(_gist(problem.prompt), brief)
+                found.setdefault(_gist(brief), brief)
                 # One to spare, for the task that is itself among them.
                 if len(found) > self._shots:
                     break
@@ -56,7 +57,7 @@ class Demonstrations:
             raise InputError(
                 f"no {name} problem there has a reference.solution or a candidate labelled correct"
             )
-        return list(found.items())
+        return list(found.values())
 
     def _problems(self) -> Iterator[Problem]:
         for _, entry in unsampled_entries(self._settings.models.demos or ""):
@@ -65,8 +66,9 @@ class Demonstrations:
             yield entry.problem
 
 
-def _gist(prompt: str) -> str:
-    return " ".join(prompt.lower().split())
+def _gist(task: Brief) -> str:
+    """Equal for two copies of a task, though only one of them may have its worked examples."""
+    return " ".join(without_examples(task.text, task.entry_point).lower().split())
 
 
 def _solution(problem: Problem) -> str | None:

@@ -23,6 +23,7 @@ _CHAT_OVERHEAD = 48
 class Drawn(NamedTuple):
     replies: list[Reply]
     """Those that are not empty."""
+    cut_off: bool
     warnings: list[str]
     shortfall: BudgetError | None
 
@@ -74,12 +75,10 @@ class _Draw:
             shortfall = error
         replies = [self._found[slot] for slot in self._slots if slot in self._found]
         usable = [reply for reply in replies if reply.text.strip()]
-        name = self._model.name
-        if any(reply.cut_off for reply in replies):
-            self._warnings.append(f"some replies of {name} were cut off: raise --max-tokens")
+        cut_off = any(reply.cut_off for reply in replies)
         if len(usable) < len(replies):
-            self._warnings.append(f"some replies of {name} were empty, and are left out")
-        return Drawn(usable, list(dict.fromkeys(self._warnings)), shortfall)
+            self._warnings.append(f"some replies of {self._model.name} were empty, and left out")
+        return Drawn(usable, cut_off, list(dict.fromkeys(self._warnings)), shortfall)
 
     def _ask(self, slots: Sequence[int]) -> None:
         session, request = self._session, self._request

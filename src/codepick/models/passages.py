@@ -9,27 +9,24 @@ from ..evidence.gathering import View
 from ..kinds.base import Kind
 from ..kinds.python.canonical import canonical, renamed
 from .briefs import Brief, brief_of
-from .prompts import Prompts
+from .prompts import Prompts, encodable
 from .protocol import Passage
 from .stubs import Stub
 
 
 def passages(prompts: Prompts, kind: Kind, codes: Sequence[str], view: View) -> list[Passage]:
-    task, stub, demos = brief_of(kind), Stub.of(kind), prompts.demonstrations.before(kind)
+    task, stub = brief_of(kind), Stub.of(kind)
+    demos = prompts.demonstrations.before(task)
     if view == "canonical reviewer":
         demos = [_canonical(demo) for demo in demos]
 
     def passage(code: str) -> Passage:
         written = stub.continuation(code) if stub else code.strip()
         if view == "coder":
-            return Passage(prompts.render("program.base", task, demos), written)
+            return Passage(prompts.render("program.base", task, demos), encodable(written))
         if view == "prior":
             return prompts.passage("prior", replace(task, program=written), demos)
-        if stub and stub.docstring:
-            shown = replace(task, program=stub.undocumented(code))
-        else:
-            # With no docstring to predict, the whole prompt is the task, and must not be shown.
-            shown = replace(task, program=written)
+        shown = replace(task, program=stub.undocumented(code) if stub else written)
         shown = _canonical(shown) if view == "canonical reviewer" else shown
         return prompts.passage("reviewer", shown, demos)
 

@@ -50,9 +50,8 @@ class Prompts:
     def render(self, name: str, task: Brief, demos: Sequence[Brief] = ()) -> str:
         chosen = self._choose(name, task)
         try:
-            return self._environment.get_template(chosen).render(
-                task=task, demos=demos, scored=_SCORED
-            )
+            template = self._environment.get_template(chosen)
+            return encodable(template.render(task=task, demos=demos, scored=_SCORED))
         except InputError as error:
             raise _TemplateError(str(error)) from None
         # A template's expressions can raise anything.
@@ -69,6 +68,11 @@ class Prompts:
                 "put {{ scored }} between the context and the text to score"
             )
         return Passage(context, text)
+
+
+def encodable(text: str) -> str:
+    """JSON allows half a surrogate pair, and no tokenizer or server takes one."""
+    return text.encode(errors="replace").decode()
 
 
 def _templates_in(folder: Path) -> dict[str, Path]:

@@ -26,8 +26,8 @@ from .stubs import find_function, signature_of
 # CodeT's cut rule.
 _NEXT_TOP_LEVEL = ("\nclass", "\ndef", "\n#", "\nif", "\nprint")
 _CLOSING_TAG = ("</code>",)
-# CodeT reads past a comment for more asserts, but nothing after these belongs to the test.
-_AFTER_TESTS = ("\nclass", "\ndef", "\nif")
+# A base model writes asserts without end, so CodeT gives it this many tokens and no stop string.
+_TEST_TOKENS = 300
 _USUAL_FUNCTION, _USUAL_VARIABLE = "solution", "answer"
 GREEDY = " (greedy)"
 
@@ -96,6 +96,7 @@ class Sampler:
         prompts, sampling = self._session.prompts, self._sampling
         prompt: str | list[dict[str, str]] = []
         stop: tuple[str, ...] = ()
+        max_tokens = sampling.max_tokens
         if model.chat:
             turns = []
             for demo in demos:
@@ -105,13 +106,15 @@ class Sampler:
             prompt = [{"role": role, "content": content} for role, content in turns]
         else:
             prompt = prompts.render(f"{what}.base", task, demos)
-            stop = _NEXT_TOP_LEVEL if task.is_stub else _CLOSING_TAG
-            stop = _AFTER_TESTS if what == "tests" else stop
+            if what == "tests":
+                max_tokens = min(max_tokens, _TEST_TOKENS)
+            else:
+                stop = _NEXT_TOP_LEVEL if task.is_stub else _CLOSING_TAG
         return Request(
             prompt=prompt,
             temperature=sampling.temperature,
             top_p=sampling.top_p,
-            max_tokens=sampling.max_tokens,
+            max_tokens=max_tokens,
             stop=stop,
             seed=self._settings.seed,
         )
@@ -119,15 +122,19 @@ class Sampler:
     def _draw(self, model: Model, request: Request, besides: Sequence[str] = ()) -> list[Reply]:
         drawn = draw(self._session, model, request, besides)
         self.warnings += drawn.warnings
+        if drawn.cut_off and (model.chat or request.stop):
+            self.warnings.append(f"some replies of {model.name} were cut off: raise --max-tokens")
         self.shortfall = self.shortfall or drawn.shortfall
         return drawn.replies
 
     def _programs_request(self) -> Request:
-        demos = self._session.prompts.demonstrations.before(self.kind)
+        demos = self._session.prompts.demonstrations.before(self._task)
         return self._request(self._sampling.model, "program", self._task, demos)
 
     def programs(self, count: int, besides: Sequence[Candidate] = ()) -> list[Candidate]:
         model = self._sampling.model
+        if count < 1:
+            return []
         own = [candidate.text for candidate in besides if candidate.source == model.name]
         replies = self._draw(model, replace(self._programs_request(), n=count), own)
         return [_candidate(reply, model.name) for reply in replies]

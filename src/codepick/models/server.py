@@ -184,14 +184,13 @@ class ServerModel:
         from .wire import Completion
 
         client = self._connect()
-        what = "messages" if "messages" in body else "prompt"
-        endpoint = client.chat.completions if what == "messages" else client.completions
-        rest = {name: value for name, value in body.items() if name != what}
+        path = "/chat/completions" if "messages" in body else "/completions"
+        # Or the client might fall back on an administrator's key from the environment.
+        options = {"headers": {"Authorization": f"Bearer {client.api_key}"}}
         failure: ModelError
         try:
-            text = endpoint.with_raw_response.create(
-                model=self.name, **{what: body[what]}, extra_body=rest
-            ).text
+            # As text, since servers stray from the client's own types.
+            text = client.post(path, cast_to=str, body={"model": self.name} | body, options=options)
         except openai.APIStatusError as error:
             failure = self._explain(error.status_code, error.response.text, error.param, body)
         except openai.APITimeoutError:

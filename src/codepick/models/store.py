@@ -27,11 +27,10 @@ def default_path() -> Path:
 
 
 class ReplyStore:
-    """JSON values, numbered under the key of their request. Without a path, they stay in memory."""
+    """JSON values, numbered under the key of their request. Without a path, none is kept."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
-        self._unsaved: dict[str, dict[int, Any]] = {}
 
     @contextmanager
     def _connection(self, path: Path) -> Iterator[sqlite3.Connection]:
@@ -53,14 +52,13 @@ class ReplyStore:
 
     def get(self, key: str) -> dict[int, Any]:
         if self._path is None:
-            return dict(self._unsaved.get(key, {}))
+            return {}
         with self._connection(self._path) as connection:
             rows = connection.execute("SELECT slot, value FROM replies WHERE key = ?", (key,))
             return {slot: json.loads(value) for slot, value in rows}
 
     def put(self, key: str, values: Mapping[int, Any]) -> None:
         if self._path is None:
-            self._unsaved.setdefault(key, {}).update(values)
             return
         rows = [(key, slot, json.dumps(value), int(time.time())) for slot, value in values.items()]
         with self._connection(self._path) as connection:

@@ -4,42 +4,44 @@ from __future__ import annotations
 
 import re
 
+from ..kinds.function.examples import examples
+from ..kinds.replies import unix_lines
+
 _HEADING = re.compile(
     r"[\s#*=_-]*(?:for |some |here are some )?(?:examples?|samples?|e\.g\.)"
     r"(?: (?:input|output|usage|tests?))?(?: ?#?\d+)?[\s*=_-]*(?::.*|,)?",
     re.IGNORECASE,
 )
 _NEW_TOPIC = re.compile(
-    r"[\s#*=_-]*(?:notes?|constraints?|args|returns|raises)[\s*=_-]*(?::|$)", re.I
+    r"[\s#*=_-]*(?:notes?|constraints?|args|returns|raises)[\s*=_-]*(?::|$)", re.IGNORECASE
 )
 _QUOTES = re.compile(r"\"\"\"|'''")
 
 
 def without_examples(text: str, entry_point: str) -> str:
-    """Drops doctests, lines that start by calling the function, and sections of examples."""
-    call = rf"(?:assert |[*-] )?{re.escape(entry_point)}\(" if entry_point else "(?!)"
-    starts_example = re.compile(rf"\s*(?:>>>|{call})").match
+    """Drops doctests, sections of examples, and lines that are a call with its value."""
     kept: list[str] = []
-    in_section = in_example = in_docstring = False
+    in_section = in_doctest = in_docstring = False
     is_code = bool(re.search(r"^(?:async )?def ", text, re.MULTILINE) and _QUOTES.search(text))
-    for line in text.split("\n"):
-        quotes = _QUOTES.findall(line)
-        describes = in_docstring or not is_code
+    for line in unix_lines(text).split("\n"):
+        quotes, describes = _QUOTES.findall(line), in_docstring or not is_code
         in_docstring ^= len(quotes) % 2 == 1
         if not describes:
-            in_section = in_example = False
-            kept.append(line)
-            continue
-        if _HEADING.fullmatch(line):
+            in_section = in_doctest = False
+        elif _HEADING.fullmatch(line):
             in_section = True
         elif _NEW_TOPIC.match(line):
-            in_section = in_example = False
-        elif starts_example(line):
-            in_example = True
-        elif not line.strip():
-            in_example = False
-        if not (in_section or in_example):
+            in_section = in_doctest = False
+        elif line.lstrip().startswith(">>>") or not line.strip():
+            in_doctest = bool(line.strip())
+        if not (in_section or in_doctest or (describes and _is_example(line, entry_point))):
             kept.append(line)
         elif is_code and quotes and not in_docstring:
             kept.append(line[: len(line) - len(line.lstrip())] + quotes[-1])
     return "\n".join(kept)
+
+
+def _is_example(line: str, entry_point: str) -> bool:
+    bare = line.lstrip(" \t*-").removeprefix("assert ")
+    starts_with_call = bool(entry_point) and bare.startswith(f"{entry_point}(")
+    return starts_with_call and (bare != line.lstrip(" \t*-") or bool(examples(bare, entry_point)))

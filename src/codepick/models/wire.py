@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate
 from math import fsum, isfinite
@@ -89,22 +90,31 @@ def _numbers(pairs: Sequence[tuple[str, float | None]]) -> list[float] | None:
 def _first_scored(tokens: Sequence[str], passage: Passage) -> int | None:
     """Found by the tokens' own text, since `text_offset` is often wrong.
 
-    Servers count a start token in it, and spell the bytes of a split character as they please.
-    So the text is matched from the end and, where that fails, by its visible ASCII alone.
+    Servers count a start token in it, and spell white space and the bytes of a split character
+    as they please. Where neither side of the passage is spelled exactly, visible ASCII decides.
     """
-    spelled = ["" if token.startswith("bytes:") else token for token in tokens]
-    if "".join(spelled).endswith(passage.text):
-        wanted, lengths = len(passage.text), [len(token) for token in spelled]
+    spelled = [_spelled(token) for token in tokens]
+    joined = "".join(spelled)
+    if joined.endswith(passage.text):
+        wanted = len(passage.text)
+    elif passage.context and passage.context in joined:
+        wanted = len(joined.partition(passage.context)[2])
     else:
-        plain = [_ascii(token) for token in spelled]
-        if not "".join(plain).endswith(_ascii(passage.text)):
-            return None
-        wanted, lengths = len(_ascii(passage.text)), [len(token) for token in plain]
+        spelled, visible = [_ascii(token) for token in spelled], _ascii(passage.text)
+        wanted = len(visible) if "".join(spelled).endswith(visible) else 0
+    if not wanted:
+        return None
     start = len(tokens)
     while wanted > 0:
         start -= 1
-        wanted -= lengths[start]
+        wanted -= len(spelled[start])
     return start
+
+
+def _spelled(token: str) -> str:
+    if byte := re.fullmatch(r"<0x([0-9A-F]{2})>", token):
+        return bytes.fromhex(byte[1]).decode(errors="replace")
+    return token if token and not token.startswith("bytes:") else "\ufffd"
 
 
 def _ascii(text: str) -> str:

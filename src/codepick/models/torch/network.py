@@ -44,12 +44,12 @@ class Network:
                 self.model = transformers.AutoModelForCausalLM.from_pretrained(
                     source, dtype=precision, device_map=self.device, trust_remote_code=False
                 ).eval()
+            revision = _files(folder) if folder.is_dir() else _hub_revision(name)
         except Exception as error:
             raise UnusableModelError(
                 f"cannot load {name}: {_first_line(error)} Give the hub name or the folder of a "
                 "causal language model that needs no code of its own"
             ) from None
-        revision = _files(folder) if folder.is_dir() else _hub_revision(name)
         self.identity = digest("local", source, revision, str(self.model.dtype))
         self.longest = getattr(config.get_text_config(), "max_position_embeddings", sys.maxsize)
         self._arguments = inspect.signature(self.model.forward).parameters
