@@ -41,11 +41,17 @@ def _warnings(
 
 
 def rank_problem(problem: Problem, name: str, method: Method, engine: Engine) -> Ranking:
+    return rank_with_scores(problem, name, method, engine)[0]
+
+
+def rank_with_scores(
+    problem: Problem, name: str, method: Method, engine: Engine
+) -> tuple[Ranking, Scores]:
     with _workbench(problem, engine) as bench:
         scores = method.rank(Evidence(Gatherer(bench)))
         groups = leading_groups(scores)
     best = int(scores.values.argmax())
-    return Ranking(
+    ranking = Ranking(
         id=problem.id,
         method=name,
         best=best,
@@ -56,6 +62,7 @@ def rank_problem(problem: Problem, name: str, method: Method, engine: Engine) ->
         warnings=_warnings(bench, [scores]),
         meta=problem.meta,
     )
+    return ranking, scores
 
 
 def check_problem(problem: Problem, engine: Engine) -> Grading:

@@ -14,7 +14,7 @@ from .errors import CodepickWarning
 from .evidence.engine import Engine
 from .kinds import open_kind
 from .methods import parse_method
-from .methods.base import Method
+from .methods.base import Method, Scores
 from .methods.baselines import First, Random
 from .methods.likelihood import ByLikelihood, Coder
 from .methods.mbr_bleu import MbrBleu
@@ -23,6 +23,9 @@ from .models.settings import Sampling, SamplingOptions, require_count, require_s
 from .problem import Candidate, Problem
 from .results import Ranking
 from .settings import Options, Settings
+
+# These go by the text of the programs alone.
+_READERS = (ByLikelihood, First, MbrBleu, Random)
 
 
 class SolveArguments(Arguments, SamplingOptions, total=False):
@@ -134,8 +137,8 @@ class Solver:
                 raise sampler.nothing_came()
             problem = sampler.problem.model_copy(update={"candidates": candidates, "tests": tests})
             self._lend_scorer(engine, candidates)
-            ranking = pipeline.rank_problem(problem, self._name, self._method, engine)
-            alike = self._alike(problem, ranking)
+            ranking, scores = pipeline.rank_with_scores(problem, self._name, self._method, engine)
+            alike = self._alike(problem, ranking.best, scores)
             agreed = alike > 1 and alike / len(candidates) >= self._enough
             if agreed or sampler.shortfall:
                 break
@@ -163,17 +166,16 @@ class Solver:
             lent = replace(models, scorer=self._sampling.model)
             engine.settings = replace(engine.settings, models=lent)
 
-    def _alike(self, problem: Problem, ranking: Ranking) -> int:
-        """Those in the pick's group or, where nothing was run, those with its very program."""
-        if ranking.groups and not isinstance(self._method, ByLikelihood):
-            leader = ranking.groups[0]
+    def _alike(self, problem: Problem, best: int, scores: Scores) -> int:
+        """Those that gave the pick's results or, where none were compared, have its program."""
+        if (table := scores.basis) and not isinstance(self._method, _READERS):
+            marks = table.behaviours if scores.by_value else table.passed
             # Candidates that all fail have agreed on nothing.
-            return len(leader.candidates) if leader.score > 0 and leader.passed != 0 else 0
+            return int((marks == marks[best]).all(axis=1).sum() * table.passed[best].any())
         kind = open_kind(problem, self._settings)
         programs = [kind.extract(candidate.text) for candidate in problem.candidates]
-        return sum(p.parses and p.key == programs[ranking.best].key for p in programs)
+        return sum(p.parses and p.key == programs[best].key for p in programs)
 
 
 def _runs_programs(method: Method) -> bool:
-    reads_only = isinstance(method, ByLikelihood | First | Random | MbrBleu)
-    return not reads_only or method.executable or method.nontrivial
+    return not isinstance(method, _READERS) or method.executable or method.nontrivial

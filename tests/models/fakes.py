@@ -19,7 +19,7 @@ def last_words(prompt):
 
 
 def asks_for_tests(prompt):
-    return "assert " in last_words(prompt)[-200:] and "Reply with" not in last_words(prompt)
+    return "assert" in last_words(prompt)[-200:] and "Reply with" not in last_words(prompt)
 
 
 class FakeModel:

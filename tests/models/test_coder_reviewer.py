@@ -139,6 +139,7 @@ def test_the_reviewer_predicts_only_the_docstring_and_never_sees_it():
     "reply",
     [
         DOUBLE + LONG,
+        '    Twice x."""\n' + LONG,
         f"Sure:\n```python\n{DOUBLE}{LONG}\n```",
         f"```python\n{DOUBLE}    return (",
         '```python\ndef double(x: int):\n    """Twice x."""\n    return (',

@@ -22,21 +22,22 @@ def requests(task, *, chat=True, **options):
 
 def test_a_base_model_gets_codet_s_prompts_and_its_asserts_are_extracted():
     model = FakeModel(
-        ["    return x * 2"], "double(1) == 2\nassert other(1)\nassert double(", chat=False
+        ["\n    return x * 2"], " double(1) == 2\nassert other(1)\nassert double(", chat=False
     )
     solution = codepick.solve(DOUBLE, model, n=1, test_samples=1)
     programs, tests = model.requests
-    assert programs.prompt == DOUBLE
+    assert programs.prompt == DOUBLE.rstrip()
     assert programs.stop == ("\nclass", "\ndef", "\n#", "\nif", "\nprint")
-    assert tests.prompt == DOUBLE + "    pass\n\n# Check that double is correct.\nassert "
+    assert tests.prompt == DOUBLE + "    pass\n\n# Check that double is correct.\nassert"
     assert solution.problem.tests == ["assert double(1) == 2"]
+    assert solution.scores == [1]
 
 
 def test_a_base_model_tests_a_whole_program_through_a_function():
     _, tests = requests('Echo """it""".', chat=False, kind="stdio")
     assert tests.prompt.startswith('"""\nEcho')
     assert "def solution(stdin: str) -> str:\n    pass\n" in tests.prompt
-    compile(tests.prompt + "1", "prompt", "exec")
+    compile(tests.prompt + " 1", "prompt", "exec")
 
 
 def test_sql_prompts_hold_the_schema():

@@ -15,7 +15,7 @@ from support import codepick as command
 
 import codepick
 from codepick import ModelError
-from codepick.models import Passage, Request, ServerModel
+from codepick.models import LocalModel, Passage, Request, ServerModel
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
 TASK = 'def add(a, b):\n    """Return the sum of a and b."""\n'
@@ -56,6 +56,13 @@ def test_solve_locally(small_model):
     solution = codepick.solve(TASK, small_model, n=4, test_samples=2, max_tokens=64)
     assert is_correct(solution.code)
     assert all(c.logprob < 0 < c.token_count for c in solution.problem.candidates)
+
+
+def test_solve_with_it_as_a_base_model(small_model):
+    base = LocalModel(small_model.name, chat=False, device="cpu", dtype="float32")
+    solution = codepick.solve(TASK, base, n=4, test_samples=2, max_tokens=24)
+    assert is_correct(solution.code)
+    assert solution.groups[0].passed
 
 
 def test_solve_through_transformers_serve(small_model, served):

@@ -60,6 +60,12 @@ def test_rounds_stop_once_the_candidates_agree():
     assert (solution.rounds, len(solution.scores), solution.agreement) == (2, 4, 0.75)
 
 
+def test_equal_results_agree_though_log_probabilities_break_their_tie():
+    model = FakeModel([Reply("answer = 2", -1.0, 3), Reply("answer = 1 + 1", -2.0, 5)])
+    solution = codepick.solve("Two.", model, kind="script", per_round=2, method="mbr-exec")
+    assert (solution.rounds, solution.agreement) == (1, 1)
+
+
 @pytest.mark.parametrize("method", ["auto", "vote"])
 def test_candidates_that_all_fail_have_not_agreed(method):
     model = FakeModel(["def double(x):\n    raise KeyError\n"])

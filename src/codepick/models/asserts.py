@@ -16,7 +16,7 @@ STDIO_FUNCTION = "solution"
 def tests_in(reply: str, entry_point: str | None, most: int, *, chat: bool) -> list[Test]:
     """With no entry point, the asserts are on a function from standard input to output."""
     name, reply = entry_point or STDIO_FUNCTION, unix_lines(reply)
-    found = _from_chat(reply, name)[:most] if chat else extract_asserts(reply, name, most)
+    found = _from_chat(reply, name)[:most] if chat else extract_asserts(reply.lstrip(), name, most)
     if entry_point:
         return list(found)
     return [test for test in map(_as_stdio, found) if test]

@@ -105,7 +105,9 @@ class Sampler:
             turns.append(("user", prompts.render(f"{what}.chat", task)))
             prompt = [{"role": role, "content": content} for role, content in turns]
         else:
-            prompt = prompts.render(f"{what}.base", task, demos)
+            # Tokenizers join white space to what follows it. Left at the end, a newline would say
+            # that no indented body follows, and the space after `assert` that no name does.
+            prompt = prompts.render(f"{what}.base", task, demos).rstrip()
             if what == "tests":
                 max_tokens = min(max_tokens, _TEST_TOKENS)
             else:

@@ -13,7 +13,8 @@ _HEADING = re.compile(
     re.IGNORECASE,
 )
 _NEW_TOPIC = re.compile(
-    r"[\s#*=_-]*(?:notes?|constraints?|args|returns|raises)[\s*=_-]*(?::|$)", re.IGNORECASE
+    r"[\s#*=_-]*(?:notes?|constraints?|variables|args|returns|raises)[\s*=_-]*(?::|$)",
+    re.IGNORECASE,
 )
 _QUOTES = re.compile(r"\"\"\"|'''")
 

@@ -119,9 +119,9 @@ class Stub:
         function = source and find_function(source, self.name)
         if not source or not function:
             rest = self.continuation(code)
-            if self.text.strip() in code:
-                return f"{self.signature}\n{rest}"
-            return rest.replace(self.docstring, "") if self.docstring else rest
+            if self.docstring and self.docstring.strip():
+                rest = rest.replace(self.docstring.strip(), "")
+            return f"{self.signature}\n{rest}" if self.text.strip() in code else rest
         whole = f"{signature_of(function)}\n{self._body(source, function) or '    pass'}"
         return "\n\n".join(
             whole if statement is function else source.statement_text(statement)
