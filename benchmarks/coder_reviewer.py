@@ -7,7 +7,6 @@ Scores go to codepick's cache as they come, so all variants share them and a sec
 
 from __future__ import annotations
 
-import json
 import random
 import sys
 import tempfile
@@ -65,20 +64,40 @@ def measure(problems: list[Problem], variants: tuple[str, ...], **options: objec
     return codepick.evaluate(problems, methods, progress=progress, workers=1, **options)
 
 
-def evaluate(name: str, problems: list[Problem], scorer: Model, count: int) -> Evaluation:
+def rejection_alone(problems: list[Problem]) -> Evaluation:
+    """With equal log-probabilities, `coder` picks at random among those it does not reject."""
+
+    def levelled(problem: Problem) -> Problem:
+        candidates = [c.model_copy(update={"logprob": 0.0}) for c in problem.candidates]
+        return problem.model_copy(update={"candidates": candidates})
+
+    return measure([levelled(problem) for problem in problems], ("coder",))
+
+
+def run(name: str, problems: list[Problem], scorer: Model, count: int) -> None:
     if name.startswith("wikitq"):
-        return measure(problems, ("coder",))
-    if name.startswith("humaneval"):
-        firsts = [p.model_copy(update={"candidates": p.candidates[:SAMPLES]}) for p in problems]
-        return measure(firsts, VARIANTS, scorer=scorer)
-    scored, demos = held_out(problems, count)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "demos.jsonl")
-        path.write_text("".join(demo.model_dump_json(by_alias=True) + "\n" for demo in demos))
-        return measure(scored, VARIANTS, scorer=scorer, demos=path, shots=SHOTS)
+        found = measure(problems, ("coder",))
+    elif name.startswith("humaneval"):
+        problems = [p.model_copy(update={"candidates": p.candidates[:SAMPLES]}) for p in problems]
+        found = measure(problems, VARIANTS, scorer=scorer)
+    else:
+        problems, demos = held_out(problems, count)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "demos.jsonl")
+            path.write_text("".join(demo.model_dump_json(by_alias=True) + "\n" for demo in demos))
+            found = measure(problems, VARIANTS, scorer=scorer, demos=path, shots=SHOTS)
+    oracle = 100 * found.methods["oracle"]["pass@1"]
+    print(f"\n{name}: {found.problems} problems, oracle {oracle:.1f}\n")
+    print("| Method | Nothing executed | With `executable=true` |\n|---|---|---|")
+    print(row("`random`", found, "random"))
+    print(row("rejection alone", rejection_alone(problems), "coder"))
+    for method in filter(found.methods.__contains__, VARIANTS):
+        print(row(f"`{method}`", found, method), flush=True)
+    for failure in found.errors:
+        print(failure.error, file=sys.stderr)
 
 
-def report(name: str, evaluation: Evaluation) -> None:
+def row(label: str, evaluation: Evaluation, method: str) -> str:
     def cell(method: str) -> str:
         figure = f"{100 * evaluation.methods[method]['pass@1']:.1f}"
         if method == "random":
@@ -88,14 +107,7 @@ def report(name: str, evaluation: Evaluation) -> None:
         gain = evaluation.gains[method]["pass@1"]
         return f"{figure}, {100 * gain:+.1f} ({100 * low:+.1f}, {100 * high:+.1f})"
 
-    oracle = 100 * evaluation.methods["oracle"]["pass@1"]
-    print(f"\n{name}: {evaluation.problems} problems, oracle {oracle:.1f}\n")
-    print("| Method | Nothing executed | With `executable=true` |\n|---|---|---|")
-    for method in ("random", *VARIANTS):
-        if method in evaluation.methods:
-            print(f"| `{method}` | {cell(method)} | {cell(method + FILTER)} |", flush=True)
-    for failure in evaluation.errors:
-        print(json.dumps(failure.to_dict()), file=sys.stderr)
+    return f"| {label} | {cell(method)} | {cell(method + FILTER)} |"
 
 
 def main() -> None:
@@ -107,7 +119,7 @@ def main() -> None:
     print(f"{arguments.scorer} on {machine()}")
     scorer = open_model(arguments.scorer)
     for name in arguments.pools:
-        report(name, evaluate(name, read(arguments.data, name), scorer, arguments.problems))
+        run(name, read(arguments.data, name), scorer, arguments.problems)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from .models.sampler import GREEDY, Sampler
 from .models.settings import Sampling
 from .problem import Problem, canonical_key
 from .results import Failure
+from .sandbox import CancelledError
 from .settings import Settings
 
 MIXED = "new log-probabilities stand beside ones from another prompt or model, so may not compare"
@@ -53,12 +54,15 @@ class Generation:
         record = _updated(given, _moved_database(given, entry.problem, self.folder))
         try:
             changes, warnings = self._missing(given, entry.problem, engine)
-        except SetupError:
+        except (SetupError, CancelledError):
             raise
         except BudgetError as error:
             return Filled(record, f"not every problem was filled, since {error}")
         except CodepickError as error:
             return Filled(record, f"{entry.origin}: {error}")
+        except Exception as error:
+            cause = f"codepick itself failed, with {type(error).__name__}: {error}"
+            return Filled(record, f"{entry.origin}: {cause}")
         return Filled(_updated(record, changes), warnings=tuple(dict.fromkeys(warnings)))
 
     def _missing(

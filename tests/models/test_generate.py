@@ -1,5 +1,6 @@
 """`codepick generate`."""
 
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -87,6 +88,32 @@ def test_a_killed_run_resumes_without_asking_again(serve, tmp_path):
     [line] = json_lines(output.read_text())
     assert [c["text"] for c in line["candidates"]] == [f"{RIGHT}# {seed}\n" for seed in answered]
     assert len(answered) == 6
+
+
+def test_ctrl_c_does_not_wait_for_a_slow_server(serve, tmp_path):
+    asked, released = threading.Event(), threading.Event()
+
+    def answer(body):
+        asked.set()
+        released.wait(120)
+        return chat(RIGHT)
+
+    pool = write_pool(tmp_path / "pool.jsonl", {"prompt": DOUBLE})
+    # A shell's background jobs inherit a SIGINT that is ignored.
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from codepick.cli import main; main()"
+    )
+    arguments = [sys.executable, "-c", script, "generate", pool, "--model", serve(answer).model]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert asked.wait(60)
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+            released.set()
+    assert process.returncode == 130
 
 
 def test_one_problem_s_trouble_leaves_it_as_it_was_and_the_rest_go_on(serve, tmp_path):

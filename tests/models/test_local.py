@@ -83,6 +83,21 @@ def test_shared_text_is_read_once_and_only_scored_tokens_get_logits(tiny):
     assert read[2:] == [own]
 
 
+def test_demonstrations_are_read_once_however_problems_interleave(tiny):
+    model, read = tiny(), []
+    embeddings = model._network.model.get_input_embeddings()
+    embeddings.register_forward_hook(lambda _, x, y: read.append(x[0].numel()))
+    views = [view + CONTEXT * 4 for view in "abc"]
+    for view in views:
+        model.score([Passage(view + "0 = ", "x")])
+    whole = read[0]
+    read.clear()
+    for view in views:
+        for problem in "123":
+            model.score([Passage(f"{view}{problem} = ", "x")])
+    assert max(read) < whole / 4
+
+
 def test_edges_of_a_passage(tiny):
     first, nothing, spelled = tiny().score(
         [Passage("", "x"), Passage("x", ""), Passage("x", "<end>")]

@@ -77,7 +77,7 @@ def test_a_reasoning_model_gets_only_what_it_accepts(serve):
 
 def test_a_prompt_that_is_too_long_fails_that_problem_alone(serve):
     server = serve(lambda _: refusal("maximum context length is 8; lower n or the prompt"))
-    with pytest.raises(ModelError, match="context length") as caught:
+    with pytest.raises(ModelError, match=r"context length.*--max-tokens") as caught:
         solve(server.model)
     assert not isinstance(caught.value, SetupError)
     assert len(server.bodies) == 1

@@ -218,7 +218,8 @@ class ServerModel:
     ) -> ModelError:
         said = self._quote(text)
         cause = f"{self._address} answered {status} for {self.name}: {said}"
-        refusal = _RefusedError(cause, said, parameter)
+        shorter = ". Lower --max-tokens or --shots" if _TOO_LONG.search(said) else ""
+        refusal = _RefusedError(cause + shorter, said, parameter)
         # Some servers refuse a parameter with 403 or 500.
         named = status in (403, 500, 501) and any(map(refusal.names, ("logprobs", "echo", "n")))
         if status in (400, 413, 422) or named or (status == 404 and "echo" in body):

@@ -44,7 +44,8 @@ class Prefixes:
             unread = torch.tensor([tokens[known:]], device=self._model.device)
             self._model.base_model(unread, use_cache=True, **{self._cache_name: cache})
             layers = [(layer.keys, layer.values) for layer in cache.layers]
-        others = [entry for entry in self._recent if entry[0] != tokens]
+        # It takes the place of those that are mostly the same, which would crowd out the rest.
+        others = [e for e in self._recent if 2 * shared_length([tokens, e[0]]) < len(e[0])]
         self._recent = [(tokens, layers), *others][:_KEPT]
         return layers
 
