@@ -3,9 +3,13 @@
 import json
 import subprocess
 import sys
+import textwrap
+import warnings
 from pathlib import Path
 
 import pytest
+
+from codepick import CodepickWarning, check
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT.parent / "shared" / "data"
@@ -24,3 +28,23 @@ def json_lines(text):
 def write_pool(path, *problems):
     path.write_text("".join(json.dumps(problem) + "\n" for problem in problems))
     return path
+
+
+def function(body, name="f", arguments="x=None"):
+    return (
+        f"def {name}({arguments}):\n"
+        + textwrap.indent(textwrap.dedent(body).strip("\n"), "    ")
+        + "\n"
+    )
+
+
+def verdict(candidate, tests, **arguments):
+    """The verdict on one candidate, which by default is a function named f."""
+    if "kind" not in arguments and "schema" not in arguments and "database" not in arguments:
+        arguments.setdefault("entry_point", "f")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", CodepickWarning)
+        [found] = check(
+            arguments.pop("prompt", ""), [candidate], tests, **{"cache": False} | arguments
+        )
+    return found

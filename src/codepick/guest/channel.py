@@ -16,6 +16,8 @@ from .values import to_text
 HEADER_BYTES = 8
 READY, REFUSED = b"R", b"F"
 DONE, SPENT = b"d", b"s"
+OUT_OF_MEMORY = 71
+"""The exit status of a child with too little memory left even to say so."""
 
 # Bound now, because a program may replace the attributes of `os`.
 _read, _write = os.read, os.write

@@ -16,7 +16,7 @@ import socket
 import sys
 from typing import Any, NoReturn
 
-from .channel import HEADER_BYTES, READY, REFUSED, Channel, frame
+from .channel import HEADER_BYTES, OUT_OF_MEMORY, READY, REFUSED, Channel, frame
 from .confinement import Confinement, Limits
 
 _DESCRIPTOR_SPACE = socket.CMSG_SPACE(4 * 4)
@@ -102,6 +102,8 @@ def _run_child(
         else:
             os.write(line, READY + os.getpid().to_bytes(4, "big"))
             service.serve(Channel(line, spool))
+    except MemoryError:
+        os._exit(OUT_OF_MEMORY)
     finally:
         os._exit(70)
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..errors import SandboxError
-from ..guest.channel import DONE, READY, SPENT, frame
+from ..guest.channel import DONE, OUT_OF_MEMORY, READY, SPENT, frame
 from .watch import Stopwatch, disk_overrun
 from .worker import Worker
 
@@ -175,6 +175,8 @@ class Process:
             return reason
         if code == -signal.SIGPROF:
             return Ending("timeout", f"it took over {seconds:g} s")
+        if code == OUT_OF_MEMORY:
+            return Ending("memory", "it ran out of memory")
         if code < 0:
             return Ending("crash", f"it was ended by a signal: {signal.strsignal(-code)}")
         return Ending("crash", f"it exited with status {code}", code)

@@ -1,0 +1,136 @@
+"""Refusing to run unconfined, and leaving nothing behind."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support import codepick, write_pool
+
+LOOPS = {
+    "prompt": "",
+    "candidates": ["def f():\n    while True: pass"],
+    "reference": {"tests": ["assert f()"]},
+}
+FINE = LOOPS | {"candidates": ["def f(): return 1"]}
+
+# A real kernel without Landlock, as far as this process and its children can tell.
+WITHOUT_LANDLOCK = """
+import sys
+from codepick.guest import libc, seccomp
+libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
+seccomp._install({"landlock_create_ruleset": seccomp._MISSING}, seccomp._ALLOW, seccomp.HARMLESS)
+from codepick.cli import main
+main()
+"""
+
+
+def test_without_confinement_it_refuses_and_names_the_choices(tmp_path):
+    command = [
+        sys.executable,
+        "-c",
+        WITHOUT_LANDLOCK,
+        "check",
+        write_pool(tmp_path / "p.jsonl", FINE),
+        "--json",
+    ]
+    refused = subprocess.run(command, capture_output=True, text=True)
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "Landlock" in refused.stderr and "--sandbox none" in refused.stderr
+    allowed = subprocess.run([*command, "--sandbox", "none"], capture_output=True, text=True)
+    assert json.loads(allowed.stdout)["verdicts"][0]["passed"]
+
+
+def test_doctor_reports_what_holds_and_what_does_not():
+    confined, bare = (codepick("doctor", "--json", "--sandbox", mode) for mode in ("auto", "none"))
+    assert confined.returncode == 0 and all(
+        g["enforced"] for g in json.loads(confined.stdout)["guards"]
+    )
+    holds = {guard["guard"]: guard["enforced"] for guard in json.loads(bare.stdout)["guards"]}
+    assert bare.returncode == 1
+    assert not holds["reading files"] and not holds["the network"]
+    assert holds["CPU time"] and holds["memory"]
+
+
+def descendants(pid):
+    try:
+        lists = [
+            task.joinpath("children").read_text() for task in Path(f"/proc/{pid}/task").iterdir()
+        ]
+    except OSError:
+        return []
+    children = [int(child) for child in " ".join(lists).split()]
+    return children + [grandchild for child in children for grandchild in descendants(child)]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def busy(tmp_path):
+    """codepick, with a judge and an endless candidate under two workers."""
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    command = [
+        sys.executable,
+        "-m",
+        "codepick",
+        "check",
+        write_pool(tmp_path / "p.jsonl", LOOPS, FINE),
+        "--timeout",
+        "300",
+        "--json",
+        "--workers",
+        "1",
+    ]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+
+        def spinning():
+            stats = {pid: Path(f"/proc/{pid}/stat") for pid in descendants(process.pid)}
+            try:
+                return [
+                    pid for pid, stat in stats.items() if int(stat.read_text().split()[13]) > 50
+                ]
+            except OSError:
+                return []
+
+        eventually(spinning)
+        yield process, spinning()[0], scratch
+        process.kill()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_nothing_outlives_codepick(busy, how):
+    process, _, scratch = busy
+    started = descendants(process.pid)
+    process.send_signal(how)
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    eventually(lambda: not any(map(is_running, started)))
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_killed_worker_is_an_error_and_not_a_verdict(busy):
+    process, candidate, _ = busy
+    os.kill(int(Path(f"/proc/{candidate}/stat").read_text().split()[3]), signal.SIGKILL)
+    results = [json.loads(line) for line in process.communicate(timeout=30)[0].splitlines()]
+    assert "worker has gone" in results[0]["error"]
+    assert results[1]["verdicts"][0]["passed"]
+    assert process.returncode == 1
