@@ -13,7 +13,7 @@ import typer
 
 from .. import __version__
 from ..errors import CodepickError, CodepickWarning
-from . import commands, console
+from . import commands, console, convert
 
 app = typer.Typer(
     help="Pick the correct program out of many language-model samples.",
@@ -25,6 +25,7 @@ app = typer.Typer(
 app.command("rank")(commands.rank)
 app.command("check")(commands.check)
 app.command("eval")(commands.evaluate)
+app.command("convert")(convert.convert)
 app.command("demo")(commands.demo)
 app.command("doctor")(commands.doctor)
 

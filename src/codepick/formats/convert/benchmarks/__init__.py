@@ -1,0 +1,1 @@
+"""One module a benchmark. Its quirks become data in the pool, so the runners know none of them."""

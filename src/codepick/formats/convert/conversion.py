@@ -1,0 +1,153 @@
+"""Joins files of tasks with files of samples, one task at a time."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from itertools import groupby
+from pathlib import Path
+
+from ...errors import CodepickWarning, InputError
+from ...problem import Problem
+from . import batch, catalog, table
+from .benchmarks import codet
+from .candidates import has_samples
+from .files import InputFile
+from .roster import Listing, Roster
+from .rows import Id, Report, Row, reported
+from .sampling import Samples, holds_samples
+from .tasks import ALIASES, PROMPT_FIELDS, Choices, Fields, Format, filled
+
+
+class Conversion:
+    """Iterating gives the pool's lines. Faults in single records go to `report`."""
+
+    def __init__(
+        self, form: Format | None, paths: Sequence[Path], choices: Choices, report: Report
+    ) -> None:
+        files = [InputFile(path, choices.columns) for path in paths]
+        _check_columns(files, choices)
+        self.format = form or catalog.detect(files)
+        _check_flags(self.format, choices)
+        self._choices, self._report = choices, report
+        self._task_files, self._sample_files = _sort_out(files, self.format)
+        # Where each sample's row carries its whole task, the tasks repeat.
+        self._repeating = self._task_files[0] in self._sample_files
+        self.unsampled = 0
+        """How many tasks were left out, so far, because no sample is for them."""
+
+    def __iter__(self) -> Iterator[Fields]:
+        additions = self._additions() if self._sample_files else {}
+        only_sampled = bool(self._sample_files) and not self._choices.all_tasks
+        for listing, row, folder in self._tasks(self._report):
+            if listing is None:
+                continue
+            added = additions.get(listing.id, {})
+            if only_sampled and not (added.get("candidates") or row.get("candidates")):
+                self.unsampled += 1
+                continue
+            with reported(self._report):
+                yield self._problem(listing.id, row, folder, added)
+
+    def _additions(self) -> dict[Id, Fields]:
+        # The second reading of the tasks reports their faults.
+        listings = (listing for listing, _, _ in self._tasks(lambda _: None))
+        roster = Roster(listings, self.format.prefix)
+        if self.format is codet.FORMAT:
+            return codet.additions(self._sample_files, self._task_files, roster, self._report)
+        samples = Samples(roster, self._report, self.format.id_fields, self._choices.per_task)
+        for file in self._sample_files:
+            samples.read(file)
+        return {task: {"candidates": found} for task, found in samples.by_task.items()}
+
+    def _rows(self, report: Report) -> Iterator[tuple[Row, Path]]:
+        for folder, files in groupby(self._task_files, lambda file: file.path.parent):
+            for row in self.format.gather((row for file in files for row in file), report):
+                yield row, folder
+
+    def _tasks(self, report: Report) -> Iterator[tuple[Listing | None, Row, Path]]:
+        seen: dict[str, str] = {}
+        position = 0
+        for row, folder in self._rows(report):
+            listing = None
+            with reported(report):
+                found, name = self._listing(row, position)
+                if name in seen and self._repeating:
+                    continue
+                if name in seen:
+                    raise InputError(f"{row.origin}: the task {name} is also at {seen[name]}")
+                seen[name], listing = row.origin, found
+            position += 1
+            yield listing, row, folder
+
+    def _listing(self, row: Row, position: int) -> tuple[Listing, str]:
+        """With what tells this task from the others."""
+        row.check()
+        form, prompt = self.format, row.get(*PROMPT_FIELDS, "text", "description")
+        name = row.id(*form.id_fields)
+        identity = str(name)
+        if name is None:
+            if field := self._task_files[0].first.name(*form.id_fields):
+                raise row.fault(field, "this field is required")
+            name = f"{form.prefix}/{position}" if form.prefix else position
+            identity = str(prompt if self._repeating else name)
+        database = row.text("db_id", required=False).strip() if form.prefix else ""
+        return Listing(name, str(prompt or ""), row.items(ALIASES), database), identity
+
+    def _problem(self, name: Id, row: Row, folder: Path, added: Fields) -> Fields:
+        built = self.format.build(row, self._choices, folder)
+        candidates = [*built.pop("candidates", []), *added.get("candidates", [])]
+        head = filled({"id": name, "kind": built.pop("kind")}) | {"prompt": built.pop("prompt")}
+        ordered = {"ordered": True} if self._choices.ordered else {}
+        problem = head | filled(built | added) | ordered | {"candidates": candidates}
+        try:
+            Problem(**problem)
+        except InputError as error:
+            raise InputError(f"{row.origin}: {error}") from None
+        return problem
+
+
+def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], list[InputFile]]:
+    """The files of tasks and the files of samples, told apart by their fields."""
+    tasks = [file for file in files if form.recognises(file.first)]
+    if form is codet.FORMAT:
+        tasks = [file for file in tasks if not codet.is_for_tests(file.first)]
+    bare = [file for file in tasks if not has_samples(file.first)]
+    tasks = bare or tasks
+    samples = [file for file in files if file not in tasks]
+    if not tasks and form is batch.FORMAT and all(batch.is_output(f.first) for f in files):
+        message = "without the batch's input file, the prompts are empty and each request is a task"
+        warnings.warn(message, CodepickWarning, stacklevel=2)
+        return files, files
+    if not tasks:
+        wanted = ", ".join(form.marks[0])
+        raise InputError(
+            f"no file holds {form.name} tasks, which have the fields {wanted} "
+            f"({catalog.describe(files[0])})"
+        )
+    for file in samples:
+        if not (holds_samples(file.first) or form.recognises(file.first)):
+            raise InputError(
+                f"{file.name} holds neither {form.name} tasks nor samples "
+                f"({catalog.describe(file)}); name the samples with --column candidates=NAME"
+            )
+    if not bare and form is not table.FORMAT:
+        return tasks, files
+    return tasks, samples
+
+
+def _check_columns(files: list[InputFile], choices: Choices) -> None:
+    described = "; ".join(map(catalog.describe, files))
+    found = {column for file in files for column in file.renamed}
+    for column in (column for columns in choices.columns.values() for column in columns):
+        if column not in found:
+            raise InputError(f"--column: no file has a column {column!r} ({described})")
+
+
+def _check_flags(form: Format, choices: Choices) -> None:
+    for field in fields(Choices):
+        takers = [name for name, other in catalog.FORMATS.items() if field.name in other.flags]
+        if takers and form.name not in takers and getattr(choices, field.name) != field.default:
+            flag = field.name.replace("_", "-")
+            raise InputError(f"--{flag} is for {' and '.join(takers)}, not for {form.name}")

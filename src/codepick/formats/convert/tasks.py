@@ -1,0 +1,75 @@
+"""What a format of tasks must supply, and the parts of a problem that several formats share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .files import Columns
+from .rows import Report, Row
+
+Fields = dict[str, Any]
+"""A problem, as it is written to the pool."""
+
+ID_FIELDS = ("task_id", "question_id", "problem_id", "custom_id", "id")
+PROMPT_FIELDS = ("prompt", "question", "instruction", "problem")
+ALIASES = "task_aliases"
+"""A field that `Format.gather` may add: the other ids by which samples know the task."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """What the user asked for. docs/convert.md describes each."""
+
+    pool_folder: Path | None = None
+    """None for a pool on standard output, whose place is unknown."""
+    all_tasks: bool = False
+    base_only: bool = False
+    challenge: bool = False
+    shown: int = 0
+    databases: Path | None = None
+    per_task: int = 1
+    ordered: bool = False
+    kind: str | None = None
+    columns: Columns = field(default_factory=dict)
+
+    def from_pool(self, path: Path) -> str:
+        # Links are resolved first, since `..` goes up from where a link points.
+        real = path.resolve()
+        if self.pool_folder is None:
+            return str(real)
+        return Path(os.path.relpath(real, self.pool_folder.resolve())).as_posix()
+
+
+def _as_they_are(rows: Iterable[Row], report: Report) -> Iterable[Row]:
+    return rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    name: str
+    marks: Sequence[Sequence[str]]
+    """A row is one of its tasks if it has all the fields of any of these."""
+    build: Callable[[Row, Choices, Path], Fields]
+    """The problem for a row, less its id and samples. The path is the folder of the row's file."""
+    id_fields: Sequence[str] = ID_FIELDS
+    prefix: str = ""
+    """Where tasks are numbered, the name before the number, as in `Spider/7`."""
+    flags: Sequence[str] = ()
+    """The choices that apply to this format and not to all."""
+    gather: Callable[[Iterable[Row], Report], Iterable[Row]] = _as_they_are
+    """Makes one row of the rows that describe the same task."""
+
+    def recognises(self, row: Row) -> bool:
+        return any(row.has(*fields) for fields in self.marks)
+
+
+def filled(fields: Fields) -> Fields:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+def with_starter_code(statement: str, starter: str) -> str:
+    return f"{statement.rstrip()}\n\n```python\n{starter.strip()}\n```\n" if starter else statement
