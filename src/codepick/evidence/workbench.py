@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property
 from typing import Any
 
 from ..hashing import digest
 from ..kinds.base import Attempt, Case, Kind, Program, Result, Runner
+from ..lazy import lazy
 from .engine import Engine
 
 Row = list[Result | None]
@@ -76,11 +76,11 @@ class Workbench:
         """More work for a program's process before it is ended, which saves starting another."""
         self._missing: dict[str, set[str]] = {}
 
-    @cached_property
+    @lazy
     def runner(self) -> Runner[Any]:
         return self.kind.runner(self.engine.sandbox)
 
-    @cached_property
+    @lazy
     def context(self) -> str:
         return digest(self.engine.conditions, self.kind.name, self.runner.context)
 
@@ -119,9 +119,9 @@ class Workbench:
                 self.afterwards(program, attempt)
 
     def notice(self, program: Program, result: Result | None) -> None:
-        if result and result.error == "ModuleNotFoundError" and result.message:
-            module = result.message.removeprefix("No module named ").strip("'").partition(".")[0]
-            self._missing.setdefault(module[:50], set()).add(program.key)
+        if result and result.line and result.error == "ModuleNotFoundError":
+            if module := re.match(r"No module named '(\w+)", result.message or ""):
+                self._missing.setdefault(module[1], set()).add(program.key)
 
     def warnings(self) -> list[str]:
         found = list(self.runner.warnings) if "runner" in vars(self) else []
