@@ -15,6 +15,7 @@ from ...errors import InputError
 from ...problem import canonical_key
 from ..records import read_records
 from ..sources import read_source
+from ..tables import read_table
 from ..text import STANDARD_INPUT, display_name, lines, read_text
 from .rows import Row, is_blank
 
@@ -105,11 +106,14 @@ def _json_rows(path: Path) -> Iterator[Row]:
 
 
 def _table_rows(path: Path) -> Iterator[Row]:
-    from ..tables import read_table
-
     table = read_table(path)
-    for number, cells in enumerate(table.rows, 1):
-        yield Row(f"{path}: row {number}", dict(zip(table.columns, cells, strict=True)))
+    for name in table.columns:
+        if name and table.columns.count(name) > 1:
+            raise InputError(f"{path}: the column {name!r} is given twice")
+    for line, cells in zip(table.lines, table.rows, strict=True):
+        # A column with no name is a data frame's index.
+        named = {name: cell for name, cell in zip(table.columns, cells, strict=True) if name}
+        yield Row(f"{path}:{line}", named)
 
 
 def _query_rows(path: Path) -> Iterator[Row]:

@@ -9,7 +9,7 @@ from ..rows import Row
 from ..tasks import Choices, Fields, Format, filled
 
 _PYTHON_3 = ("3", "PYTHON3")
-_ATOL = 1e-5
+_COMPARE = {"rule": "ignore-case", "atol": 1e-5, "rtol": 0}
 
 
 def _pairs(row: Row, field: str, first: str, second: str) -> list[tuple[Any, Any]]:
@@ -34,7 +34,7 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
         "kind": "stdio",
         "prompt": row.text("description"),
         "examples": public,
-        "compare": {"atol": _ATOL},
+        "compare": _COMPARE,
         "reference": filled({"solution": next(python, ""), "tests": hidden}),
         "meta": row.subset("source", "difficulty", "cf_rating", "input_file", "output_file"),
     }

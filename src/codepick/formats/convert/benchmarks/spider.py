@@ -25,6 +25,7 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
         "kind": "sql",
         "prompt": row.text("question"),
         "database": choices.from_pool(_database(row, choices, folder)),
+        "compare": {"rule": "spider"},
         "reference": {"solution": row.text("query")},
         "meta": row.subset("db_id"),
     }
