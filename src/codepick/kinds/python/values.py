@@ -111,6 +111,8 @@ def is_close(actual: Any, expected: Any, atol: float, rtol: float) -> bool:
         return False
     if actual != actual or expected != expected:
         return bool(actual != actual and expected != expected)
+    if not (atol or rtol):
+        return False  # subtracting would round a large integer to the float beside it
     try:
         return math.isfinite(expected) and abs(actual - expected) <= atol + rtol * abs(expected)
     except OverflowError:
