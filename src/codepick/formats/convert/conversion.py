@@ -132,8 +132,14 @@ def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], li
                 f"{file.name} holds neither {form.name} tasks nor samples "
                 f"({catalog.describe(file)}); name the samples with --column candidates=NAME"
             )
-    if not bare and form is not table.FORMAT:
-        return tasks, files
+    if form is not table.FORMAT:
+        return tasks, samples if bare else files
+    if bare and not samples and (others := table.other_columns(bare[0].first)):
+        message = (
+            f"{bare[0].name}: no column holds samples; if one of {', '.join(others)} does, "
+            "add --column candidates=NAME"
+        )
+        warnings.warn(message, CodepickWarning, stacklevel=2)
     return tasks, samples
 
 

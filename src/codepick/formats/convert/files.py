@@ -5,17 +5,18 @@ from __future__ import annotations
 import json
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
+from ...errors import CodepickWarning, InputError
 from ...problem import canonical_key
 from ..records import read_records
 from ..sources import read_source
-from ..tables import read_table
+from ..tables import Table, read_table
 from ..text import STANDARD_INPUT, display_name, lines, read_text
 from .rows import Row, is_blank
 
@@ -28,6 +29,8 @@ QUERY_LINE = "query_line"
 _LINES_LOOKED_AT = 20
 _PARQUET_BATCH = 16  # a contest problem's tests can take many megabytes
 _QUERY = re.compile(r"[\s(]*(?:select|with)\b", re.IGNORECASE)
+_WITH_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
+_MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _APPS_TEXTS = {
     "question": "question.txt",
     "starter_code": "starter_code.py",
@@ -110,10 +113,27 @@ def _table_rows(path: Path) -> Iterator[Row]:
     for name in table.columns:
         if name and table.columns.count(name) > 1:
             raise InputError(f"{path}: the column {name!r} is given twice")
+    if table.delimiter == ";":
+        _use_decimal_points(table, path)
     for line, cells in zip(table.lines, table.rows, strict=True):
         # A column with no name is a data frame's index.
         named = {name: cell for name, cell in zip(table.columns, cells, strict=True) if name}
         yield Row(f"{path}:{line}", named)
+
+
+def _use_decimal_points(table: Table, path: Path) -> None:
+    """A spreadsheet separates cells with semicolons where the comma is the decimal mark."""
+    for index, name in enumerate(table.columns):
+        rows = [cells for cells in table.rows if _WITH_COMMA.fullmatch(cells[index].strip())]
+        if not all(_MAY_BE_THOUSANDS.fullmatch(cells[index].strip()) for cells in rows):
+            for cells in rows:
+                cells[index] = cells[index].replace(".", "").replace(",", ".")
+        elif rows:
+            message = (
+                f"{path}: {name}: {rows[0][index]} is left as it is; "
+                "if its comma is a decimal mark, write a point instead"
+            )
+            warnings.warn(message, CodepickWarning, stacklevel=2)
 
 
 def _query_rows(path: Path) -> Iterator[Row]:

@@ -135,11 +135,14 @@ def _database(row: Row, choices: Choices, folder: Path) -> Any:
     return given and moved(given)
 
 
-def _meta(row: Row) -> Any:
+def other_columns(row: Row) -> Fields:
     used = (row.name(*ID_FIELDS), row.name(*PROMPT_FIELDS), "candidates", "labels", *_OF_TASK)
     known = {canonical_key(name) for name in used if name}
-    extra = {name: item for name, item in row.fields.items() if canonical_key(name) not in known}
-    own = row.get("meta")
+    return {name: item for name, item in row.fields.items() if canonical_key(name) not in known}
+
+
+def _meta(row: Row) -> Any:
+    extra, own = other_columns(row), row.get("meta")
     if not extra or is_blank(own):
         return extra or own
     return extra | (own if isinstance(own, dict) else {"meta": own})
