@@ -37,9 +37,15 @@ def test_samples_of_an_unknown_task_are_reported(convert, save, tasks):
     assert list(pool.candidates) == ["HumanEval/0"]
 
 
-def test_an_empty_sample_still_counts(convert, save, tasks):
-    pool = convert(tasks, save("s.jsonl", SAMPLE | {"completion": ""}))
-    assert pool.candidates == {"HumanEval/0": [""]}
+@pytest.mark.parametrize("text", ["", "[]", '["a", "b"]'])
+def test_a_completion_is_one_sample_whatever_it_holds(convert, save, tasks, text):
+    pool = convert(tasks, save("s.jsonl", SAMPLE | {"completion": text}))
+    assert pool.candidates == {"HumanEval/0": [text]}
+
+
+def test_a_gap_in_the_first_line_does_not_hide_what_the_file_is(convert, save, tasks):
+    pool = convert(tasks, save("s.jsonl", {"task_id": "HumanEval/0"}, SAMPLE), status=1)
+    assert pool.candidates == {"HumanEval/0": [SAMPLE["completion"]]}
 
 
 def test_a_folder_of_evalplus_samples(convert, save, tasks):

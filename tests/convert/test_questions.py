@@ -86,6 +86,7 @@ def test_a_bad_line_keeps_its_number(convert, save):
 
 def test_samples_that_carry_their_tasks(convert, save):
     rows = [
-        QUESTIONS[number] | {"completion": text} for number, text in ((0, "a"), (0, "b"), (1, "c"))
+        QUESTIONS[number] | {"solution": "the reference", "completion": text}
+        for number, text in ((0, "a"), (0, "b"), (1, "c"))
     ]
     assert convert(save("run.jsonl", *rows)).candidates == {"GSM8K/0": ["a", "b"], "GSM8K/1": ["c"]}

@@ -61,6 +61,15 @@ def test_other_layouts(convert, save, text, flags):
     assert pool.problems == [{"id": 0, "prompt": "P", "candidates": ["a", "b"]}]
 
 
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [("-1,234.5", -1234.5), ("-1\xa0234.5", -1234.5), ("−0,125", -0.125), ("N/A", None)],
+)
+def test_spellings_of_a_number(convert, save, cell, number):
+    pool = convert(save("t.csv", f'prompt,completion,logprob\nP,x,"{cell}"\n'))
+    assert pool.candidates == {0: [{"text": "x", "logprob": number} if number else "x"]}
+
+
 def test_labels_and_answers_are_hidden(convert, save):
     table = save("t.csv", "question;answer;response;label\nQ;2,5;a;TRUE\nQ;2,5;b;0\n")
     [problem] = convert(table, "--kind", "script").problems

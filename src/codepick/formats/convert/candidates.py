@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...problem import canonical_key
-from .rows import Row, decode, is_blank
+from .rows import Row, is_blank
 from .tasks import filled
 
 Sample = str | dict[str, Any]
@@ -50,22 +50,14 @@ def samples_in(row: Row, *, of_tasks: bool) -> list[Sample]:
         raise row.fault("completion", "this field, or `solution`, is required")
     field = next((name for name in present if not is_blank(row.fields[name])), present[0])
     value = row.fields[field]
-    if isinstance(value, str) and _LIKE_A_LIST.fullmatch(value):
-        value = _list_or_text(row, field, value)
+    is_plural = canonical_key(field).endswith(("s", "list"))
+    if is_plural and isinstance(value, str) and _LIKE_A_LIST.fullmatch(value):
+        value = row.decoded(field)
     if isinstance(value, list):
         return [_sample(row, f"{field}[{index}]", item) for index, item in enumerate(value)]
     if isinstance(value, str):
         return [_detailed(row, value)]
     return [_sample(row, field, value)]
-
-
-def _list_or_text(row: Row, field: str, text: str) -> Any:
-    if canonical_key(field).endswith(("s", "list")):
-        return row.decoded(field)
-    try:
-        return decode(text)
-    except ValueError:
-        return text
 
 
 def _sample(row: Row, field: str, value: Any) -> Sample:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
@@ -18,6 +19,8 @@ from .roster import Listing, Roster
 from .rows import Id, Report, Row, reported
 from .sampling import Samples, holds_samples
 from .tasks import ALIASES, PROMPT_FIELDS, Choices, Fields, Format, filled
+
+_NUMBER = re.compile(r"\d{1,9}")
 
 
 class Conversion:
@@ -56,7 +59,7 @@ class Conversion:
         roster = Roster(listings, self.format.prefix)
         if self.format is codet.FORMAT:
             return codet.additions(self._sample_files, self._task_files, roster, self._report)
-        samples = Samples(roster, self._report, self.format.id_fields, self._choices.per_task)
+        samples = Samples(self.format, roster, self._choices.per_task, self._report)
         for file in self._sample_files:
             samples.read(file)
         return {task: {"candidates": found} for task, found in samples.by_task.items()}
@@ -86,6 +89,8 @@ class Conversion:
         row.check()
         form, prompt = self.format, row.get(*PROMPT_FIELDS, "text", "description")
         name = row.id(*form.id_fields)
+        if form.prefix and isinstance(name, str) and _NUMBER.fullmatch(name):
+            name = int(name)
         identity = str(name)
         if name is None:
             if field := self._task_files[0].first.name(*form.id_fields):

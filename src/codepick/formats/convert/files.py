@@ -18,7 +18,7 @@ from ..records import read_records
 from ..sources import read_source
 from ..tables import Table, read_table
 from ..text import STANDARD_INPUT, display_name, lines, read_text
-from .rows import Row, is_blank
+from .rows import MAY_BE_THOUSANDS, Row, is_blank
 
 Columns = Mapping[str, Sequence[str]]
 """For each field, the columns that the user says hold it."""
@@ -30,7 +30,6 @@ _LINES_LOOKED_AT = 20
 _PARQUET_BATCH = 16  # a contest problem's tests can take many megabytes
 _QUERY = re.compile(r"[\s(]*(?:select|with)\b", re.IGNORECASE)
 _WITH_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
-_MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _APPS_TEXTS = {
     "question": "question.txt",
     "starter_code": "starter_code.py",
@@ -55,13 +54,13 @@ class InputFile:
 
     @cached_property
     def first(self) -> Row:
-        """The first row that can be read, which tells what the file is."""
-        failed = None
-        for row in islice(self, _LINES_LOOKED_AT):
-            if not row.error:
-                return row
-            failed = failed or row
-        raise InputError(f"{failed.origin}: {failed.error}" if failed else f"{self.name}: no rows")
+        """The fullest of the first rows, which tells what the file is."""
+        leading = list(islice(self, _LINES_LOOKED_AT))
+        if not leading:
+            raise InputError(f"{self.name}: there is a header, but no rows")
+        row = max(leading, key=lambda row: (not row.error, len(row.fields)))
+        row.check()
+        return row
 
     @cached_property
     def _reader(self) -> Callable[[Path], Iterator[Row]]:
@@ -125,7 +124,7 @@ def _use_decimal_points(table: Table, path: Path) -> None:
     """A spreadsheet separates cells with semicolons where the comma is the decimal mark."""
     for index, name in enumerate(table.columns):
         rows = [cells for cells in table.rows if _WITH_COMMA.fullmatch(cells[index].strip())]
-        if not all(_MAY_BE_THOUSANDS.fullmatch(cells[index].strip()) for cells in rows):
+        if not all(MAY_BE_THOUSANDS.fullmatch(cells[index].strip()) for cells in rows):
             for cells in rows:
                 cells[index] = cells[index].replace(".", "").replace(",", ".")
         elif rows:

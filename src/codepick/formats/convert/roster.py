@@ -36,8 +36,10 @@ class Roster:
 
     def _plain(self, name: Id) -> str:
         """`Mbpp/2`, `mbpp_2` and `0002` are all task 2 of MBPP."""
-        number = self._number.fullmatch(str(name)) if self._numbered else None
-        return str(int(number[1])) if number else str(name).replace("/", "_")
+        # A data frame writes 2.0 for 2 once its column has a gap.
+        text = str(name).removesuffix(".0")
+        number = self._number.fullmatch(text) if self._numbered else None
+        return str(int(number[1])) if number else text.replace("/", "_")
 
     def named(self, name: Id) -> Id | None:
         return self._by_name.get(str(name), self._by_name.get(self._plain(name)))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import io
 import json
+import re
 import tokenize
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import pairwise
@@ -19,6 +21,10 @@ from ...problem import canonical_key
 Id = str | int
 Report = Callable[[str], None]
 
+MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?")
+_NO_NUMBER = ("nan", "na", "n/a", "#n/a", "null", "none")
 _SHOWN = 60
 
 
@@ -94,12 +100,14 @@ class Row:
         value = self.get(name)
         if value is None or type(value) in (int, float):
             return None if value is None else float(value)
-        text = str(value).strip().replace("\N{MINUS SIGN}", "-")
-        whole, comma, fraction = text.partition(",")
-        if comma and len(fraction) == 3 and whole.lstrip("+-0"):
+        text = unicodedata.normalize("NFKC", str(value)).strip().replace("\N{MINUS SIGN}", "-")
+        if text.lower() in _NO_NUMBER:
+            return None
+        if MAY_BE_THOUSANDS.fullmatch(text):
             raise self.fault(name, f"the comma in {text!r} is ambiguous; use a decimal point")
+        grouped = _GROUPED.fullmatch(text)
         try:
-            return float(text.replace(",", "."))
+            return float(re.sub("[, ]", "", text) if grouped else text.replace(",", "."))
         except ValueError:
             raise self.unexpected(name, "a number", value) from None
 
@@ -107,7 +115,7 @@ class Row:
         """Data sets and CSV files keep a list or an object as text."""
         value = self.get(name)
         try:
-            return decode(value) if isinstance(value, str) else value
+            return _decode(value) if isinstance(value, str) else value
         except ValueError as error:
             raise self.fault(name, str(error)) from None
 
@@ -153,7 +161,7 @@ def is_blank(value: Any) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 
-def decode(text: str) -> Any:
+def _decode(text: str) -> Any:
     """JSON, or the Python notation in which data frames write a list."""
     try:
         return json.loads(text, strict=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
 from ...errors import InputError
@@ -12,7 +12,7 @@ from .candidates import ANSWER_FIELDS, Sample, has_samples, samples_in
 from .files import QUERY_LINE, InputFile
 from .roster import Listing, Roster, split_number
 from .rows import Id, Report, Row, reported
-from .tasks import ID_FIELDS, PROMPT_FIELDS
+from .tasks import ID_FIELDS, PROMPT_FIELDS, Format
 
 _UNKNOWN_NAMED = 5
 
@@ -28,11 +28,9 @@ def _is_index(row: Row) -> bool:
 
 
 class Samples:
-    def __init__(
-        self, roster: Roster, report: Report, id_fields: Sequence[str], per_task: int
-    ) -> None:
-        self._roster, self._report, self._per_task = roster, report, per_task
-        self._id_fields = (*ID_FIELDS, *id_fields)
+    def __init__(self, form: Format, roster: Roster, per_task: int, report: Report) -> None:
+        self._format, self._roster, self._per_task, self._report = form, roster, per_task, report
+        self._id_fields = (*ID_FIELDS, *form.id_fields)
         self.by_task: defaultdict[Id, list[Sample]] = defaultdict(list)
 
     def read(self, file: InputFile) -> None:
@@ -46,6 +44,9 @@ class Samples:
         else:
             self._by_position(file)
 
+    def _samples(self, row: Row) -> list[Sample]:
+        return samples_in(row, of_tasks=self._format.recognises(row) and has_samples(row))
+
     def _by_id(self, file: InputFile, *, from_batch: bool) -> None:
         found: list[tuple[int, Id, list[Sample]]] = []
         unknown: dict[Id, str] = {}
@@ -57,7 +58,7 @@ class Samples:
                 if name is None:
                     field = file.first.name(*self._id_fields) or "task_id"
                     raise row.fault(field, "this field is required")
-                samples = batch.replies(row) if from_batch else samples_in(row, of_tasks=False)
+                samples = batch.replies(row) if from_batch else self._samples(row)
                 task, number = self._task_of(name, numbered=from_batch)
                 if task is None:
                     unknown.setdefault(name, row.origin)
@@ -82,7 +83,7 @@ class Samples:
                 task, *others = self._roster.prompted(row, field)
                 if others:
                     raise row.fault(field, f"{task} and {others[0]} both have it; add `task_id`")
-                self.by_task[task] += samples_in(row, of_tasks=False)
+                self.by_task[task] += self._samples(row)
 
     def _by_position(self, file: InputFile) -> None:
         listings, each = self._roster.listings, self._per_task
@@ -103,7 +104,7 @@ class Samples:
 
     def _placed(self, row: Row, listing: Listing) -> list[Sample]:
         if not row.has(QUERY_LINE):
-            return samples_in(row, of_tasks=False)
+            return self._samples(row)
         line = row.text(QUERY_LINE, required=False).strip()
         query, _, database = line.rpartition("\t")
         if database == listing.database:

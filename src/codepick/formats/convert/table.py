@@ -115,8 +115,10 @@ def _reference(row: Row) -> Fields:
     for part, names in _HIDDEN.items():
         if field := row.name(*names):
             found[part] = _one_or_more(row, field) if part in _LISTS else row.get(field)
-    if isinstance(answer := found.get("answer"), str) and answer.lstrip().startswith(('["', "['")):
-        found["answer"] = row.decoded(row.name(*_HIDDEN["answer"]) or "answer")
+    if isinstance(answer := found.get("answer"), str):
+        is_list = answer.lstrip().startswith(('["', "['"))
+        field = row.name(*_HIDDEN["answer"]) or "answer"
+        found["answer"] = row.decoded(field) if is_list else answer.strip()
     return filled(given or {}) | filled(found)
 
 
@@ -153,7 +155,7 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
     ordered = row.get("ordered")
     return {
         "kind": texts.pop("kind").strip() or choices.kind,
-        "prompt": row.text(*PROMPT_FIELDS, required=False),
+        "prompt": row.text(*PROMPT_FIELDS, required=not row.get("candidates")),
         **texts,
         "database": _database(row, choices, folder),
         "candidates": row.items("candidates"),
