@@ -21,6 +21,7 @@ FORMAT_NAMES = (
     "openai-batch, table"
 )
 _MOST_ERRORS = 20
+_STREAMS = ("/dev/stdout", "/dev/fd/", "/proc/")
 _SOME = "For some formats"
 
 
@@ -71,7 +72,7 @@ def convert(
     from ..formats.convert.tasks import Choices
 
     form, paths = _format_and_paths(arguments)
-    to_file = output != STANDARD_OUTPUT and not os.path.realpath(output).startswith("/proc/")
+    to_file = output != STANDARD_OUTPUT and not output.startswith(_STREAMS)
     if os.path.isfile(output) and any(path.exists() and path.samefile(output) for path in paths):
         raise InputError(f"--output would overwrite {output}, which is being read")
     if shown < 0:

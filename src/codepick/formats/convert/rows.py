@@ -98,8 +98,8 @@ class Row:
 
     def number(self, name: str) -> float | None:
         value = self.get(name)
-        if value is None or type(value) in (int, float):
-            return None if value is None else float(value)
+        if value is None or isinstance(value, float):
+            return value
         text = unicodedata.normalize("NFKC", str(value)).strip().replace("\N{MINUS SIGN}", "-")
         if text.lower() in _NO_NUMBER:
             return None

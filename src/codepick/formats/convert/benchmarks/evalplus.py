@@ -58,7 +58,7 @@ def _inputs(row: Row, field: str, name: str, entry: str) -> list[Any]:
             raise row.unexpected(f"{field}[{index}]", "a list of arguments", arguments)
         try:
             inputs.append(as_input(entry, restored(name, arguments)))
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise row.unexpected(f"{field}[{index}]", f"arguments for {name}", arguments) from None
     return inputs
 
