@@ -107,6 +107,7 @@ def test_samples_are_added_to_a_pool_and_its_paths_follow_it(convert, save):
         ("prompt,completion,label\nP,x,maybe\n", "t.csv:2: label: should be true or false"),
         ("prompt,completion,kind\nP,x,java\n", "t.csv:2: kind: should be 'function'"),
         ("prompt,completion,completion\nP,x,y\n", "the column 'completion' is given twice"),
+        ("id,prompt,completion\nTotal,,\n", "t.csv:2: prompt: this field is required"),
         ("ask,reply\nP,x\n", "--column prompt=NAME"),
     ],
 )

@@ -155,7 +155,7 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
     ordered = row.get("ordered")
     return {
         "kind": texts.pop("kind").strip() or choices.kind,
-        "prompt": row.text(*PROMPT_FIELDS, required=not row.get("candidates")),
+        "prompt": row.text(*PROMPT_FIELDS, required=not any(row.items("candidates"))),
         **texts,
         "database": _database(row, choices, folder),
         "candidates": row.items("candidates"),
