@@ -63,7 +63,14 @@ def test_other_layouts(convert, save, text, flags):
 
 @pytest.mark.parametrize(
     ("cell", "number"),
-    [("-1,234.5", -1234.5), ("-1\xa0234.5", -1234.5), ("−0,125", -0.125), ("N/A", None)],
+    [
+        ("-1,234.5", -1234.5),
+        ("-1\xa0234,5", -1234.5),
+        ("-1.234,5", -1234.5),
+        ("-1.234", -1.234),
+        ("−0,125", -0.125),
+        ("N/A", None),
+    ],
 )
 def test_spellings_of_a_number(convert, save, cell, number):
     pool = convert(save("t.csv", f'prompt,completion,logprob\nP,x,"{cell}"\n'))
@@ -107,7 +114,7 @@ def test_samples_are_added_to_a_pool_and_its_paths_follow_it(convert, save):
         ("prompt,completion,label\nP,x,maybe\n", "t.csv:2: label: should be true or false"),
         ("prompt,completion,kind\nP,x,java\n", "t.csv:2: kind: should be 'function'"),
         ("prompt,completion,completion\nP,x,y\n", "the column 'completion' is given twice"),
-        ("id,prompt,completion\nTotal,,\n", "t.csv:2: prompt: this field is required"),
+        ("id,prompt,completion,logprob\nTotal,,,-9\n", "t.csv:2: prompt: this field is required"),
         ("ask,reply\nP,x\n", "--column prompt=NAME"),
     ],
 )

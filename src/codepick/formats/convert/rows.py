@@ -23,7 +23,7 @@ Report = Callable[[str], None]
 
 MAY_BE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?!\.\d+$)([,. ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _NO_NUMBER = ("nan", "na", "n/a", "#n/a", "null", "none")
 _SHOWN = 60
 
@@ -105,9 +105,10 @@ class Row:
             return None
         if MAY_BE_THOUSANDS.fullmatch(text):
             raise self.fault(name, f"the comma in {text!r} is ambiguous; use a decimal point")
-        grouped = _GROUPED.fullmatch(text)
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
         try:
-            return float(re.sub("[, ]", "", text) if grouped else text.replace(",", "."))
+            return float(text.replace(",", "."))
         except ValueError:
             raise self.unexpected(name, "a number", value) from None
 

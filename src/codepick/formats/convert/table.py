@@ -153,9 +153,10 @@ def _meta(row: Row) -> Any:
 def _build(row: Row, choices: Choices, folder: Path) -> Fields:
     texts = {name: row.text(name, required=False) for name in _TEXTS}
     ordered = row.get("ordered")
+    written = any(s["text"] if isinstance(s, dict) else s for s in row.items("candidates"))
     return {
         "kind": texts.pop("kind").strip() or choices.kind,
-        "prompt": row.text(*PROMPT_FIELDS, required=not any(row.items("candidates"))),
+        "prompt": row.text(*PROMPT_FIELDS, required=not written),
         **texts,
         "database": _database(row, choices, folder),
         "candidates": row.items("candidates"),
