@@ -175,6 +175,7 @@ CLEAN = "city,zip,people,area\nKöln,01067,1200,2.5\nBern,3011,,10.25\n"
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n\r\n").encode(),
         CLEAN.replace(",", "\t").encode(),
+        CLEAN.replace(",", ", ").encode(),
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200").encode(),
         ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
         ("Cities of note,,,\nExported: today\n\n" + CLEAN + ",,,\n").encode(),

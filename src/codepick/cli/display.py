@@ -71,7 +71,8 @@ def _groups_table(ranking: Ranking, names: Sequence[str]) -> Table:
     table.add_row("score", *(f"{group.score:.4g}" for group in groups), end_section=True)
     for label in groups[0].outcomes:
         cells = [_cell(_brief(group.outcomes[label], 60)) for group in groups]
-        table.add_row(Text(plain(_brief(label, 120))), *cells)
+        if len({cell.plain for cell in cells}) > 1:
+            table.add_row(Text(plain(_brief(label, 120))), *cells)
     return table
 
 

@@ -55,6 +55,14 @@ class Contest:
             hopes.add(self._best_case(pattern))
         return max(self._change(pattern, pattern.passed | hope) for hope in hopes)
 
+    def is_held_back(self, program: int) -> bool:
+        """Whether it leads, but has yet to finish a case that at least half have finished."""
+        total = sum(pattern.copies for pattern in self._patterns)
+        return program in self._leaders and any(
+            2 * sum(p.copies for p in self._patterns if p.pending >> case & 1) <= total
+            for case in _cases(self._patterns[program].pending)
+        )
+
     def _best_case(self, pattern: Pattern) -> int:
         """Tests of one call mostly contradict each other, so only the weightiest counts."""
         best: dict[Hashable, int] = {}

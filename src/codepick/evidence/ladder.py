@@ -169,6 +169,8 @@ class _Climb:
                 wanted = pattern.passed | pattern.pending == (1 << len(self._cases)) - 1
             elif self._purpose is Purpose.INVENTED and least and not self._never_quick[program]:
                 wanted = False
+            elif not self._graded and (program in self._slow or contest.is_held_back(program)):
+                wanted = True  # a missing value keeps it from agreeing with anyone
             else:
                 wanted = contest.stake(pattern) > least
             if wanted:

@@ -41,7 +41,11 @@ def read_records(path: FilePath) -> Iterator[Record]:
     if first is None:
         raise InputError(f"{name}: the file is empty")
     start = first[1].strip()
-    if start.startswith("[") or start.endswith(("{", "[")) or _is_open_object(start):
+    if (
+        re.match(r"\[\s*(?:[{\]\"\[]|$)", start)
+        or start.endswith(("{", "["))
+        or _is_open_object(start)
+    ):
         text = first[1] + "".join(line for _, line in numbered)
         records = list(_values(text, name, first[0]))
         if records and (not records[0].error or "\n{" not in text or start == "["):

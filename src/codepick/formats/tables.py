@@ -65,8 +65,14 @@ def _used_width(cells: list[str]) -> int:
 
 
 def _rows(text: str, delimiter: str, name: str, most: int | None = None) -> list[_Row]:
-    # ", " between cells is layout only where the quotes that follow it say so.
-    spaced = re.search(rf'(?m)^(?:[^"\n]*|"[^"\n]*"){re.escape(delimiter)} +"', text[:100_000])
+    # A space after a delimiter is layout where a whole line of plain cells has one each time.
+    mark = re.escape(delimiter)
+    cell = rf'(?:"[^"\n]*"|[^"\n{mark}]+)'
+    opening = text[:100_000].split("\n")[:_MOST_TITLE_ROWS]
+    fitting = [line for line in opening if re.fullmatch(rf"{cell}(?:{mark} *+{cell})+\r?", line)]
+    spaced = fitting and all(
+        re.fullmatch(rf"{cell}(?:{mark} ++{cell})+\r?", line) for line in fitting[-2:]
+    )
     reader = csv.reader(
         io.StringIO(text, newline=""),
         delimiter=delimiter,

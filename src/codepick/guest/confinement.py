@@ -87,6 +87,8 @@ class Confinement(Limits):
             # the effective id, which stays.
             with contextlib.suppress(OSError):
                 os.setresuid(_NOBODY, -1, -1)
+                # Or access(2), which SQLite relies on, would answer for the new real id.
+                libc.prctl(libc.PR_SET_SECUREBITS, libc.SECBIT_NO_SETUID_FIXUP)
         libc.drop_capabilities()
         libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
         seccomp.confine_worker()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import contextlib
+import functools
 import importlib
 import os
 import sys
@@ -32,10 +33,20 @@ def forbid_runaway_tasks() -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _STARTS_PROCESS or event == "subprocess.Popen":
             raise PermissionError("a sandboxed program may not start processes")
-        if event.startswith("_thread.start") and _thread._count() >= MOST_THREADS:
-            raise RuntimeError(f"a sandboxed program may not run over {MOST_THREADS} threads")
 
     sys.addaudithook(audit)
+    # Not every Python raises an audit event for a new thread.
+    for module, prefix in ((_thread, ""), (sys.modules.get("threading"), "_")):
+        for name in (f"{prefix}start_new_thread", f"{prefix}start_joinable_thread"):
+            if start := getattr(module, name, None):
+                setattr(module, name, functools.partial(_start_thread, start))
+
+
+def _start_thread(start: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if _thread._count() >= MOST_THREADS:
+        raise RuntimeError(f"a sandboxed program may not run over {MOST_THREADS} threads")
+    sys.audit("_thread.started")
+    return start(*args, **kwargs)
 
 
 def reset_library_state() -> None:

@@ -14,7 +14,7 @@ from typing import Any
 
 from . import faults, suites
 from .channel import Channel, start_clock
-from .hygiene import Hygiene, import_all, reset_library_state
+from .hygiene import Hygiene, forbid_runaway_tasks, import_all, reset_library_state
 from .proxy import Line, Remote
 from .values import to_text
 
@@ -98,7 +98,10 @@ def serve(channel: Channel) -> None:
     start_clock(spec["import_seconds"])
     import_all(spec["imports"])
     judge = Judge(spec)
-    hygiene = None if spec["plain"] else Hygiene()
+    hygiene = None
+    if not spec["plain"]:
+        forbid_runaway_tasks()
+        hygiene = Hygiene()
     channel.finish()
 
     def relay(line: Line, step: list[Any]) -> str:
@@ -120,7 +123,7 @@ def serve(channel: Channel) -> None:
                 reset_library_state()
             exchange = relay if replies is None else _script(replies)
             channel.reply(*judge.run(test, exchange))
-            if hygiene and not test["plain"] and not hygiene.is_clean():
+            if hygiene and not hygiene.is_clean():
                 spent = True
                 break
         start_clock(0)

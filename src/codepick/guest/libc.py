@@ -10,9 +10,10 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _syscall = _libc.syscall
 _syscall.restype = ctypes.c_long
 
-PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
+PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_SECUREBITS, PR_SET_NO_NEW_PRIVS = 1, 22, 28, 38
+SECBIT_NO_SETUID_FIXUP = 1 << 2
 _CAPABILITY_VERSION_3 = 0x20080522
-_CAP_DAC_READ_SEARCH = 1 << 2
+_CAP_DAC_OVERRIDE_AND_READ_SEARCH = 0b110
 
 
 def _checked(result: int, name: str) -> int:
@@ -41,9 +42,9 @@ def prctl(option: int, second: int = 0, third: int | bytes = 0) -> None:
 
 
 def drop_capabilities() -> None:
-    """Keep only root's right to read, which its interpreter may need and Landlock narrows."""
+    """Keep only root's freedom from file modes. Landlock narrows it to the paths allowed."""
     header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
     sets = (ctypes.c_uint32 * 6)()
     _checked(_libc.capget(header, sets), "capget")
-    kept = sets[1] & _CAP_DAC_READ_SEARCH
+    kept = sets[1] & _CAP_DAC_OVERRIDE_AND_READ_SEARCH
     _checked(_libc.capset(header, (ctypes.c_uint32 * 6)(kept, kept)), "capset")

@@ -9,6 +9,8 @@ from . import faults
 from .channel import Channel, start_clock
 from .values import to_text
 
+_MAGIC, _WAL_FLAG = b"SQLite format 3\0", slice(18, 19)
+_DATABASE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
 _HARMLESS_PRAGMAS = {"table_info", "table_xinfo", "foreign_key_list", "index_list", "data_version"}
 _UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
@@ -25,8 +27,20 @@ def _authorise(action: int, first: str | None, second: str | None, *_: Any) -> i
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 
+def _address(spec: dict[str, Any]) -> str:
+    if "path" not in spec:
+        return ":memory:"
+    with open(spec["path"], "rb") as file:
+        header = file.read(100)
+    if not header.startswith(_MAGIC):
+        raise ValueError("this is not an SQLite file; for a script, use `schema`")
+    # With no write-ahead log to read, SQLite would try to create one beside the file.
+    immutable = header[_WAL_FLAG] == b"\x02" and not spec["logged"]
+    return f"{spec['uri']}?mode=ro{'&immutable=1' * immutable}"
+
+
 def _connect(spec: dict[str, Any]) -> sqlite3.Connection:
-    connection = sqlite3.connect(spec.get("uri", ":memory:"), uri=True, isolation_level=None)
+    connection = sqlite3.connect(_address(spec), uri=True, isolation_level=None)
     connection.text_factory = lambda data: data.decode(errors="surrogateescape")
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
     connection.execute("PRAGMA temp_store = MEMORY")
@@ -60,9 +74,6 @@ def _query(connection: sqlite3.Connection, query: str, most_rows: int) -> str:
         return to_text(faults.describe(error))
 
 
-_DATABASE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
-
-
 def warm_up() -> None:
     connection = _connect({"script": "CREATE TABLE t (a); INSERT INTO t VALUES ('x');"})
     _query(connection, "SELECT a FROM t", 1)
@@ -74,7 +85,7 @@ def serve(channel: Channel) -> None:
     start_clock(spec["seconds"])
     try:
         connection = _connect(spec)
-    except (sqlite3.Error, MemoryError, ValueError) as error:
+    except (sqlite3.Error, MemoryError, ValueError, OSError) as error:
         channel.reply("database", str(error) or "it does not fit in memory")
         channel.finish(spent=True)
         return

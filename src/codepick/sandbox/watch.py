@@ -54,7 +54,7 @@ def _queued_seconds(pid: int) -> float:
     with contextlib.suppress(OSError, IndexError, ValueError):
         for task in os.listdir(f"/proc/{pid}/task"):
             with open(f"/proc/{pid}/task/{task}/schedstat", "rb") as file:
-                total = max(total, int(file.read().split()[1]))
+                total += int(file.read().split()[1])
     return total / 1e9
 
 

@@ -12,6 +12,7 @@ _ARROW = re.compile(
     r"\s*(?:#\s*)?(?:={1,3}>|-{1,2}>|==|=|[➞→⇒⟶]"
     r"|(?:should |must |will )?returns?\b:?|gives\b|is\b)\s*"
 )
+_ASSERT = re.compile(r"^[ \t>*`-]*(assert\b)", re.MULTILINE)
 _JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
 _LONGEST_EXAMPLE = 2000
 _MOST_EXAMPLES = 200
@@ -19,10 +20,23 @@ _MOST_EXAMPLES = 200
 
 def examples(prompt: str, entry: str) -> list[str]:
     """Doctests, `f(x) -> y` lines and asserts. What is not clearly a value is left out."""
-    found: dict[str, None] = {}
+    found = dict.fromkeys(_asserts(prompt, entry))
     for call, expected in _pairs(prompt, entry):
         found[_assertion(call, expected)] = None
     return list(found)[:_MOST_EXAMPLES]
+
+
+def _asserts(text: str, entry: str) -> Iterator[str]:
+    for match in list(_ASSERT.finditer(text))[:_MOST_EXAMPLES]:
+        lines = text[match.start(1) :][:_LONGEST_EXAMPLE].split("\n")[:20]
+        trees = (
+            syntax.parse(" ".join(lines[:end]).rstrip("`")) for end in range(1, len(lines) + 1)
+        )
+        tree = next(filter(None, trees), None)
+        if tree and isinstance(statement := tree.body[0], ast.Assert):
+            unknown = syntax.survey(statement.test).undefined - {"math"}
+            if unknown <= {entry} and entry in syntax.survey(statement.test).used:
+                yield f"assert {ast.unparse(statement.test)}"
 
 
 def _pairs(text: str, entry: str) -> Iterator[tuple[str, str]]:
@@ -30,6 +44,8 @@ def _pairs(text: str, entry: str) -> Iterator[tuple[str, str]]:
         before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()].strip()
         window = text[match.start() : match.start() + _LONGEST_EXAMPLE]
         call = _call_at(window)
+        if before.startswith(("assert", ">>> assert")):
+            continue
         # Inside another call or after `not`, the value that follows is not this call's.
         if call is None or before.count("(") > before.count(")") or before.endswith(("def", "not")):
             continue
@@ -59,7 +75,11 @@ def _value_at(text: str, *, whole_line: bool = False) -> str | None:
     for count in range(1, min(len(lines), 20) + 1):
         joined = " ".join(line.strip() for line in lines[:count])
         remarks = (
-            [] if whole_line else re.finditer(r'\s*(?:[.,;`](?:\s|$)|`|"""|\s[(#a-z])', joined)
+            []
+            if whole_line
+            else re.finditer(
+                r'\s*(?:[.,;`](?:\s|$)|`|"""|\s[(#]|\s(?:because|since|as|which)\b)', joined
+            )
         )
         for end in [len(joined), *(remark.start() for remark in remarks)][:20]:
             candidate = joined[:end].strip()

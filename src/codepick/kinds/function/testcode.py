@@ -56,7 +56,6 @@ class TestCode:
             "source": self.source,
             "prelude": self.prelude + taken,
             "aliases": self.aliases,
-            "plain": self.plain,
             "seeded": not self.plain or not SEEDED_MODULES.isdisjoint(self.imports),
         }
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import builtins
 import functools
-import json
 import threading
 import warnings
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from types import CodeType
 from typing import Any
 
 from ...guest.faults import PROGRAM_FILE
+from ...guest.values import to_text
 from ...hashing import digest
 
 LONGEST_SOURCE = 5_000_000
@@ -61,7 +61,7 @@ def bytecode(source: str) -> CodeType | str:
     code = _compile(source, 0)
     if isinstance(code, CodeType):
         return code
-    return json.dumps(["error", type(code).__name__, code.msg, code.lineno, ""])
+    return to_text(["error", type(code).__name__, code.msg, code.lineno, ""])
 
 
 def parse(source: str) -> ast.Module | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,6 @@ from ...formats.tables import read_table
 from ...hashing import digest
 from ...problem import Task
 from .columns import typed_columns
-
-_MAGIC = b"SQLite format 3\0"
-_WAL_FLAG_OFFSET = 18
 
 
 @dataclass(frozen=True)
@@ -49,26 +47,20 @@ def _stamp(path: Path) -> tuple[object, ...]:
         found = path.stat()
     except OSError as error:
         raise InputError(f"database: {os.path.normpath(path)}: {error.strerror}") from None
+    if not stat.S_ISREG(found.st_mode):
+        raise InputError(f"database: {os.path.normpath(path)} is not a file")
     return os.path.realpath(path), found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 def _sqlite_file(path: Path) -> Database:
+    """The file is never opened here: closing it would drop the locks of the user's connections."""
     stamp, real = _stamp(path), path.resolve()
-    try:
-        with real.open("rb") as file:
-            header = file.read(100)
-    except OSError as error:
-        raise InputError(f"database: {path}: {error.strerror}") from None
-    if not header.startswith(_MAGIC):
-        raise InputError(f"database: {path} is not an SQLite file; for a script, use `schema`")
     log, index = Path(f"{real}-wal"), Path(f"{real}-shm")
     logged = log.exists() and log.stat().st_size > 0
-    # With no log to read, SQLite would try to create one beside the file.
-    immutable = header[_WAL_FLAG_OFFSET] == 2 and not logged
     return Database(
-        f"database: {path}",
-        digest(stamp, header, logged and _stamp(log)),
-        {"uri": f"{real.as_uri()}?mode=ro{'&immutable=1' * immutable}"},
+        f"database: {os.path.normpath(path)}",
+        digest(stamp, logged and _stamp(log)),
+        {"path": str(real), "uri": real.as_uri(), "logged": logged},
         tuple(map(str, (real, log, index))),
     )
 

@@ -14,7 +14,7 @@ _HEADING = re.compile(
     re.IGNORECASE,
 )
 _INLINE = re.compile(
-    r"^([ \t*]*(?:sample |example )?(?:input|output)[ \d]*:[ *]*)(\S.*)$", re.I | re.M
+    r"^([ \t*]*(?:sample |example )?(?:input|output)[ \d]*:[ *]*+)(\S.*)$", re.I | re.M
 )
 _ENDS_OUTPUT = re.compile(r"[ \t#*=_-]*(?:note|explanation|constraints|hint)s?\b|-{3,}\w", re.I)
 _LONGEST_HEADING = 60
