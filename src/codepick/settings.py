@@ -39,7 +39,7 @@ class Options(TypedDict, total=False):
     strict: bool
     """Refuse tests whose verdict a candidate could forge, instead of marking the verdict."""
     repair: bool
-    """Add missing standard-library imports, and accept a lone function under another name."""
+    """Add missing imports, accept a renamed function, and drop broken code behind a body."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ def code(reply, prompt="", **arguments):
         "y = half(x)\nif y:\n    return math.ceil(y)\nreturn 0",
         "```python\n    return math.ceil(half(x))\n```",
         "    return math.ceil(half(x))\n```\nThat rounds up.",
-        "    return math.ceil(half(x))\n\nassert f(1) == 7\nprint(f(",
+        "    return math.ceil(half(x))\n\nassert f(1) == 7\n",
+        f"```python\n{GOOD}\nprint(f(",
         "    def f(y):\n        return math.ceil(y)\n    return f(half(x))\n",
         "def f(x):\n    return math.ceil(half(x))\n",
         "    def f(x):\n        return -(-x // 2)\n",
@@ -71,6 +72,12 @@ def test_a_renamed_function_needs_repair():
     reply = GOOD.replace("def f", "def half_up")
     assert verdict(reply, TESTS).error == "NameError"
     assert verdict(reply, TESTS, repair=True).passed
+
+
+def test_broken_code_behind_a_body_needs_repair():
+    reply = "    return math.ceil(half(x))\n\nassert f("
+    assert verdict(reply, TESTS, prompt=PROMPT).error == "SyntaxError"
+    assert verdict(reply, TESTS, prompt=PROMPT, repair=True).passed
 
 
 def test_a_broken_function_is_a_syntax_error_with_its_line():

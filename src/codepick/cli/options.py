@@ -80,7 +80,7 @@ def _options(
         bool, flag(_RUN, "Refuse tests whose verdict a candidate could forge.", "--strict")
     ] = False,
     repair: Annotated[
-        bool, flag(_RUN, "Add missing imports, and accept a renamed function.", "--repair")
+        bool, flag(_RUN, "Mend missing imports, wrong names and broken tails.", "--repair")
     ] = False,
 ) -> Options:
     options = dict(locals(), cache=not no_cache)

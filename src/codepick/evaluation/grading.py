@@ -42,7 +42,7 @@ class Grader:
         visible = task.prompt, task.tests, task.examples, task.inputs, task.compare
         own_cases = self._reference.tests or self._reference.inputs
         given = task.compare if own_cases else visible
-        return digest("verdict", self._bench.context, self._reference, given, timeout)
+        return digest("verdict", self._bench.context, self._reference.model_dump(), given, timeout)
 
     def verdicts(self) -> list[Verdict]:
         bench = self._bench

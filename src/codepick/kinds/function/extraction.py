@@ -11,7 +11,7 @@ import textwrap
 
 from ..python import syntax
 from ..python.demos import without_demos
-from ..python.source import LANGUAGES, Source, salvage
+from ..python.source import LANGUAGES, Source, looks_like_code, salvage
 from ..replies import after_reasoning, blocks, unix_lines
 from .prompt import Prompt
 
@@ -75,7 +75,7 @@ class Extractor:
             if block is defining[0] or not (cut_off or self._only_declares(source)):
                 return source, code, others
         if self._continues(reply):
-            return salvage(self._joined(reply), self._defines), self._joined(reply), others
+            return self._continuation(reply), self._joined(reply), others
         if self._defines(reply):
             return salvage(reply, self._defines), reply, others
         texts = [block.code for block in reversed(found)] or [reply]
@@ -89,6 +89,10 @@ class Extractor:
         with_functions = [text for text in texts if "def " in text]
         return salvage((with_functions or texts)[0]), texts[0], others
 
+    def _continuation(self, body: str) -> Source | None:
+        """Prose may follow a body. Dropping broken code from behind it would be a repair."""
+        return salvage(self._joined(body), self._defines if self._repair else looks_like_code)
+
     def _only_declares(self, source: Source | None) -> bool:
         named = [s for s in source.tree.body if self._entry in syntax.binds(s)] if source else []
         return bool(named) and syntax.is_stub(named[-1])
@@ -98,7 +102,7 @@ class Extractor:
         if self._prompt.function is None or not _RETURNS.search(text):
             return None
         if self._continues(text):
-            return salvage(self._joined(text), self._defines)
+            return self._continuation(text)
         if re.match(r"\s*(?:def|class|import|from|@)", text) and not re.search(
             r"^(?:return|yield)\b", text, re.MULTILINE
         ):

@@ -74,9 +74,7 @@ class FunctionRunner(Runner[FunctionCase]):
             if isinstance(test, CallTest):
                 step, expected = self._step(encode_arguments(test)), encode_given(test.expected)
                 if not self.task.compare.checker:
-                    cases.append(
-                        self._value_case(step, expected, partial(str, expected), loose=True)
-                    )
+                    cases.append(self._value_case(step, expected))
                     continue
                 written.append(self._checked(step, expected))
             else:
@@ -88,12 +86,10 @@ class FunctionRunner(Runner[FunctionCase]):
     def _step(self, arguments: str) -> Step:
         return "call", self._entry, arguments
 
-    def _value_case(
-        self, step: Step, about: str, expected: Callable[[], str | None], *, loose: bool
-    ) -> ValueCase:
-        key = digest("value", step, about, self.task.compare.__dict__)
-        label = partial(self._label, step, expected)
-        return ValueCase(key, label, size_of(step[2]), step, expected=expected, loose=loose)
+    def _value_case(self, step: Step, expected: str) -> ValueCase:
+        key, value = digest("value", step, expected, self.task.compare), partial(str, expected)
+        label = partial(self._label, step, value)
+        return ValueCase(key, label, size_of(step[2]), step, expected=value, loose=True)
 
     def _label(self, step: Step, expected: Callable[[], str | None] | None = None) -> str:
         call = values.show_call(self._entry, step[2])
@@ -224,11 +220,10 @@ class FunctionRunner(Runner[FunctionCase]):
         if self.task.compare.checker:
             pairs = ((step, solution.value(index)) for index, step in enumerate(steps))
             return list(self._coded([self._checked(s, value) for s, value in pairs if value]))
+        # Grading neither sorts nor caches single cases, so they need no size and no key.
         return [
-            self._value_case(
-                step, solution.program.key, partial(solution.value, index), loose=False
-            )
-            for index, step in enumerate(steps)
+            ValueCase("", partial(self._label, step), 0, step, expected=partial(solution.value, at))
+            for at, step in enumerate(steps)
         ]
 
     def observe(self, reply: str) -> Result:

@@ -142,6 +142,15 @@ def merge_imports(lines: Iterable[str]) -> list[str]:
     return [f"{h} import {', '.join(names)}" if names[0] else h for h, names in grouped.items()]
 
 
+def looks_like_code(piece: str) -> bool:
+    """As against a sentence, a heading, a list item or a stray fence."""
+    first, _, rest = piece.partition("\n")
+    indented = rest.strip() and rest.lstrip("\n")[:1] in " \t"
+    sentence = len(first.split()) > 1 and first[0].isupper() and " = " not in first
+    marker = first.startswith(("`", "*", "- ")) or re.match(r"[A-Z]\w*[:.!]$|\d+\. ", first)
+    return not marker and (bool(indented) or not sentence)
+
+
 def salvage(text: str, essential: Callable[[str], object] = lambda _: False) -> Source | None:
     """The text less the top-level pieces that are not Python: prose, or a tail that was cut off.
 

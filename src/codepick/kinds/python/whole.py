@@ -9,7 +9,7 @@ from ...sandbox import Sandbox, Service
 from ..outcomes import reply_for
 from ..replies import after_reasoning, blocks, unix_lines
 from .program import IMPORT_SECONDS, PythonProgram
-from .source import LANGUAGES, Source, salvage
+from .source import LANGUAGES, Source, looks_like_code, salvage
 from .syntax import bytecode
 
 _SERVICE = Service("program", ("math", "collections", "itertools", "heapq", "bisect"))
@@ -33,16 +33,7 @@ def extract(reply: str, signs: Sequence[Callable[[str], object]]) -> tuple[Sourc
 
 def _between_prose(text: str) -> Source | None:
     """Only sentences may go. A broken statement is part of the program, and must fail it."""
-
-    def is_code(piece: str) -> bool:
-        first, _, rest = piece.partition("\n")
-        words = first.split()
-        indented = rest.strip() and rest.lstrip("\n")[:1] in " \t"
-        sentence = len(words) > 1 and not first[0].islower() and " = " not in first
-        marker = first.startswith("```") or (first[:1].isupper() and first.endswith(":"))
-        return bool(indented) or not (sentence or marker or first[:1] in "*-")
-
-    source = salvage(text, is_code)
+    source = salvage(text, looks_like_code)
     return source if source and source.tree.body else None
 
 
