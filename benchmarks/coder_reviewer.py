@@ -34,6 +34,7 @@ VARIANTS = (
     "coder-reviewer:objective=alternate:normalize=true",
     "coder:reject=false",
     "coder-reviewer:reject=false",
+    "coder-reviewer:canonical=false",
 )
 FILTER = ":executable=true"
 

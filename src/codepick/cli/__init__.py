@@ -13,7 +13,7 @@ import typer
 
 from .. import __version__
 from ..errors import CodepickError, CodepickWarning
-from . import commands, console, sampling
+from . import commands, console, convert, sampling
 
 app = typer.Typer(
     help="Pick the correct program out of many language-model samples.",
@@ -27,6 +27,7 @@ app.command("check")(commands.check)
 app.command("eval")(commands.evaluate)
 app.command("solve")(sampling.solve)
 app.command("generate")(sampling.generate)
+app.command("convert")(convert.convert)
 app.command("demo")(commands.demo)
 app.command("doctor")(commands.doctor)
 
