@@ -54,6 +54,13 @@ def test_a_name_in_the_task_needs_no_draft(task):
     assert len(model.requests) == 1
 
 
+def test_the_name_that_the_user_s_tests_call_is_the_one_asked_for():
+    model = FakeModel()
+    codepick.solve("Twice.", model, n=1, tests=["assert math.isclose(abs(double(1)), 2)"])
+    [request] = model.requests
+    assert "named `double`" in last_words(request.prompt)
+
+
 def test_rounds_stop_once_the_candidates_agree():
     model = FakeModel([RIGHT, WRONG, ALSO_RIGHT, RIGHT])
     solution = codepick.solve(DOUBLE, model, n=20, per_round=2)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..errors import BudgetError, InputError, ModelError
 from ..kinds import infer_kind, open_kind
 from ..kinds.base import Kind
-from ..kinds.python.source import Source
+from ..kinds.python.source import USUAL_IMPORTS, Source
 from ..lazy import lazy
 from ..problem import Candidate, Problem, Test
 from ..settings import Settings
@@ -58,6 +58,8 @@ class Sampler:
                 raise
         if problem.kind == "script":
             return _USUAL_VARIABLE
+        if tested := _tested_name(problem):
+            return tested
         if called := re.search(r"(?:function|`)\s*`?([^\W\d]\w*)\(", problem.prompt):
             return called[1]
         if named := re.search(r"function (?:(?:named|called) `?|`)([^\W\d]\w*)", problem.prompt):
@@ -176,6 +178,18 @@ def _kind_of(problem: Problem) -> str:
     answered = problem.reference is not None and problem.reference.answer is not None
     guessed = kind == "script" and not (problem.kind or problem.candidates or answered)
     return "function" if guessed else kind
+
+
+def _tested_name(problem: Problem) -> str | None:
+    """What the given tests call without defining it."""
+    hidden = problem.reference.tests if problem.reference else []
+    visible = [*problem.examples, *problem.tests, *problem.inputs]
+    names = Counter[str]()
+    for text in visible or hidden:
+        if isinstance(text, str) and (source := Source.of(text)):
+            unknown = source.survey.undefined - USUAL_IMPORTS.keys()
+            names.update(name for name in sorted(unknown) if f"{name}(" in text)
+    return names.most_common(1)[0][0] if names else None
 
 
 def _usual_signature(kind: Kind) -> str:
