@@ -51,9 +51,8 @@ class Solution(Ranking):
     usage: Usage
 
     def to_dict(self) -> dict[str, Any]:
-        sampled = self.problem.model_dump(
-            mode="json", include={"kind", "entry_point", "candidates", "tests"}, exclude_none=True
-        )
+        names = {"kind", "entry_point", "candidates", "tests", "inputs"}
+        sampled = self.problem.model_dump(mode="json", include=names, exclude_none=True)
         counts = {"agreement": self.agreement, "rounds": self.rounds, "usage": asdict(self.usage)}
         return super().to_dict() | sampled | counts
 
@@ -135,7 +134,11 @@ class Solver:
             sampled += sampler.programs(wanted - len(sampled), sampled)
             if not (candidates := greedy + sampled):
                 raise sampler.nothing_came()
-            problem = sampler.problem.model_copy(update={"candidates": candidates, "tests": tests})
+            inputs = self._problem.inputs or (
+                sampler.inputs(candidates) if runs and not tests else []
+            )
+            found = {"candidates": candidates, "tests": tests, "inputs": inputs}
+            problem = sampler.problem.model_copy(update=found)
             self._lend_scorer(engine, candidates)
             ranking, scores = pipeline.rank_with_scores(problem, self._name, self._method, engine)
             alike = self._alike(problem, ranking.best, scores)

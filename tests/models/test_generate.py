@@ -39,6 +39,7 @@ def test_only_what_is_missing_is_asked_for(serve, tmp_path):
     assert partial["Candidates"][1]["source"] == "m"
     assert full["candidates"] == [RIGHT, WRONG]
     assert len(server.bodies) == 4
+    assert sum("starts with `def double(x):`" in str(body) for body in server.bodies) == 1
     ranked = codepick("rank", "-", "--json", input=done.stdout)
     assert [line["best"] for line in json_lines(ranked.stdout)] == [0, 1, 0]
 

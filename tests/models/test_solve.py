@@ -29,6 +29,13 @@ def test_sampled_tests_outvote_a_wrong_majority():
     assert json.loads(json.dumps(solution.to_dict()))["candidates"][0]["source"] == "fake"
 
 
+def test_without_asserts_the_calls_in_the_replies_become_inputs():
+    shown = RIGHT + "print(double(5), double(x), double(int(input())))\n"
+    model = FakeModel([WRONG, shown, ALSO_RIGHT], tests="```python\nprint(double(3))\n```")
+    solution = codepick.solve(DOUBLE, model, n=3)
+    assert (solution.problem.inputs, solution.best) == (["double(3)", "double(5)"], 1)
+
+
 def test_tests_may_come_from_another_model_or_from_the_user():
     writer, tester = FakeModel([RIGHT, WRONG], tests=""), FakeModel(name="tester")
     assert codepick.solve(DOUBLE, writer, n=2, test_model=tester).best == 0

@@ -1,8 +1,9 @@
-"""The tests in what a model wrote."""
+"""The tests and the calls in what a model wrote."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from ..kinds.function.completions import extract_asserts
 from ..kinds.python import syntax
@@ -22,25 +23,47 @@ def tests_in(reply: str, entry_point: str | None, most: int, *, chat: bool) -> l
     return [test for test in map(_as_stdio, found) if test]
 
 
+def calls_in(reply: str, entry_point: str) -> list[str]:
+    """Calls with literal arguments, such as those in a usage example."""
+    calls = (
+        node
+        for node in _nodes(unix_lines(reply))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == entry_point
+    )
+    return [text for c in calls if syntax.survey(c).used == {entry_point} and (text := _text(c))]
+
+
 def _from_chat(reply: str, name: str) -> list[str]:
     """Asserts that call the function and stand alone. The model's own function is left behind."""
-    answer, found = after_reasoning(reply), []
+    found = []
+    for node in _nodes(reply):
+        if isinstance(node, ast.Assert):
+            needed = syntax.survey(node.test)
+            others = needed.undefined - {name}
+            if name in needed.used and others <= USUAL_IMPORTS.keys():
+                if check := _text(ast.Assert(node.test)):
+                    imports = merge_imports(USUAL_IMPORTS[other] for other in others)
+                    found.append("\n".join([*imports, check]))
+    return found
+
+
+def _nodes(reply: str) -> Iterator[ast.AST]:
+    """The nodes of as much of a chat reply as parses, in the order of their lines."""
+    answer = after_reasoning(reply)
     for code in [block.code for block in blocks(answer, LANGUAGES)] or [answer]:
         if source := salvage(code):
             trees = [source.tree]
         else:
             trees = [tree for line in code.split("\n") if (tree := syntax.parse(line.strip()))]
-        asserts = [n for tree in trees for n in ast.walk(tree) if isinstance(n, ast.Assert)]
-        for node in sorted(asserts, key=lambda node: node.lineno):
-            needed = syntax.survey(node)
-            others = needed.undefined - {name}
-            if name in needed.used and others <= USUAL_IMPORTS.keys():
-                imports = merge_imports(USUAL_IMPORTS[other] for other in others)
-                try:
-                    found.append("\n".join([*imports, ast.unparse(ast.Assert(node.test))]))
-                except (RecursionError, ValueError):
-                    continue
-    return found
+        for tree in trees:
+            yield from sorted(ast.walk(tree), key=lambda node: getattr(node, "lineno", 0))
+
+
+def _text(node: ast.AST) -> str | None:
+    try:
+        return ast.unparse(node)
+    except (RecursionError, ValueError):
+        return None
 
 
 def _as_stdio(test: str) -> StdioTest | None:

@@ -14,7 +14,7 @@ from ..kinds.python.source import USUAL_IMPORTS, Source
 from ..lazy import lazy
 from ..problem import Candidate, Problem, Test
 from ..settings import Settings
-from .asserts import tests_in
+from .asserts import calls_in, tests_in
 from .briefs import Brief, brief_of
 from .drawing import draw
 from .protocol import Model, Reply, Request
@@ -29,6 +29,7 @@ _CLOSING_TAG = ("</code>",)
 # A base model writes asserts without end, so CodeT gives it this many tokens and no stop string.
 _TEST_TOKENS = 300
 _USUAL_FUNCTION, _USUAL_VARIABLE = "solution", "answer"
+_MOST_INPUTS = 30
 GREEDY = " (greedy)"
 
 
@@ -43,6 +44,7 @@ class Sampler:
         if not problem.prompt.strip():
             raise InputError("prompt: it is empty, so there is nothing to ask for")
         self._signature = ""
+        self._test_replies: list[str] = []
         self.problem = problem.model_copy(update={"kind": _kind_of(problem)})
         """With its kind and entry point settled."""
         if self.problem.kind in ("function", "script") and not problem.entry_point:
@@ -92,7 +94,9 @@ class Sampler:
     @lazy
     def _task(self) -> Brief:
         task = brief_of(self.kind)
-        return replace(task, signature=task.signature or self._signature)
+        if task.kind != "function" or task.signature:
+            return task
+        return replace(task, signature=self._signature or _usual_signature(self.kind))
 
     def _request(self, model: Model, what: str, task: Brief, demos: Sequence[Brief]) -> Request:
         prompts, sampling = self._session.prompts, self._sampling
@@ -159,11 +163,19 @@ class Sampler:
         model = sampling.test_model or sampling.model
         request = replace(self._request(model, "tests", task, ()), n=sampling.test_samples)
         name, most = task.entry_point or None, sampling.tests_per_sample
-        replies = self._draw(model, request)
-        found = [t for reply in replies for t in tests_in(reply.text, name, most, chat=model.chat)]
+        replies = self._test_replies = [reply.text for reply in self._draw(model, request)]
+        found = [test for reply in replies for test in tests_in(reply, name, most, chat=model.chat)]
         if not found and not self.shortfall:
             self.warnings.append(f"{model.name} wrote no usable test")
         return found
+
+    def inputs(self, candidates: Sequence[Candidate]) -> list[str]:
+        """The calls that the replies make. A model that writes no asserts often shows some."""
+        if self.kind.name != "function":
+            return []
+        replies = [*self._test_replies, *(candidate.text for candidate in candidates)]
+        calls = (call for reply in replies for call in calls_in(reply, self._task.entry_point))
+        return list(dict.fromkeys(calls))[:_MOST_INPUTS]
 
     def nothing_came(self) -> ModelError:
         return self.shortfall or ModelError(
