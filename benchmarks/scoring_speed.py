@@ -42,7 +42,7 @@ def main():
     flags = parser(__doc__)
     flags.add_argument("pools", nargs="*", default=["humaneval-codegen16b", "spider-chatgpt"])
     flags.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    flags.add_argument("--problems", type=int, default=6, help="of each pool")
+    flags.add_argument("--problems", type=int, default=4, help="of each pool")
     flags.add_argument("--device", default="cpu")
     arguments = flags.parse_args()
     name, device = arguments.model, arguments.device
