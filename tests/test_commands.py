@@ -107,11 +107,14 @@ def test_the_good_problems_run_beside_the_bad(tmp_path, command):
         (["rank", "pool.jsonl", "--timeout", "-1"], "timeout"),
         (["rank", "pool.jsonl", "--samples", "pool.jsonl"], "would overwrite"),
         (["rank", "pool.jsonl", "--samples", "nowhere/out.jsonl"], "cannot write"),
+        (["rank", "t.py", "--tests", "u.py", "--samples", "u.py"], "would overwrite"),
         (["eval", "pool.jsonl", "--k", "0"], "k must be"),
         (["check", "pool.jsonl", "--prompt", "x"], "holds its own task"),
     ],
 )
 def test_unusable_input_exits_2(pool, arguments, cause):
+    for name in ("t.py", "u.py"):
+        pool.with_name(name).write_text("assert f(1)")
     done = codepick(*arguments, cwd=pool.parent)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr and "Traceback" not in done.stderr

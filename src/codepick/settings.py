@@ -14,6 +14,7 @@ SandboxMode = Literal["auto", "none"]
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _LEAST_MEMORY = 16 << 20
+_MOST_MEMORY = 1 << 50
 _LONGEST_TIMEOUT = 86_400
 
 
@@ -79,6 +80,8 @@ class Settings:
             raise InputError(
                 f"memory must be at least 16MB, not {self.memory} bytes; give a unit, as in 512MB"
             )
+        if self.memory > _MOST_MEMORY:
+            raise InputError("memory must be at most 1024TB")
         if not isinstance(self.seed, int):
             raise InputError(f"seed must be a whole number, not {self.seed!r}")
         if self.sandbox not in ("auto", "none"):

@@ -98,3 +98,24 @@ def test_the_order_of_candidates_and_the_number_of_workers_change_no_score():
         "", candidates[::-1], TESTS[::-1], timeout=0.2, workers=4, cache=False
     ).scores
     assert forward == backward[::-1]
+
+
+def test_one_wrong_test_does_not_hold_a_slow_program_back():
+    tests = ["assert f(1) == 0", "assert f(20) == 40", "assert f(30) == 60"]
+    assert codepick.rank("", ["def f(x): return 0", slow(0.12, "x > 9")], tests).best == 1
+
+
+def test_nor_does_one_test_that_it_cannot_finish():
+    tests = [f"assert f({n}) == {2 * n}" for n in (1, 20, 30, 49)]
+    lucky = "def f(x): return 2 * x if x in (1, 49) else 0"
+    assert (
+        codepick.rank(
+            "", [lucky, slow("(9 if x == 49 else 0.12)", "x > 9")], tests, timeout=0.4
+        ).best
+        == 1
+    )
+
+
+@pytest.mark.parametrize("method", ["most-tests", "codet:dedupe=both"])
+def test_nor_does_a_crowd_where_crowds_do_not_count(method):
+    assert codepick.rank("", [NEARLY] * 9 + [slow(0.12, "x > 9")], TESTS, method=method).best == 9

@@ -266,6 +266,7 @@ LEAKS = {
     "file": "with open('n', 'a') as file: file.write('x')\nreturn len(open('n').read())",
     "thread": "import threading, time\nthreading.Thread(target=time.sleep, args=(9,), daemon=True).start()\nreturn threading.active_count() - 1",
     "decimal context": "import decimal\ndecimal.getcontext().prec += 1\nreturn decimal.getcontext().prec - 28",
+    "a module's table": "import json\nt = json.decoder.BACKSLASH\nt.update({len(t): 0})\nreturn len(t) - 8",
     "default argument": "x.append(1)\nreturn len(x)",
 }
 
@@ -283,3 +284,146 @@ def test_randomness_and_hashing_are_the_same_on_every_run():
     candidate = "import random\ndef f(): return random.random(), hash('a')"
     first, second = (verdict(candidate, ["assert not f()"]).value for _ in range(2))
     assert first == second
+
+
+@pytest.mark.parametrize(
+    ("candidate", "test"),
+    [
+        (
+            "import json\ndef f(x): json.loads(x)",
+            "import json, pytest\nwith pytest.raises(json.JSONDecodeError):\n    f('{')",
+        ),
+        (
+            "def f(x): raise SystemExit(2)",
+            "import pytest\nwith pytest.raises(SystemExit) as e:\n    f(1)\nassert e.value.code == 2",
+        ),
+        (
+            "def f(x): return next(iter(x))",
+            "import pytest\nwith pytest.raises(StopIteration):\n    f([])",
+        ),
+        (
+            "def f(x): return {}[x]",
+            "try:\n    f('k')\nexcept KeyError as e:\n    assert e.args[0] == 'k'",
+        ),
+        ("async def f(x): return x", "import asyncio\nassert asyncio.run(f(1)) == 1"),
+        (
+            "import asyncio\nasync def f(x):\n    await asyncio.sleep(0)\n    return x",
+            "async def test_it():\n    assert await f(1) == 1",
+        ),
+        (
+            "import pathlib\ndef f(x): return pathlib.Path(x) / 'b'",
+            "import pathlib\nassert f('a') == pathlib.Path('a/b')",
+        ),
+        ("import enum\ndef f(): return enum.IntEnum('E', 'a').a", "assert f() == 1"),
+        ("def f(): yield 1", "import types\nassert isinstance(f(), types.GeneratorType)"),
+        (
+            "import random\ndef f(): return random.random()",
+            "random.seed(42)\nassert f() == random.Random(42).random()",
+        ),
+        ("def f(d): return d['new']", "assert f(collections.defaultdict(int)) == 0"),
+        ("def f(d): return d.maxlen", "assert f(collections.deque(maxlen=2)) == 2"),
+        ("import numpy as np\ndef f(): return np.float32(1)", "assert f().dtype == np.float32"),
+        (
+            "def f(a, i): return a[i]",
+            "a = list(range(50000))\nassert all(f(a, i) == i for i in range(8))",
+        ),
+        (
+            "def f(x): return 1",
+            "import os, sys\nsys.path.insert(0, os.path.dirname(__file__))\nassert f(1)",
+        ),
+    ],
+)
+def test_exceptions_coroutines_and_library_types_cross_too(candidate, test):
+    found = verdict(candidate, [test], strict=True)
+    assert found.passed, found
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "test"),
+    [
+        (
+            "[[0] * n for _ in range(n)]",
+            "[[0] * n] * n",
+            "m = f(2)\nm[0][0] = 1\nassert m == [[1, 0], [0, 0]]",
+        ),
+        (
+            "[list(row) for row in n]",
+            "list(n)",
+            "a = [[1]]\nb = f(a)\nb[0].append(2)\nassert a == [[1]]",
+        ),
+    ],
+)
+def test_shared_rows_stay_shared(right, wrong, test):
+    found = codepick.check("", [f"def f(n): return {value}" for value in (right, wrong)], [test])
+    assert [v.status for v in found] == ["pass", "wrong"]
+
+
+VECTOR = """
+class Bad(Exception): ...
+class V:
+    def __init__(self, x): self.x, self.items = x, []
+    def __add__(self, other): return V(self.x + other.x)
+    def __lt__(self, other): return self.x < other.x
+    def size(self): return len(self.items)
+    def fail(self): raise Bad
+"""
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "assert (V(1) + V(2)).x == 3",
+        "assert min([V(2), V(1)]).x == 1",
+        "v = V(0)\nv.items.append(1)\nassert v.size() == 1",
+        "import pytest\nfrom solution import V, Bad\nwith pytest.raises(Bad):\n    V(0).fail()",
+    ],
+)
+def test_a_test_of_a_classs_own_workings_runs_beside_it(test):
+    found = verdict(VECTOR, [test], entry_point="V")
+    assert (found.status, found.isolated) == ("pass", False)
+
+
+def test_a_live_test_has_the_prompts_classes():
+    prompt = "class Node:\n    def __init__(self, next=None):\n        self.next = next\n\ndef f(head):\n"
+    assert verdict(
+        "def f(head): return head.next", ["assert f(Node(Node())).next is None"], prompt=prompt
+    ).passed
+
+
+SUITES = {
+    "inherited case": "import unittest\nclass Base(unittest.TestCase): ...\nclass Edges(Base):\n    def test(self): self.assertEqual(f(3), 6)",
+    "shadowed name": "def test_data():\n    test_data = [3]\n    assert f(test_data[0]) == 6",
+    "nested class": "class TestA:\n    class TestB:\n        def test(self): assert f(3) == 6",
+    "guarded assert": "def test_a(): assert f(2) == 4\nif __name__ == '__main__':\n    assert f(3) == 6",
+    "fixture parameters": "import pytest\n@pytest.fixture(params=[2, 3], name='n')\ndef number(request): return request.param\ndef test(n): assert f(n) == 2 * n",
+    "set-up function": "def setup_function():\n    global n\n    n = 3\ndef test(): assert f(n) == 6",
+    "skips": "import pytest\ndef test_a(): pytest.skip()\n@pytest.mark.skipif(condition=False, reason='')\ndef test_b(): assert f(3) == 6",
+    "helper named test": "def test(got, wanted): assert got == wanted\ndef test_a(): test(f(3), 6)",
+    "imported main": "from unittest import TestCase, main\nclass T(TestCase):\n    def test(self): assert f(3) == 6\nmain()",
+    "captured output": "def test(capsys):\n    print(f(3))\n    assert capsys.readouterr().out == '6\\n'",
+}
+
+
+@pytest.mark.parametrize("suite", SUITES.values(), ids=SUITES)
+@pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
+def test_every_test_of_a_suite_is_run(suite):
+    found = codepick.check(
+        "", ["def f(x): return 2 * x", "def f(x): return x + 2"], [suite], entry_point="f"
+    )
+    assert [v.status for v in found] == ["pass", "wrong"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tests": [{"args": [], "expected": 1}], "entry_point": "f", "setup": "1 / 0"},
+        {"tests": [{"input": "", "output": ""}], "setup": "import no_such_package"},
+        {
+            "tests": [{"input": "", "output": ""}],
+            "compare": {"checker": "def check(a, b): return True"},
+        },
+    ],
+)
+def test_the_problems_own_faults_are_not_blamed_on_candidates(fields):
+    with pytest.raises(codepick.InputError, match=r"^(setup|compare.checker): "):
+        codepick.check("", ["def f(): return 1"], **fields)

@@ -113,6 +113,10 @@ def test_mutated_standard_inputs_keep_their_counts_and_layout():
         ("from fractions import Fraction\nans = Fraction(1, 4)", 0.25, "pass"),
         ("def ans():\n    return 4", 4, "pass"),
         ("ans = ['b', 'A']", ["a", "b"], "pass"),
+        ("ans = {'b': 1, 'a': 2}", {"a": 2, "b": 1}, "pass"),
+        ("ans = [(1, 2), (3, 4)]", [[1, 2], [3, 4]], "pass"),
+        ("ans = [[0] * 500 + [1]]", [[0] * 501], "wrong"),
+        ("import datetime\nans = datetime.date(2020, 1, 2)", "2020-01-02", "pass"),
         ("print(4)", 4, "error"),
     ],
 )

@@ -80,6 +80,12 @@ def test_answers(answer, passed):
     "reply",
     [
         "The query is: SELECT COUNT(*) FROM t;\nIt counts; nothing more.",
+        "SELECT COUNT(*) FROM t\nThis query counts; it's fast.",
+        "SELECT COUNT(*) FROM t\nSQLResult: 4",
+        "Select the count from the table:\nSELECT COUNT(*) FROM t",
+        "```sql\nSELECT COUNT(*) FROM t WHERE id > 0 AND\n\nName != ''\n```",
+        "```sql\nSELECT COUNT(*) FROM t WHERE id >= (SELECT MIN(id) FROM t)\n```\nThe subquery\n```sql\nSELECT MIN(id) FROM t\n```",
+        "```sql\nSELECT COUNT(*) FROM t WHERE id > 1\n```\nThe final answer:\n```sql\nSELECT COUNT(*) FROM t\n```",
         "Use `SELECT COUNT(*) FROM t`.",
         "-- count them\nselect count(*)\n\nfrom t\n\nThis counts the rows.",
         "```sql\nCREATE TABLE t (id);\n```\n```sql\nSELECT COUNT(*) FROM t WHERE name != ';'\n```",
@@ -179,7 +185,7 @@ CLEAN = "city,zip,people,area\nKöln,01067,1200,2.5\nBern,3011,,10.25\n"
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200").encode(),
         ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
         ("Cities of note,,,\nExported: today\n\n" + CLEAN + ",,,\n").encode(),
-        CLEAN.replace("1200", '"1,200"').replace(",,", ",N/A,").encode(),
+        CLEAN.replace("1200", '"1,200"').replace(",,", ",-,").encode(),
     ],
 )
 @pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
@@ -194,6 +200,7 @@ def test_a_csv_file_gives_the_same_typed_table_however_it_was_saved(tmp_path, da
     ("text", "cause"),
     [
         ("a;b\nx;1,234\n", r"t.csv:2: '1,234' .* decimal comma"),
+        ("a;b\nx;1.234\ny;56\n", r"t.csv:2: '1.234' .* thousands"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "t.csv:4: this row has 3 cells"),
         ('a,b\n1,"2\n3,4\n', "t.csv:2: the quotes"),
     ],
@@ -202,3 +209,23 @@ def test_an_ambiguous_csv_file_names_the_cause(tmp_path, text, cause):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(codepick.InputError, match=cause):
         codepick.rank("", ["SELECT 1"], database=tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("a\n9\n10\n5%\n", "read as text, because of '5%'"),
+        ("a,b\nx,1\nTotal,1\n", "looks like a total"),
+    ],
+)
+def test_a_doubtful_csv_file_is_warned_of(tmp_path, text, warning):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.warns(codepick.CodepickWarning, match=warning):
+        codepick.rank("", ["SELECT 1"], database=tmp_path / "t.csv")
+
+
+def test_one_column_may_hold_semicolons(tmp_path):
+    (tmp_path / "t.csv").write_text("name\nSmith; J\nLee; K\n")
+    assert verdict(
+        "SELECT name FROM t", None, database=tmp_path / "t.csv", answer=["Smith; J", "Lee; K"]
+    ).passed

@@ -165,6 +165,10 @@ def test_limits_cannot_be_raised():
             "import threading, time\nthreading.stack_size(1 << 16)\nfor _ in range(999): threading.Thread(target=time.sleep, args=(9,)).start()",
             "error",
         ),
+        (
+            "import ctypes, os, time\nfor n in 'abc':\n    fd = os.open(n, os.O_CREAT | os.O_RDWR)\n    os.ftruncate(fd, 50 << 20)\n    ctypes.CDLL(None).mmap(None, 4096, 1, 1, fd, None)\n    os.close(fd)\n    os.unlink(n)\ntime.sleep(9)",
+            "memory",
+        ),
         ("import ctypes\nctypes.string_at(0)", "crash"),
     ],
 )

@@ -96,8 +96,9 @@ def rank(
     as_json: AsJson = False,
 ) -> None:
     """Pick the best candidate for each problem."""
+    read = [*files, *task.pop("files", ())]
     pool, names = _pool(files, task)
-    if samples and samples.exists() and any(f.exists() and samples.samefile(f) for f in files):
+    if samples and samples.exists() and any(f.exists() and samples.samefile(f) for f in read):
         raise InputError(f"--samples would overwrite {samples}, which is being read")
     results = api.rank_pool(pool, method, **options)
     with writing_records(samples) if samples else nullcontext() as write:
@@ -118,6 +119,7 @@ def rank(
 @with_task
 def check(files: Files, task: dict[str, Any], options: Options, as_json: AsJson = False) -> None:
     """Grade every candidate by its problem's reference, or by --tests."""
+    task.pop("files", None)
     trusted = [*task.pop("examples", []), *task.pop("tests", [])]
     pool, names = _pool(files, task | ({"reference": {"tests": trusted}} if trusted else {}))
     if names and not trusted:

@@ -111,13 +111,14 @@ def _task(
         flag(_TASK, "An SQLite file, a .sql script, or a CSV file for each table.", metavar="FILE"),
     ] = None,
 ) -> dict[str, Any]:
-    """The fields of a problem that these flags give."""
+    """The fields of a problem that these flags give, with the files that were read as `files`."""
     from ..formats import sources
 
     fields: dict[str, Any] = {"prompt": prompt, "kind": kind, "entry_point": entry_point}
     for name, paths in (("tests", tests), ("examples", examples)):
         fields[name] = paths and [test for path in paths for test in sources.read_tests(path)]
     fields |= sources.database_fields(database) if database else {}
+    fields["files"] = [*(tests or ()), *(examples or ()), *(database or ())]
     return {name: value for name, value in fields.items() if value}
 
 

@@ -20,6 +20,7 @@ USUAL_INVENTED = 30
 class Gatherer:
     def __init__(self, bench: Workbench) -> None:
         self.bench, self._task = bench, bench.task
+        self._tests: dict[Purpose, Table] = {}
         self._outputs: dict[int, Table] = {}
 
     def _table(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Table:
@@ -42,10 +43,15 @@ class Gatherer:
         return self._table(lambda: self.bench.runner.tests(self._trusted), Purpose.EXAMPLES)
 
     @lazy
-    def tests(self) -> Table:
+    def _test_cases(self) -> Sequence[Case]:
+        return self.bench.runner.tests(self._task.tests)
+
+    def tests(self, purpose: Purpose) -> Table:
         if not self._task.tests:
             return self.examples
-        return self._table(lambda: self.bench.runner.tests(self._task.tests), Purpose.TESTS)
+        if purpose not in self._tests:
+            self._tests[purpose] = self._table(lambda: self._test_cases, purpose)
+        return self._tests[purpose]
 
     @lazy
     def _known(self) -> Table:
@@ -91,9 +97,12 @@ class Evidence:
     def _part(self, table: Table) -> Table:
         return table if self._whole else table.of(self._members)
 
-    def tests(self) -> Table:
-        """The generated tests or, where there are none, the examples."""
-        return self._part(self._gatherer.tests)
+    def tests(self, *, by_size: bool = False) -> Table:
+        """The generated tests or, where there are none, the examples.
+
+        A method that favours large groups says so, which spares it waiting for lone slow programs.
+        """
+        return self._part(self._gatherer.tests(Purpose.TESTS if by_size else Purpose.PASSES))
 
     def examples(self) -> Table:
         """The trusted tests: those given, or else those that the prompt states."""

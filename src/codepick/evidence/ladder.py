@@ -13,7 +13,7 @@ from enum import Enum, auto
 from itertools import takewhile
 
 from ..kinds.base import ENDLESS, Case, Program, Result
-from .contest import Contest, Pattern
+from .contest import Contest, Pattern, cases_in
 from .workbench import Row, Workbench
 
 FIRST_RUNG = 0.008
@@ -31,6 +31,9 @@ class Purpose(Enum):
     EXAMPLES = auto()
     """Trusted, so every program that has failed none yet gets the full limit."""
     TESTS = auto()
+    """For a method that weighs a group's size as CodeT does."""
+    PASSES = auto()
+    """Tests, for a method in which one program that passes more can beat a large group."""
     INPUTS = auto()
     """They give values, and cannot be failed."""
     INVENTED = auto()
@@ -58,6 +61,10 @@ def _is_open(cell: Result | None) -> bool:
     return cell is None or (cell.status == "timeout" and cell is not _NEVER_ENDS)
 
 
+def _smallest_first(pattern: Pattern) -> list[int]:
+    return cases_in(pattern.pending)
+
+
 class _Climb:
     def __init__(
         self,
@@ -68,13 +75,16 @@ class _Climb:
         purpose: Purpose,
     ) -> None:
         self._bench, self._cases, self._weights, self._rows = bench, cases, weights, rows
-        self._purpose, self._graded = purpose, purpose in (Purpose.EXAMPLES, Purpose.TESTS)
+        self._purpose, self._graded = (
+            purpose,
+            purpose in (Purpose.EXAMPLES, Purpose.TESTS, Purpose.PASSES),
+        )
         self._never_quick = [all(map(_is_open, row)) for row in rows]
         self._copies = Counter(bench.program_of)
         self._subjects = bench.runner.subjects(cases)
         self._exhausted: set[tuple[int, int]] = set()
         self._slow: set[int] = set()
-        """Programs that have shown themselves slow but right. They are forgiven one time-out."""
+        """Programs that have shown themselves slow but right. They are forgiven one more."""
         self._watched: dict[str, Program | None] = {}
 
     def finished(self) -> list[list[Result]]:
@@ -159,11 +169,13 @@ class _Climb:
 
     def _plans(self, limit: float, strikes: Counter[int]) -> list[tuple[int, list[int]]]:
         patterns = self._patterns()
-        contest = Contest(patterns, self._weights, self._subjects)
+        contest, by_passes = (
+            Contest(patterns, self._weights, self._subjects, by_size=view) for view in (True, False)
+        )
         least = LEAST_CHANGE if limit > SECOND_RUNG else 0.0
         plans = []
         for program, pattern in enumerate(patterns):
-            if not pattern.pending or strikes[program] > (program in self._slow):
+            if not pattern.pending or strikes[program] >= PATIENCE + (program in self._slow):
                 continue
             if self._purpose is Purpose.EXAMPLES:
                 wanted = pattern.passed | pattern.pending == (1 << len(self._cases)) - 1
@@ -172,7 +184,11 @@ class _Climb:
             elif not self._graded and (program in self._slow or contest.is_held_back(program)):
                 wanted = True  # a missing value keeps it from agreeing with anyone
             else:
-                wanted = contest.stake(pattern) > least
+                wanted = contest.stake(pattern) > least or (
+                    self._purpose is Purpose.PASSES and by_passes.stake(pattern) > least
+                )
             if wanted:
-                plans.append((program, contest.most_telling_first(pattern)))
+                # The smallest case is the quickest, unless it was invalid and timed out.
+                order = contest.most_passed_first if strikes[program] == 1 else _smallest_first
+                plans.append((program, order(pattern)))
         return plans

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..guest.suites import SELECTED
-from ..kinds.function.testcode import suite_members
+from ..kinds.function.suite import split_suite
 from ..kinds.python import syntax
 from ..kinds.python.program import trusted_source
 from ..kinds.replies import unix_lines
@@ -56,8 +55,8 @@ def read_tests(path: Path) -> list[Any]:
                 raise InputError(f"{record.origin}: {record.error}")
         return [record.value for record in records]
     source = trusted_source(read_source(path), str(path))
-    if members := suite_members(source):
-        return [f"{source.text}\n{SELECTED} = {[member]!r}\n" for member in members]
+    if parts := split_suite(source):
+        return parts
     body = source.tree.body
     checks = [s for s in body if isinstance(s, ast.Assert)]
     declared = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assert)

@@ -73,6 +73,12 @@ def _rows(text: str, delimiter: str, name: str, most: int | None = None) -> list
     spaced = fitting and all(
         re.fullmatch(rf"{cell}(?:{mark} ++{cell})+\r?", line) for line in fitting[-2:]
     )
+    header = opening[0].split(delimiter)[1:]
+    spaced = spaced or (
+        len(header) > 1
+        and all(part.startswith(" ") for part in header)
+        and opening[0].count(delimiter) == opening[:2][-1].count(delimiter)
+    )
     reader = csv.reader(
         io.StringIO(text, newline=""),
         delimiter=delimiter,
@@ -99,6 +105,10 @@ def _fit(text: str, delimiter: str) -> tuple[bool, float, int]:
     rows = [row for row in _rows(text, delimiter, "", _SAMPLED_ROWS) if row.filled]
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda w: (widths[w], w), default=1)
+    # Under a one-word header, "Smith; J" is a value.
+    spaced = all(cell.startswith(" ") for row in rows[1:] for cell in row.cells[1:])
+    if rows and len(rows[0].cells) == 1 and spaced and delimiter != ",":
+        return False, 0.0, 0
     return width > 1, round(widths[width] / max(len(rows), 1), 2), width
 
 

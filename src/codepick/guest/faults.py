@@ -1,8 +1,7 @@
-"""An exception as a reply: its type, message, line in the program, and built-in ancestor."""
+"""An exception as a reply: its type, message, line in the program, and ancestry."""
 
 from __future__ import annotations
 
-import builtins
 import errno
 import re
 from types import CodeType
@@ -10,11 +9,6 @@ from types import CodeType
 PROGRAM_FILE = "<program>"
 _MESSAGE_LENGTH = 500
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
-_BUILTIN_ERRORS = frozenset(
-    value
-    for value in vars(builtins).values()
-    if isinstance(value, type) and issubclass(value, BaseException)
-)
 
 Fault = tuple[str, str, str, int | None, str]
 
@@ -40,9 +34,11 @@ def describe(error: BaseException, file: str = PROGRAM_FILE) -> Fault:
         message = ""
     if isinstance(error, SyntaxError) and error.filename == file:
         line, message = error.lineno, error.msg
-    ancestor = next(kind for kind in type(error).__mro__ if kind in _BUILTIN_ERRORS)
+    lineage = " ".join(
+        f"{kind.__module__}:{kind.__name__}" for kind in type(error).__mro__[:-2][:5]
+    )
     exhausted = isinstance(error, MemoryError) or (
         isinstance(error, OSError) and error.errno in (errno.ENOMEM, errno.EFBIG)
     )
     status = "memory" if exhausted else "error"
-    return status, type(error).__name__, message, line, ancestor.__name__
+    return status, type(error).__name__, message, line, lineage or "builtins:BaseException"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
-from types import CodeType, ModuleType
+from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
 from . import faults, mutation, records, suites
@@ -23,6 +23,31 @@ _OPERATIONS: dict[str, Any] = {
     "eq": operator.eq,
     **{f.__name__: f for f in (bool, len, iter, next, str, repr, int, float, abs)},
 }
+
+
+def _links(value: Any, before: mutation.Places) -> str:
+    try:
+        found = mutation.links(value, before)
+    except RecursionError:
+        return "[]"
+    return to_text(found) if found else "[]"
+
+
+def _await(coroutine: Any) -> Any:
+    if asyncio := sys.modules.get("asyncio"):
+        return asyncio.run(coroutine)
+    try:
+        while True:
+            coroutine.send(None)
+    except StopIteration as finished:
+        return finished.value
+
+
+def _restore_generators(python: Any, numpy: Any) -> None:
+    if python and (random := sys.modules.get("random")):
+        random.setstate(python)
+    if numpy and (random := sys.modules.get("numpy.random")):
+        random.set_state(numpy)
 
 
 class Host:
@@ -81,36 +106,34 @@ class Host:
         subject = self._objects[target] if isinstance(target, int) else self._names[target]
         args, kwargs = given = self._decode(arguments)
         holds_containers = arguments.count("[") > _ENVELOPE_BRACKETS or "bytearray" in arguments
-        before = mutation.containers(given) if holds_containers else None
+        before = mutation.places(given) if holds_containers else {}
         if operation == "get":
             result = subject
+        elif operation == "seed":
+            _restore_generators(*args)
+            result = None
         elif operation == "call":
             result = subject(*args, **kwargs) if kwargs else subject(*args)
         else:
             result = _OPERATIONS[operation](subject, *args)
+        if type(result) is CoroutineType:
+            return f'["ok",{{"awaited":{dumps(_await(result), self._keep)}}}]'
         value = dumps(result, self._keep)
-        if before is None:
+        changes = self._changes(given, arguments, before) if before else "null"
+        nested = value[0] in "[{" and (before or value.count("[") > 1)
+        links = _links(result, before) if nested else "[]"
+        if changes == "null" and links == "[]":
             return f'["ok",{value}]'
-        same = None
-        if value[0] in "[{":
-            same = next((i for i, container in enumerate(before) if container is result), None)
-        changes = self._changes(given, arguments, before)
-        if changes == "null" and same is None:
-            return f'["ok",{value}]'
-        return f'["ok",{value},{changes},{to_text(same)}]'
+        return f'["ok",{value},{changes},{links}]'
 
-    def _changes(self, given: Any, arguments: str, before: list[Any]) -> str:
+    def _changes(self, given: Any, arguments: str, before: mutation.Places) -> str:
         try:
             if given == self._decode(arguments):
                 return "null"
         except Exception:
             pass  # arrays do not compare to one truth value
-        try:
-            numbers = to_text(mutation.origins(given, before))
-        except RecursionError:
-            return "null"
         after = dumps(given, self._keep)
-        return "null" if after == arguments else f"[{after},{numbers}]"
+        return "null" if after == arguments else f"[{after},{_links(given, before)}]"
 
     def _keep(self, value: Any) -> Any:
         if described := records.describe(value, self._spec["shared"], self._keep):
@@ -140,10 +163,13 @@ class Host:
         self.spent = True
         try:
             self.load()
+            helpers = {"__name__": MODULE_NAME}
+            exec(faults.compiled(test["helpers"], "<prompt>"), helpers)
+            self._names.update(helpers | self._names)
             suites.stand_for(self._module, test["aliases"], self._names)
             exec(faults.compiled(test["prelude"], "<prelude>"), self._names)
             code = faults.compiled(test["source"], suites.TEST_FILE)
-            suites.run(code, self._names, self._spec["entry"])
+            suites.run(code, self._module, self._spec["entry"])
         except BaseException as error:
             return self._failure(error)
         return '["ok",null]'

@@ -46,7 +46,7 @@ class Judge:
     def run(self, test: dict[str, Any], exchange: Callable[[Line, list[Any]], str]) -> list[Any]:
         module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)
         names, entry, shared = vars(module), self._spec["entry"], self._spec["shared"]
-        line: Line = Line(lambda step: exchange(line, step), names, shared)
+        line: Line = Line(lambda step: exchange(line, step), names, shared, test["mentions"])
 
         def member(name: str) -> Any:
             if name == entry or name in shared:
@@ -63,7 +63,7 @@ class Judge:
             suites.stand_for(_CandidateModule(entry, member), test["aliases"], names)
             if test["prelude"]:
                 exec(self._code(test["prelude"], "<prelude>"), names)
-            suites.run(self._code(test["source"], suites.TEST_FILE), names, entry)
+            suites.run(self._code(test["source"], suites.TEST_FILE), module, entry)
         except BaseException as error:
             return line.interrupted or _failure(error, line)
         finally:
@@ -89,7 +89,7 @@ def _script(replies: list[str]) -> Callable[[Line, list[Any]], str]:
 
 
 def warm_up() -> None:
-    test = {"aliases": [], "prelude": "", "source": "assert f([1]) == 2"}
+    test = {"aliases": [], "mentions": (), "prelude": "", "source": "assert f([1]) == 2"}
     Judge({"entry": "f", "shared": [], "helpers": ""}).run(test, _script(['["ok",1]']))
 
 

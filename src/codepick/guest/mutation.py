@@ -1,26 +1,29 @@
-"""Carries a function's changes to its arguments back to the caller's own objects.
+"""Carries across what copying loses: changes to the arguments, and which objects are the same.
 
-Both sides number the containers in the arguments in the same order. After the call, the candidate's
-side says which of those each container now is, so rows that moved are told from rows that changed.
+An object is named by its path, the positions that lead to it from the arguments or the result.
+So rows that moved are told from rows that changed, and a shallow copy from a deep one.
 """
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
 from typing import Any
 
 _SCALARS = frozenset({type(None), bool, int, float, str})
 
+Path = tuple[int, ...]
+Places = dict[Path, Any]
 
-def containers(value: Any, found: list[Any] | None = None) -> list[Any]:
+
+def places(value: Any, path: Path = (), found: Places | None = None) -> Places:
     """All that is not a scalar, parents before their children."""
-    found = [] if found is None else found
-    if type(value) not in _SCALARS:
-        found.append(value)
-        for child in value if type(value) is list else _children(value):
+    found = {} if found is None else found
+    found[path] = value
+    children = value if type(value) is list else _children(value)
+    if not _SCALARS.issuperset(map(type, children)):
+        for position, child in enumerate(children):
             if type(child) not in _SCALARS:
-                containers(child, found)
+                places(child, (*path, position), found)
     return found
 
 
@@ -31,36 +34,61 @@ def _children(value: Any) -> Any:
     return value if issubclass(kind, list | tuple | deque) else ()
 
 
-def origins(arguments: Any, before: list[Any]) -> list[int | None]:
-    numbers = {id(container): number for number, container in enumerate(before)}
-    return [numbers.get(id(container)) for container in containers(arguments)]
+def links(value: Any, before: Places) -> list[Any]:
+    """[path, in the arguments?, other path] for each part that was an argument's, or recurs."""
+    known = {id(part): (True, path) for path, part in before.items()}
+    found = []
+    for path, part in places(value).items():
+        if id(part) not in known:
+            known[id(part)] = False, path
+        elif type(part) is not tuple:
+            found.append([path, *known[id(part)]])
+    return found
 
 
-def copy_back(theirs: Any, numbers: Iterator[int | None], mine: list[Any]) -> Any:
-    """Update `mine` in place, and return what stands for `theirs` on the caller's side."""
-    if type(theirs) in _SCALARS:
-        return theirs
-    number = next(numbers, None)
-    children = [copy_back(child, numbers, mine) for child in _children(theirs)]
-    kind = type(theirs)
-    target = theirs if number is None else mine[number]
-    if not issubclass(type(target), kind):
-        return theirs
+def relink(value: Any, given: list[Any], mine: Places, *, update: bool) -> Any:
+    """`value`, with the caller's own objects where `links` said that they stand.
+
+    With `update`, those objects also take on the contents that they have in `value`.
+    """
+    linked = {tuple(path): (ours, tuple(other)) for path, ours, other in given}
+    built: Places = {}
+
+    def visit(part: Any, path: Path) -> Any:
+        if type(part) in _SCALARS:
+            return part
+        ours, other = linked.get(path, (False, path))
+        target = (mine if ours else built).get(other, part)
+        if not issubclass(type(target), type(part)):
+            target = part
+        if target is part or (ours and update):
+            children = [visit(child, (*path, at)) for at, child in enumerate(_children(part))]
+            target = _fill(target, part, children)
+        built[path] = target
+        return target
+
+    return visit(value, ())
+
+
+def _fill(target: Any, source: Any, children: list[Any]) -> Any:
+    kind = type(source)
+    if kind is tuple:
+        return tuple(children)
     if issubclass(kind, dict):
-        pairs = list(zip(list(theirs), children, strict=True))
+        pairs = list(zip(list(source), children, strict=True))
         target.clear()
         for key, child in pairs:
             target[key] = child
     elif kind in (list, deque):
         target.clear()
         target.extend(children)
-    elif target is theirs:
+    elif target is source:
         pass
     elif kind is set:
         target.clear()
-        target.update(theirs)
-    elif kind is bytearray or (kind.__name__ == "ndarray" and target.shape == theirs.shape):
-        target[:] = theirs
+        target.update(source)
+    elif kind is bytearray or (kind.__name__ == "ndarray" and target.shape == source.shape):
+        target[:] = source
     elif hasattr(kind, "__dataclass_fields__") and hasattr(target, "__dict__"):
-        vars(target).update(vars(theirs))
+        vars(target).update(vars(source))
     return target

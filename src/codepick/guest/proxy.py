@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import builtins
+import contextlib
 import re
+import sys
+import types
 from collections.abc import Callable, Container
 from typing import Any
 
@@ -16,6 +18,8 @@ _PREDICATES = frozenset(
 )
 _NEEDS_THE_LINE = re.compile(r'"(?:handle|member|record)"').search
 _decode_plain = decoder()
+_RAISABLE = (Exception, SystemExit)
+_WELL_KNOWN = {"generator": types.GeneratorType, "Match": re.Match}
 
 
 class Interrupt(BaseException):
@@ -26,8 +30,13 @@ class Line:
     """One test's conversation with the candidate."""
 
     def __init__(
-        self, exchange: Callable[[list[Any]], str], names: dict[str, Any], shared: Container[str]
+        self,
+        exchange: Callable[[list[Any]], str],
+        names: dict[str, Any],
+        shared: Container[str],
+        mentions: Container[str],
     ) -> None:
+        self.mentions = mentions
         self._exchange, self.names, self._shared = exchange, names, shared
         self._decode: Callable[[str], Any] | None = None
         self._remotes: dict[int, Remote] = {}
@@ -56,12 +65,13 @@ class Line:
             raise self._exception(operation, reply)
         if len(reply) == 2:
             return reply[1]
-        _, value, changes, same = reply
+        _, value, changes, links = reply
         try:
-            mine = mutation.containers([args, kwargs or None])
+            given = [args, kwargs or None]
+            mine = mutation.places(given)
             if changes is not None:
-                mutation.copy_back(changes[0], iter(changes[1]), mine)
-            return value if same is None else mine[same]
+                mutation.relink(changes[0], changes[1], mine, update=True)
+            return mutation.relink(value, links, mine, update=False)
         except Exception:
             raise self.interrupt("garbled") from None
 
@@ -104,24 +114,51 @@ class Line:
         return described
 
     def _exception(self, operation: str, reply: list[Any]) -> BaseException:
-        _, name, message, _, ancestor = reply
-        kind: Any = self.names.get(name) if name in self._shared else None
-        if not (isinstance(kind, type) and issubclass(kind, Exception)):
-            kind = getattr(builtins, str(ancestor), None)
-        # SystemExit would end the test quietly, and so would StopIteration inside `all(map(...))`.
-        quiet = kind is StopIteration and operation != "next"
-        if quiet or not (isinstance(kind, type) and issubclass(kind, Exception)):
-            kind = RuntimeError
+        _, name, message, _, lineage = reply
+        kinds = [self.shared_class(name), *map(_known_exception, str(lineage).split())]
+        kind: Any = next((k for k in kinds if k and issubclass(k, _RAISABLE)), RuntimeError)
+        # Inside `all(map(...))`, this would end the test quietly.
+        if issubclass(kind, StopIteration) and operation != "next":
+            kind = kind if "StopIteration" in self.mentions else RuntimeError
         try:
-            error: BaseException = kind(message)
-        except Exception:
-            error = ValueError(message) if issubclass(kind, ValueError) else RuntimeError(message)
+            error: BaseException = kind.__new__(kind)
+        except TypeError:
+            error = RuntimeError()
+        error.args = (message,)
+        if isinstance(error, KeyError | SystemExit):
+            with contextlib.suppress(ValueError, SyntaxError, TypeError):
+                error.args = (__import__("ast").literal_eval(message or "None"),)
+        if isinstance(error, SystemExit):
+            error.code = error.args[0]
         self.raised.append((error, reply))
         return error
+
+    def share_generators(self, target: str | int) -> None:
+        python, numpy = (sys.modules.get(name) for name in ("random", "numpy.random"))
+        self.step("seed", target, python and python.getstate(), numpy and numpy.get_state())
 
     def shared_class(self, name: str) -> type | None:
         found = self.names.get(name) if name in self._shared else None
         return found if isinstance(found, type) else None
+
+
+def _known_exception(path: str) -> Any:
+    """Only from modules that the test has loaded, and never a test runner's own signal."""
+    module, _, name = path.partition(":")
+    if module.startswith(("unittest", "_pytest", "pytest", "codepick", "test_")):
+        return None
+    found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    return found if isinstance(found, type) else None
+
+
+def _live(self: Remote, *_: Any) -> Any:
+    """An operator would hand the test's values to the candidate's code.
+
+    That is what a test of a class means to do. Any other object is just a wrong result.
+    """
+    if self._type_name in self._line.mentions:
+        raise self._line.interrupt("live")
+    raise TypeError(f"the program gave a {self._type_name!r} object, and not a plain value")
 
 
 def _forward(operation: str) -> Callable[..., Any]:
@@ -143,9 +180,11 @@ class Remote:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return self._line.shared_class(self._type_name) or Remote
+        return self._line.shared_class(self._type_name) or _WELL_KNOWN.get(self._type_name, Remote)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if "seed" in self._line.mentions:
+            self._line.share_generators(self._target)
         return self._line.send("call", self._target, list(args), kwargs)
 
     def __getattr__(self, name: str) -> Any:
@@ -159,7 +198,10 @@ class Remote:
         return self is other or self._line.step("eq", self._target, other)
 
     def __hash__(self) -> int:
-        return hash(self._type_name)
+        return _live(self) if self._type_name in self._line.mentions else hash(self._type_name)
+
+    def __contains__(self, item: object) -> bool:
+        return bool(_live(self)) if self._type_name in self._line.mentions else item in iter(self)
 
     def __instancecheck__(self, other: object) -> bool:
         return type(other) is Remote and other._type_name == self.__name__
@@ -176,3 +218,10 @@ class Remote:
     __int__ = _forward("int")
     __float__ = _forward("float")
     __abs__ = _forward("abs")
+
+
+_BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
+for _name in (*_BINARY, *(f"r{name}" for name in _BINARY)):
+    setattr(Remote, f"__{_name}__", _live)
+for _name in "lt le gt ge neg invert enter exit delitem reversed round".split():
+    setattr(Remote, f"__{_name}__", _live)

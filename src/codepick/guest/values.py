@@ -82,22 +82,34 @@ def _is(value: Any, module: str, name: str) -> bool:
 def _encode_rare(value: Any, fallback: Fallback) -> Any:
     kind = type(value)
     if _is(value, "enum", "Enum"):
-        return fallback(value)
+        return _member(value, fallback)
     if _is(value, "numpy", "generic") and value.dtype.kind in _NUMERIC_DTYPES + "US":
-        return encode(value.item(), fallback)
+        dtype = value.dtype.str if value.dtype.kind in _NUMERIC_DTYPES else None
+        return {"scalar": [dtype, encode(value.item(), fallback)]}
     if _is(value, "numpy", "ndarray"):
         dtype = value.dtype.str if value.dtype.kind in _NUMERIC_DTYPES else None
-        return {"array": [dtype, value.shape, _each(value.ravel().tolist(), fallback)]}
+        items = sys.modules["numpy"].asanyarray(value).flatten().tolist()
+        items = items[0] if kind.__name__ == "matrix" else items
+        return {
+            "array": [
+                None if None in items and dtype else dtype,
+                value.shape,
+                _each(items, fallback),
+            ]
+        }
     if issubclass(kind, set | frozenset):
         tag = "set" if issubclass(kind, set) else "frozenset"
         return {tag: _each(list(value), fallback)}
+    if issubclass(kind, collections.defaultdict):
+        if _TYPES.get(name := getattr(value.default_factory, "__name__", "")):
+            return {"defaultdict": [*_pairs(value, fallback), name]}
     for mapping in (collections.Counter, collections.OrderedDict, dict):
         if issubclass(kind, mapping):
             return {mapping.__name__: _pairs(value, fallback)}
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
         return {"namedtuple": [kind.__name__, list(kind._fields), _each(list(value), fallback)]}
     if issubclass(kind, collections.deque):
-        return {"deque": _each(list(value), fallback)}
+        return {"deque": [_each(list(value), fallback), value.maxlen]}
     if kind in _VIEWS:
         return {_VIEWS[kind]: _each(list(value), fallback)}
     if issubclass(kind, bytes | bytearray):
@@ -120,9 +132,33 @@ def _encode_rare(value: Any, fallback: Fallback) -> Any:
             return {name: value.isoformat()}
     if _is(value, "datetime", "timedelta"):
         return {"timedelta": [value.days, value.seconds, value.microseconds]}
+    if _is(value, "pathlib", "PurePath") or _is(value, "uuid", "UUID"):
+        return {"UUID" if hasattr(value, "hex") else "Path": str(value)}
+    if _is(value, "numbers", "Rational") and (
+        ratio := [int(value.numerator), int(value.denominator)]
+    ):
+        return encode(ratio[0]) if ratio[1] == 1 else {"Fraction": _each(ratio, fallback)}
     if kind is type and value.__name__ in _TYPES and _TYPES[value.__name__] is value:
         return {"type": value.__name__}
     return fallback(value)
+
+
+def _member(value: Any, fallback: Fallback) -> Any:
+    """By name where both sides know the enum, or else as the number or text that it also is."""
+    described = fallback(value)
+    if "member" not in described and isinstance(value, int | str):
+        return encode(value.value, fallback)  # type: ignore[union-attr]
+    return described
+
+
+def _scalar(payload: Any) -> Any:
+    """numpy is slow to import, and only a side that has done so can tell the difference."""
+    dtype, item = payload
+    return _array([dtype, [1], [item]])[0] if dtype and "numpy" in sys.modules else item
+
+
+async def _awaited(value: Any) -> Any:
+    return value
 
 
 def _array(payload: Any) -> Any:
@@ -161,7 +197,12 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "frozenset": frozenset,
     "Counter": lambda payload: collections.Counter(_mapping(payload)),
     "OrderedDict": lambda payload: collections.OrderedDict(_mapping(payload)),
-    "deque": collections.deque,
+    "defaultdict": lambda parts: collections.defaultdict(_TYPES[parts[2]], _mapping(parts[:2])),
+    "deque": lambda payload: collections.deque(*payload),
+    "scalar": _scalar,
+    "awaited": _awaited,
+    "Path": lambda text: __import__("pathlib").Path(text),
+    "UUID": lambda text: __import__("uuid").UUID(text),
     "namedtuple": _namedtuple,
     "keys": lambda items: dict.fromkeys(items).keys(),
     "values": lambda items: dict(enumerate(items)).values(),

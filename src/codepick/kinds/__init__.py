@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 
 from ..errors import InputError
 from ..problem import CallTest, KindName, Problem, Sample, StdioTest, Task
@@ -29,6 +30,11 @@ def kind_class(name: KindName) -> type[Kind]:
     return found
 
 
+def _reads_input(text: str) -> bool:
+    """A prompt such as input("Number: ") belongs to a demonstration, and not to a contest."""
+    return re.search(r"\binput\(\)|\bsys\.stdin\b|\bopen\(0", text) is not None
+
+
 def infer_kind(problem: Problem) -> KindName:
     if problem.kind:
         return problem.kind
@@ -38,11 +44,17 @@ def infer_kind(problem: Problem) -> KindName:
     tests = [*problem.examples, *problem.tests, *(hidden.tests if hidden else ())]
     if any(isinstance(test, StdioTest) for test in tests):
         return "stdio"
-    if not tests and not problem.inputs and problem.entry_point:
-        name = problem.entry_point
-        texts = [problem.prompt, *(candidate.text for candidate in problem.candidates)]
-        if (hidden and hidden.answer is not None) or not any(f"def {name}" in t for t in texts):
+    if tests or (hidden and hidden.inputs):
+        return "function"
+    if hidden and hidden.answer is not None:
+        return "script"
+    texts = [candidate.text for candidate in problem.candidates]
+    if name := problem.entry_point:
+        declared = re.compile(rf"(?:def|class) {re.escape(name.rpartition('.')[2])}\b").search
+        if not problem.inputs and not any(map(declared, [problem.prompt, *texts])):
             return "script"
+    elif "def " not in problem.prompt and 2 * sum(map(_reads_input, texts)) >= max(len(texts), 1):
+        return "stdio"
     return "function"
 
 

@@ -15,7 +15,7 @@ from ..hashing import digest
 from ..problem import Reference
 from ..sandbox import Sandbox
 from .base import Kind, Program, Runner, Status
-from .replies import after_reasoning, blocks, unix_lines
+from .replies import after_reasoning, answers, blocks, unix_lines
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_bash.language())
 _LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "shell-session", "terminal"})
@@ -38,7 +38,7 @@ class BashKind(Kind):
 
     def extract(self, text: str) -> Program:
         reply = after_reasoning(unix_lines(text)).strip()
-        found = blocks(reply, _LANGUAGES)
+        found = answers(blocks(reply, _LANGUAGES))
         # An untagged block after a tagged one is the command's output.
         if found := [block for block in found if block.language] or found:
             reply = found[-1].code

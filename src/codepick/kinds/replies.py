@@ -14,6 +14,11 @@ _TAGS = re.compile(
 # A fence may follow prose on its line, as in "Here it is: ```python".
 _OPENING = re.compile(r"^([^`]*?)(`{3,}|(?<![^\s])~{3,})[ \t]*([\w+#.-]*)([^`]*)$")
 _ONE_LINE = re.compile(r"```(?:(sql|bash|sh|shell|python|sqlite)[ \t]+)?([^`\n]+)```", re.I)
+_ANNOUNCES_ANSWER = re.compile(
+    r"\b(?:final|correct|fix|better|answer|instead|simpl|updat|revis|improv|complete|full)", re.I
+).search
+_ANNOUNCES_EXAMPLE = re.compile(r"\b(?:example|for instance|e\.g|usage)", re.I).search
+_MOST_BLOCKS = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,8 @@ class Block:
     code: str
     language: str
     closed: bool
+    introduction: str = ""
+    """The last line of prose above it."""
 
 
 def unix_lines(text: str) -> str:
@@ -42,21 +49,38 @@ def blocks(reply: str, languages: Container[str]) -> list[Block]:
     return [b for b in found if b.code.strip() and (not b.language or b.language in languages)]
 
 
+def answers(found: list[Block]) -> list[Block]:
+    """Without the later blocks that only quote an earlier one, or show how it is used."""
+    flat = [" ".join(block.code.split()).rstrip(";") for block in found[-_MOST_BLOCKS:]]
+    return [
+        block
+        for at, block in enumerate(found[-_MOST_BLOCKS:])
+        if at == 0
+        or _ANNOUNCES_ANSWER(block.introduction)
+        or not (_ANNOUNCES_EXAMPLE(block.introduction) or any(flat[at] in f for f in flat[:at]))
+    ]
+
+
 def _fenced(reply: str) -> list[Block]:
     found: list[Block] = []
     fence, language, lines = "", "", list[str]()
 
     def close(*, closed: bool) -> None:
-        found.append(Block(_dedent(lines, margin), language, closed))
+        found.append(Block(_dedent(lines, margin), language, closed, introduction))
 
-    margin = 0
-    for line in reply.split("\n"):
+    margin, introduction = 0, ""
+    inline: list[Block] = []
+    all_lines = reply.split("\n")
+    last_fence = max((at for at, text in enumerate(all_lines) if text.startswith("```")), default=0)
+    for number, line in enumerate(all_lines):
         bare = line.strip()
         if not fence:
+            if prose := line.partition("```")[0].strip():
+                introduction = prose
             if "```" not in line and "~~~" not in line:
                 continue
             if whole := _ONE_LINE.search(line):
-                found.append(Block(whole[2].strip() + "\n", (whole[1] or "").lower(), True))
+                inline.append(Block(whole[2].strip() + "\n", (whole[1] or "").lower(), True))
             elif (opening := _OPENING.match(line)) and not (opening[1].strip() and opening[4]):
                 fence, language, lines = opening[2], opening[3].lower(), []
                 margin = 0 if opening[1].strip() else len(opening[1])
@@ -65,9 +89,13 @@ def _fenced(reply: str) -> list[Block]:
         # A fence set further in is text, such as an example in a docstring.
         if bare.startswith(fence) and indent < margin + 4:
             close(closed=True)
+            introduction = ""
             rest = bare.lstrip(fence[0])
             fence, language, lines = (fence, rest.lower(), []) if rest.isalnum() else ("", "", [])
-        elif bare.endswith(fence) and not bare.startswith(fence) and bare.count(fence) == 1:
+        elif bare.endswith(fence) and bare.count(fence) == 1 and not bare.startswith(fence):
+            if "#" in bare and number < last_fence:  # only a comment that mentions one
+                lines.append(line)
+                continue
             lines.append(line.rstrip().removesuffix(fence))
             close(closed=True)
             fence = ""
@@ -75,7 +103,7 @@ def _fenced(reply: str) -> list[Block]:
             lines.append(line)
     if fence:
         close(closed=False)
-    return found
+    return found or inline
 
 
 def _dedent(lines: list[str], margin: int) -> str:

@@ -18,6 +18,7 @@ from .base import Case, Program, Result, StepwiseRunner
 from .python import values, whole
 from .python.program import PythonKind, PythonProgram
 
+_TEXTUAL = ("date", "datetime", "time", "Path", "UUID")
 _USUAL_VARIABLES = ("answer", "ans", "result", "final_answer", "solution")
 
 
@@ -44,6 +45,7 @@ class ScriptKind(PythonKind):
         return self.finish(*whole.extract(text, [_sets(self.task.entry_point).search]))
 
     def runner(self, sandbox: Sandbox) -> ScriptRunner:
+        whole.check_setup(sandbox, self)
         return ScriptRunner(self, sandbox)
 
 
@@ -69,7 +71,7 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
     def reference(self, reference: Reference) -> list[ScriptCase]:
         if reference.answer is not None:
             try:
-                expected = _plain(json.loads(dumps(reference.answer)))
+                encoded = json.loads(dumps(reference.answer))
             except UnencodableError as error:
                 raise InputError(f"reference.answer: a {error} is no number or text") from None
         elif reference.solution:
@@ -77,10 +79,11 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
             fields = outcomes.read(self._reply(solution, self.solution_limit))
             if isinstance(fields, Result):
                 raise InputError(f"reference.solution fails: {outcomes.cause(fields)}")
-            expected = _plain(fields[0])
+            encoded = fields[0]
         else:
             raise InputError("reference: a script needs an `answer`, `labels` or a `solution`")
-        return [ScriptCase("answer", lambda: f"expected {expected!r}", 0, True, expected)]
+        label = f"expected {values.show(encoded)}"
+        return [ScriptCase("answer", lambda: label, 0, True, _plain(encoded))]
 
     def _reply(self, program: Program, limit: float) -> str:
         assert isinstance(program, PythonProgram)
@@ -108,8 +111,10 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
         return result if right else result._replace(status="wrong", message=case.label())
 
     def _matches(self, value: Any, expected: Any) -> bool:
-        if isinstance(expected, list):
-            return answers.same_items(value if isinstance(value, list) else [value], expected)
+        if _is_flat(expected) and (_is_flat(value) or type(value) is not list):
+            return answers.same_items(value[1:] if _is_flat(value) else [value], expected[1:])
+        if list in (type(value), type(expected)):
+            return values.is_close(value, expected, self._tolerance.atol, 0.0)
         numbers = answers.as_number(value), answers.as_number(expected)
         if numbers[0] is None or numbers[1] is None:
             return value is not None and str(value).strip() == str(expected).strip()
@@ -117,13 +122,18 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
 
 
 def _plain(encoded: Any) -> Any:
-    """A scalar, a list of such, or else the value's text."""
+    """The value's normal form, with a date or a path as its text."""
     form = values.normal(encoded, loose=True)
-    if type(form) is not list:
-        return form
-    if form[0] in ("list", "set") and list not in map(type, form):
-        return form[1:]
-    return values.show(encoded)
+    return form[1] if type(form) is list and form[0] in _TEXTUAL else form
+
+
+def _is_flat(form: Any) -> bool:
+    return (
+        type(form) is list
+        and form[0] in ("list", "set")
+        and list not in map(type, form)
+        and len(form) > 1
+    )
 
 
 def _coarse(value: Any) -> Any:

@@ -24,7 +24,7 @@ class CodeT(Method):
     """Rounds of sampling. With 0, every consensus set is scored."""
 
     def score_all(self, evidence: Evidence) -> Scores:
-        table = evidence.tests()
+        table = evidence.tests(by_size=self.score != "tests" and self.dedupe == "none")
         if not table:
             return tie(evidence, "tests or examples")
         copies = np.ones(len(evidence), dtype=np.int64)

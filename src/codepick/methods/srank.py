@@ -36,7 +36,7 @@ class SRank(Method):
         clusters, firsts = row_groups(values)
         counted = first_copies(evidence) & valid
         size = np.bincount(clusters, counted) / counted.sum()
-        tests = evidence.tests()
+        tests = evidence.tests(by_size=True)
         rate = np.ones(len(firsts))
         if tests:
             # The same for all of a cluster, unless a test looks at more than the values.

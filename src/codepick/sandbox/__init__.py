@@ -1,8 +1,9 @@
 """Runs untrusted code in confined children of warm workers. It knows nothing of ranking."""
 
 from .pool import Sandbox, Service
-from .process import FILE_BYTES, CancelledError, Ending, Process, anonymous_file
+from .process import CancelledError, Ending, Process, anonymous_file
 from .stock import ProcessStock
+from .watch import FILE_BYTES
 
 __all__ = [
     "FILE_BYTES",

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 from ..errors import NoSandboxError
 from .interpreter import is_installed
-from .process import FILE_BYTES, Process
+from .process import Process
+from .watch import FILE_BYTES
 from .worker import CHOICES, Worker
 
 # Imported once in a worker of their own, since each takes longer than most tests do.

@@ -16,13 +16,11 @@ from typing import Any, Literal
 
 from ..errors import SandboxError
 from ..guest.channel import DONE, OUT_OF_MEMORY, READY, SPENT, frame
-from .watch import Stopwatch, disk_overrun
+from .watch import FILE_BYTES, Stopwatch, disk_overrun
 from .worker import Worker
 
-FILE_BYTES = 64 << 20
-"""The most that a child may write to any one file, its replies and its output included."""
-
 _TICK = 0.05
+_SPOOL_KEPT = 1 << 20
 _START_SECONDS = 120
 
 
@@ -100,8 +98,11 @@ class Process:
             self._await_confinement()
         ending = self._wait(data, seconds, tests)
         lines, size = self._new_lines()
-        if ending or size > FILE_BYTES // 2:
+        if ending:
             self.usable = False
+        elif size > _SPOOL_KEPT:
+            os.ftruncate(self._spool, 0)
+            self._read_up_to = os.lseek(self._spool, 0, os.SEEK_SET)  # the child's position too
         if ending and size >= FILE_BYTES:
             ending = Ending("memory", f"its results are over {FILE_BYTES >> 20} MB")
         return lines[:tests], ending

@@ -7,6 +7,8 @@ import os
 import sys
 import time
 
+FILE_BYTES = 64 << 20
+"""The most that a child may write to any one file, its replies and its output included."""
 DISK_BYTES = 128 << 20
 DISK_ENTRIES = 2000
 _WAITING_SLACK = 0.5
@@ -78,4 +80,8 @@ def disk_overrun(pid: int, scratch: str) -> bool:
                 target = os.readlink(link)
                 if target.startswith(scratch) and target.endswith(" (deleted)"):
                     used += os.stat(link).st_size
+    # A deleted file can also be held by a mapping, which does not show how large it is.
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/maps") as maps:
+        held = {line.split()[4] for line in maps if scratch in line and "(deleted)" in line}
+        used += len(held) * FILE_BYTES
     return used > DISK_BYTES or entries > DISK_ENTRIES

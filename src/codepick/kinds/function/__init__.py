@@ -9,6 +9,7 @@ from ...errors import InputError
 from ...lazy import lazy
 from ...problem import CallTest, Problem, Test
 from ...sandbox import Sandbox
+from ..python import whole
 from ..python.program import PythonKind, PythonProgram
 from ..python.source import TYPING_IMPORTS, Source
 from .examples import examples
@@ -44,6 +45,7 @@ class FunctionKind(PythonKind):
         return self.finish(*self._extractor.extract(text))
 
     def runner(self, sandbox: Sandbox) -> FunctionRunner:
+        whole.check_setup(sandbox, self)
         return FunctionRunner(self, sandbox)
 
     def prompt_examples(self) -> list[Test]:

@@ -125,6 +125,8 @@ class FunctionAttempt(Attempt[FunctionCase]):
         if word == "pass":
             return Result("pass", seen.value, seen.behaviour)
         _, error, message, line = finding
+        if error == "UnsupportedTestError" and not last_reply:
+            self._runner.warnings.append(f"a test could not be run: {message}")
         return Result(
             "wrong" if last_reply or error in _FAILED_ASSERTIONS else "error",
             seen.value,
@@ -158,7 +160,9 @@ class FunctionAttempt(Attempt[FunctionCase]):
         return (result or outcomes.GARBLED)._replace(isolated=not borrowed)
 
     def _beside(self, case: CodeCase, limit: float) -> Result:
-        result = self._runner.observe(self._host.run_beside(case.test, limit))
+        result = self._runner.observe(
+            self._host.run_beside(case.test, self._runner.helpers.text, limit)
+        )
         if result.status == "error" and result.line is None and result.error in _FAILED_ASSERTIONS:
             result = result._replace(status="wrong")
         return result._replace(value=None, behaviour=None, isolated=False)

@@ -24,7 +24,8 @@ class Extractor:
         self._prompt, self._entry, self._repair = prompt, entry, repair
         name = re.escape(entry)
         self._defines = re.compile(
-            rf"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+{name}\b|^{name}[ \t]*=[^=]", re.MULTILINE
+            rf"^[ \t]*(?:async[ \t]+)?(?:def|class)[ \t]+{name}\b|^{name}[ \t]*=(?!=|.*\b{name}\()",
+            re.MULTILINE,
         ).search
 
     def extract(self, reply: str) -> tuple[Source | None, str]:
@@ -68,12 +69,14 @@ class Extractor:
         parsed = [Source.of(textwrap.dedent(block.code)) for block in found]
         others = [source for source in parsed if source]
         defining = [block for block in found if self._defines(block.code)]
+        defining = [block for block in defining if self._is_written(block.code)] or defining
         for block in reversed(defining):
             code = textwrap.dedent(block.code)
             source = salvage(code, self._defines)
             cut_off = source is None and not block.closed
             if block is defining[0] or not (cut_off or self._only_declares(source)):
-                return source, code, others
+                later = parsed[found.index(block) + 1 :]
+                return source and self._corrected(source, later), code, others
         if self._continues(reply):
             return self._continuation(reply), self._joined(reply), others
         if self._defines(reply):
@@ -89,6 +92,20 @@ class Extractor:
         with_functions = [text for text in texts if "def " in text]
         return salvage((with_functions or texts)[0]), texts[0], others
 
+    def _is_written(self, code: str) -> bool:
+        """As against a signature that is only quoted."""
+        return not self._only_declares(Source.of(textwrap.dedent(code) + "\n        pass"))
+
+    def _corrected(self, source: Source, later: list[Source | None]) -> Source:
+        """A later block of nothing but new versions of its helpers replaces them."""
+        for block in filter(None, later):
+            fixes = [s for s in block.tree.body if isinstance(s, ast.FunctionDef)]
+            only_fixes = fixes == block.tree.body and not any(map(syntax.is_stub, fixes))
+            if only_fixes and block.names <= source.names - {self._entry}:
+                stale = [s for s in source.tree.body if syntax.binds(s) & block.names]
+                source = source.without(stale).preceded_by([block.text.strip()])
+        return source
+
     def _continuation(self, body: str) -> Source | None:
         """Prose may follow a body. Dropping broken code from behind it would be a repair."""
         return salvage(self._joined(body), self._defines if self._repair else looks_like_code)
@@ -99,7 +116,7 @@ class Extractor:
 
     def _as_body(self, text: str) -> Source | None:
         """A body whose indentation was lost, on its first line or on all."""
-        if self._prompt.function is None or not _RETURNS.search(text):
+        if self._prompt.function is None or self._prompt.stem is None or not _RETURNS.search(text):
             return None
         if self._continues(text):
             return self._continuation(text)

@@ -88,9 +88,12 @@ class Host:
         if self._process and self._process.usable and not self._program.plain:
             self._process.ask(("end", limit, None), IMPORT_SECONDS)
 
-    def run_beside(self, test: TestCode, limit: float) -> str:
+    def run_beside(self, test: TestCode, helpers: str, limit: float) -> str:
         imports = sorted({*self._program.imports, *test.imports})
-        return self._start(imports, plain=False) or self._ask("beside", limit, test.request())[0]
+        return (
+            self._start(imports, plain=False)
+            or self._ask("beside", limit, test.request() | {"helpers": helpers})[0]
+        )
 
     def close(self) -> None:
         if self._process:

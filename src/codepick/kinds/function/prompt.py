@@ -15,6 +15,7 @@ from ..replies import after_reasoning, blocks, unix_lines
 
 _DEFINITION = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _METHOD = re.compile(r"^[ \t]+(?:async +)?def +([^\W_]\w*)\(self", re.MULTILINE)
+_CODE_STARTS = re.compile(r"^(?:import \w|from \S+ import|(?:async )?def \w+\(|class \w|@)", re.M)
 _CALL = re.compile(r"(?<!\w)([^\W\d]\w*)\(")
 
 
@@ -23,6 +24,8 @@ class Prompt:
         self.text = unix_lines(text)
         whole = _declarations(self.text)
         fenced = [] if whole else [_declarations(b.code) for b in blocks(self.text, LANGUAGES)]
+        if not whole and not fenced and (start := _CODE_STARTS.search(self.text)):
+            whole = _declarations(self.text[start.start() :])
         self.sources = [source for source in [whole, *fenced] if source]
         self.function: ast.FunctionDef | ast.AsyncFunctionDef | None = None
         self.stem: str | None = None
@@ -31,7 +34,7 @@ class Prompt:
             for node in ast.walk(source.tree):
                 if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == entry:
                     self.function = node
-                    self.stem = source.text.removesuffix(_FILLER)
+                    self.stem = _stem(source, node)
         self._entry = entry
 
     def helpers(self) -> str:
@@ -57,6 +60,22 @@ class Prompt:
 
 
 _FILLER = "\n" + " " * 16 + "pass"
+
+
+def _stem(source: Source, function: ast.FunctionDef | ast.AsyncFunctionDef) -> str | None:
+    """Up to the function's placeholder. A finished function is there to be read, not continued."""
+    last = function.body[-1]
+    if source.text.endswith(_FILLER):
+        return source.text.removesuffix(_FILLER)
+    written = [statement for statement in function.body if not syntax.is_docstring(statement)]
+    gives_constant = isinstance(last, ast.Return) and isinstance(last.value, ast.Constant)
+    if written == [last] and (syntax.is_stub(function) or gives_constant):
+        return (
+            "\n".join(source.lines[: last.lineno - 1]) + "\n"
+            if last.lineno > function.lineno
+            else None
+        )
+    return None if isinstance(last, ast.Return) else source.text
 
 
 def _declarations(text: str) -> Source | None:

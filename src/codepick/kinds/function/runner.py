@@ -48,18 +48,18 @@ class FunctionRunner(Runner[FunctionCase]):
         super().__init__(kind.task, sandbox, kind.settings)
         self._kind, self._entry = kind, kind.task.entry_point
         text = f"{kind.setup.text}\n{kind.prompt.helpers()}"
-        self._helpers = trusted_source(text, "setup").with_imports(kind.ASSUMED)
+        self.helpers = trusted_source(text, "setup").with_imports(kind.ASSUMED)
         self._memories: defaultdict[str, outcomes.Replies] = defaultdict(outcomes.Replies)
         self._observed: dict[str, Result] = {}
         self._suites: list[Suite] = []
 
     @property
     def context(self) -> object:
-        return self._entry, self.task.setup, self._helpers.text, self.settings.strict
+        return self._entry, self.task.setup, self.helpers.text, self.settings.strict
 
     def attempt(self, program: Program) -> FunctionAttempt:
         assert isinstance(program, PythonProgram)
-        shared = sorted(self._helpers.names)
+        shared = sorted(self.helpers.names)
         host = Host(self.sandbox, program, self._entry, self.task.setup, shared)
         return FunctionAttempt(self, program, host, self._memories[program.key])
 
@@ -114,12 +114,12 @@ class FunctionRunner(Runner[FunctionCase]):
         for source, label in written:
             if source not in cases:
                 prelude = checking if "__checker__" in source else None
-                test = testcode.prepare(source, self._entry, self._helpers, prelude)
+                test = testcode.prepare(source, self._entry, self.helpers, prelude)
                 if test.absent:
                     self.warnings.append(TESTS_LACK_MODULES)
                 if (needs := (test.plain, test.preloaded)) not in suites:
                     timeout = self.settings.timeout
-                    judges = Judges(self.sandbox, self._entry, self._helpers, test, timeout)
+                    judges = Judges(self.sandbox, self._entry, self.helpers, test, timeout)
                     suites[needs] = Suite(judges, self._entry)
                     self._suites.append(suites[needs])
                 cases[source] = suites[needs].add(test, label)

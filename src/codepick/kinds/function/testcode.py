@@ -9,17 +9,22 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...guest.suites import CANDIDATE, PACKAGE, SELECTED
+from ...guest.suites import BY_PYTEST, CANDIDATE, PACKAGE, SELECTED
 from ...sandbox.interpreter import is_installed
 from ..python import syntax
 from ..python.program import first_absent
 from ..python.source import USUAL_IMPORTS, Source, merge_imports
 from ..replies import unix_lines
+from .suite import guarded_checks, needs_pytest, suite_members
 
-# These watch or change the process that the candidate runs in.
-_NEEDS_ONE_PROCESS = re.compile(
-    r"\b(?:redirect_std(?:out|err)|capsys|monkeypatch|tmp_path|tempfile|mock|inspect|"
-    r"sys\.std(?:in|out|err)|assertWarns|assertLogs|pytest\.warns)\b|(?<![\w.])open\("
+_SHARES_PROCESS = re.compile(
+    r"\b(?:redirect_std(?:out|err)|capsys|capfd|caplog|monkeypatch|tmp_path|tmpdir|catch_warnings|"
+    r"assertWarns|assertLogs|(?:tempfile|mock|inspect)(?=\.| import)|import mock|os\.environ|"
+    r"sys\.std(?:in|out|err)|pytest\.warns|write_text|write_bytes)\b|(?<![\w.])open\("
+)
+# An attribute's value is a copy, so a change to it would not reach the object.
+_EDITS = re.compile(
+    r"(?<!self)\.\w+(?:\.(?:append|extend|insert|add|update|pop|remove|clear)\(|\[.*\] *[-+]?=[^=])"
 )
 _RUNS_ITSELF = re.compile(r"(?:unittest|pytest)\.main\(|(?:sys\.)?exit\((?:unittest|pytest)\.main")
 SEEDED_MODULES = frozenset({"random", "decimal"})
@@ -38,6 +43,8 @@ class TestCode:
     plain: bool = True
     free: frozenset[str] = frozenset()
     """Names that only a candidate could supply."""
+    mentions: frozenset[str] = frozenset()
+    """Its capitalised names, and `seed` if it seeds a generator that the candidate may share."""
     beside: bool = False
     catches: bool = True
     """It may be waiting for an exception. A bare assert is not."""
@@ -56,6 +63,7 @@ class TestCode:
             "source": self.source,
             "prelude": self.prelude + taken,
             "aliases": self.aliases,
+            "mentions": self.mentions,
             "seeded": not self.plain or not SEEDED_MODULES.isdisjoint(self.imports),
         }
 
@@ -67,20 +75,24 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
         return TestCode(text, text)
     found = source.survey
     text, preamble = source.text, [checker.text] if checker else []
+    by_pytest = False
     only_asserts = all(isinstance(statement, ast.Assert) for statement in source.tree.body)
     if not only_asserts:
         text, selected = _blank_runners(source), suite_members(source)
-        if SELECTED in source.names:
-            pass
-        elif selected:
+        is_part = SELECTED in source.names
+        if selected and not is_part:
             text += f"\n{SELECTED} = {selected!r}\n"
-        elif any(map(syntax.is_main_guard, source.tree.body)):
+        if by_pytest := needs_pytest(source, selected):
+            preamble.append(f"{BY_PYTEST} = True")
+        guarded = guarded_checks(source) and (not is_part or text.endswith("= []\n"))
+        if guarded or not selected:
             preamble.append("__name__ = '__main__'")
-    free = found.undefined - helpers.names - {entry, "__decode__", "__checker__"}
+    free = found.undefined - helpers.names - {entry, "__decode__", "__checker__", "__file__"}
     if "candidate" in free:
         preamble.append(f"candidate = {entry}")
     assumed = merge_imports(USUAL_IMPORTS[name] for name in free & USUAL_IMPORTS.keys())
     extras = [helpers, checker, Source.of("\n".join(assumed)) if assumed else None]
+    extras.append(Source.of("import pytest") if by_pytest else None)
     surveys = [found, *(extra.survey for extra in extras if extra)]
     aliases = _aliases(source, entry) if found.imports else []
     imports = {name for part in surveys for name in part.imports if not name.startswith(".")}
@@ -94,44 +106,43 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
         imports=tuple(sorted(imports.difference(aliases))),
         plain=all(part.plain for part in surveys),
         free=free - USUAL_IMPORTS.keys() - {"candidate"},
-        beside=not found.plain and _NEEDS_ONE_PROCESS.search(text) is not None,
+        mentions=frozenset(n for n in found.used if n[0].isupper())
+        | {*re.findall(r"\.(seed)\(", text)},
+        beside=not only_asserts and _needs_one_process(source, entry, helpers),
         absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
 
 
 def _blank_runners(source: Source) -> str:
-    """An unguarded `unittest.main()` would find no tests here, and exit."""
+    """`unittest.main()` would find no tests here, and exit."""
     lines = list(source.lines)
-    for statement in source.tree.body:
-        if isinstance(statement, ast.Expr) and _RUNS_ITSELF.match(source.statement_text(statement)):
-            for number in syntax.line_span(statement):
+    guards = [s for s in source.tree.body if isinstance(s, ast.If) and syntax.is_main_guard(s)]
+    imports_main = re.search(r"from (?:unittest|pytest) import .*\bmain\b", source.text)
+    for statement in [*source.tree.body, *(s for guard in guards for s in guard.body)]:
+        text = source.statement_text(statement) if isinstance(statement, ast.Expr) else ""
+        if _RUNS_ITSELF.match(text) or (imports_main and text.startswith("main(")):
+            first, *rest = syntax.line_span(statement)
+            lines[first] = lines[first][: statement.col_offset] + "pass"
+            for number in rest:
                 lines[number] = ""
     return "\n".join(lines)
 
 
-def suite_members(source: Source) -> list[str]:
-    """The `check` function, test functions and test methods that the source does not call."""
-    body = [s for s in source.tree.body if not syntax.is_main_guard(s)]
-    called = {name for statement in body for name in syntax.survey(statement).used}
-    functions = ast.FunctionDef | ast.AsyncFunctionDef
-    members: list[str] = []
-    inherited: dict[str, list[str]] = {}
-    for statement in body:
-        if isinstance(statement, functions) and statement.name not in called:
-            is_suite = statement.name == "check" and len(statement.args.args) == 1
-            decorators = "".join(map(ast.dump, statement.decorator_list))
-            if is_suite or (statement.name.startswith("test") and "fixture" not in decorators):
-                members.append(statement.name)
-        elif isinstance(statement, ast.ClassDef):
-            bases = [getattr(base, "id", getattr(base, "attr", "")) for base in statement.bases]
-            methods = inherited[statement.name] = [
-                *(method for base in bases for method in inherited.get(base, [])),
-                *(m.name for m in statement.body if isinstance(m, functions)),
-            ]
-            if statement.name.startswith("Test") or any("Test" in base for base in bases):
-                members += (f"{statement.name}.{m}" for m in methods if m.startswith("test"))
-    return list(dict.fromkeys(members))
+def _needs_one_process(source: Source, entry: str, helpers: Source) -> bool:
+    """Whether the test watches or changes the candidate's process, or its classes themselves."""
+    if _SHARES_PROCESS.search(source.text):
+        return True
+    nodes = list(ast.walk(source.tree))
+    imported = {
+        alias.asname or alias.name
+        for node in nodes
+        if isinstance(node, ast.ImportFrom) and not is_installed((node.module or "_").split(".")[0])
+        for alias in node.names
+    }
+    classes = "|".join(n for n in {entry, *imported} - helpers.names if n[0].isupper())
+    as_type = rf"(?:[rR]aises\w*\(|except \(?|type\([^()]*\) (?:is|==) )(?:{classes})\b"
+    return bool(classes) and bool(re.search(as_type, source.text) or _EDITS.search(source.text))
 
 
 def _aliases(source: Source, entry: str) -> list[str]:

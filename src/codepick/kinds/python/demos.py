@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ...sandbox.interpreter import is_installed
 from . import syntax
 from .source import Source
 
@@ -16,6 +17,12 @@ def without_demos(source: Source, entry: str) -> Source:
 
     The model's own example may be wrong, or wait for input, while its function is right.
     """
+    body = source.tree.body
+    if len(body) > 1 and any(isinstance(s, syntax.DEFINITIONS) and s.name == entry for s in body):
+        # The reply's own tests import the function from a file that is not there.
+        imports = [s for s in body if isinstance(s, ast.ImportFrom) and entry in syntax.binds(s)]
+        unreal = [s for s in imports if not is_installed((s.module or "_").split(".")[0])]
+        source = source.without([*unreal, *filter(_is_stray, body)])
     loose = [
         statement
         for statement in source.tree.body
@@ -55,18 +62,21 @@ def without_demos(source: Source, entry: str) -> Source:
 
 
 def _globals_used(definition: ast.stmt) -> set[str]:
-    found = syntax.survey(definition)
-    declared = {
-        n for node in ast.walk(definition) if isinstance(node, ast.Global) for n in node.names
-    }
-    # A name that a nested scope rebinds may still be read from the module elsewhere.
-    parameters = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
-    local = parameters | syntax.top_level_names(getattr(definition, "body", []))
     if isinstance(definition, ast.ClassDef):
-        return set().union(*map(_globals_used, definition.body)) | (found.used - found.bound)
-    defaults = [*getattr(getattr(definition, "args", None), "defaults", [])]
+        parts = [*definition.body, *definition.bases, *definition.decorator_list]
+        return {name for part in parts for name in _globals_used(part)}  # type: ignore[arg-type]
+    found, nodes = syntax.survey(definition), list(ast.walk(definition))
+    declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    defaults = getattr(getattr(definition, "args", None), "defaults", [])
     outer = {name for default in defaults for name in syntax.survey(default).used}
-    return declared | outer | (found.used - local)
+    return declared | outer | (found.used - found.bound)
+
+
+def _is_stray(statement: ast.stmt) -> bool:
+    """A word or a label of prose that happens to parse, such as "Output: three"."""
+    if isinstance(statement, ast.AnnAssign):
+        return statement.value is None
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Name)
 
 
 def _closure(names: set[str], defined: dict[str, set[str]]) -> set[str]:

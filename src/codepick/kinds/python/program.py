@@ -72,7 +72,11 @@ def first_absent(source: Source, provided: Container[str] = ()) -> tuple[str, in
 
 
 def checker_source(text: str) -> Source:
-    if "check" not in trusted_source(text, "compare.checker").names:
+    source = trusted_source(text, "compare.checker")
+    takes = {s.name: s.args for s in source.tree.body if isinstance(s, ast.FunctionDef)}.get(
+        "check"
+    )
+    if "check" not in source.names or (takes and len(takes.args) != 3 and not takes.vararg):
         raise InputError("compare.checker: it must define check(input, expected, actual)")
     return trusted_source(f"{text}\n__checker__ = check", "compare.checker")
 
@@ -81,5 +85,5 @@ def trusted_source(text: str, field: str) -> Source:
     """Source that the problem gives, whose faults are therefore the problem's."""
     tree = syntax.try_parse(text)
     if isinstance(tree, SyntaxError):
-        raise InputError(f"{field}: not valid Python, at line {tree.lineno}: {tree.msg}")
+        raise InputError(f"{field}: not valid Python, at line {tree.lineno or 1}: {tree.msg}")
     return Source(text, tree)

@@ -31,7 +31,12 @@ _REFLECTIVE = frozenset(
     "__builtins__ __import__ __loader__ __spec__ breakpoint compile delattr eval exec getattr "
     "globals help locals open setattr vars".split()
 )
-_WAYS_OUT = frozenset({"sys", "os", "builtins", "attrgetter", "methodcaller", "f_back", "gi_frame"})
+# The other modules and the mutable tables that those modules hold, and ways to any attribute.
+_WAYS_OUT = frozenset(
+    "sys os builtins codecs contextlib copyreg decoder encoder enum numbers scanner stdlib_re "
+    "types warnings dispatch_table EXCLUDED_ATTRIBUTES BasicContext DefaultContext ExtendedContext "
+    "attrgetter methodcaller get_field f_back gi_frame".split()
+)
 
 
 def _compile(source: str, flags: int) -> Any:

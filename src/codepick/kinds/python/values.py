@@ -13,7 +13,7 @@ from ...hashing import digest
 
 SHOWN_LENGTH = 300
 _AGREEING_DIGITS = 9
-_MAPPINGS = ("dict", "Counter", "OrderedDict")
+_MAPPINGS = ("dict", "Counter", "OrderedDict", "defaultdict")
 _SETS = ("set", "frozenset", "keys", "items")
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -36,6 +36,10 @@ def normal(value: Any, *, loose: bool = False) -> Any:
         raise Opaque(tag)
     if tag == "int":
         return int(payload, 16)
+    if tag in ("scalar", "awaited"):
+        return normal(payload[1] if tag == "scalar" else payload, loose=loose)
+    if tag == "deque":
+        return ["list" if loose else tag, *_items(payload[0], loose)]
     if tag in ("tuple", "namedtuple"):
         return [
             "list" if loose else "tuple",
@@ -44,7 +48,7 @@ def normal(value: Any, *, loose: bool = False) -> Any:
     if tag in _SETS:
         return ["set", *sorted(_items(payload, loose), key=_order)]
     if tag in _MAPPINGS:
-        keys, items = (_items(half, loose) for half in payload)
+        keys, items = (_items(half, loose) for half in payload[:2])
         if loose:
             keys = [str(key) if type(key) is int else key for key in keys]
         pairs = (["pair", key, item] for key, item in zip(keys, items, strict=True))
@@ -155,6 +159,10 @@ def _show(value: Any) -> str:
         return body if tag == "dict" else f"{tag}({body})"
     if tag == "int":
         return str(int(payload, 16)) if len(payload) < 3000 else "<a very large integer>"
+    if tag in ("scalar", "awaited"):
+        return _show(payload[1] if tag == "scalar" else payload)
+    if tag == "deque":
+        return f"deque({_show(payload[0])})"
     if tag == "handle":
         return f"<{payload[1]} object>"
     if tag == "bytes":

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import ast
 import textwrap
 from collections.abc import Callable, Sequence
 
+from ...errors import InputError
 from ...sandbox import Sandbox, Service
+from .. import outcomes
+from ..base import Result
 from ..outcomes import reply_for
-from ..replies import after_reasoning, blocks, unix_lines
-from .program import IMPORT_SECONDS, PythonProgram
+from ..replies import after_reasoning, answers, blocks, unix_lines
+from . import syntax
+from .program import IMPORT_SECONDS, PythonKind, PythonProgram
 from .source import LANGUAGES, Source, looks_like_code, salvage
 from .syntax import bytecode
 
 _SERVICE = Service("program", ("math", "collections", "itertools", "heapq", "bisect"))
 _PRELOADED = frozenset({*_SERVICE.preload, "functools", "operator", "re", "typing"})
+_MOST_SETUPS_KEPT = 100
+_sound_setups: set[str] = set()
 
 
 def extract(reply: str, signs: Sequence[Callable[[str], object]]) -> tuple[Source | None, str]:
@@ -22,19 +29,40 @@ def extract(reply: str, signs: Sequence[Callable[[str], object]]) -> tuple[Sourc
     if source := Source.of(reply):
         return source, reply
     reply = after_reasoning(reply)
-    texts = [textwrap.dedent(block.code) for block in blocks(reply, LANGUAGES)]
-    texts = texts or [textwrap.dedent(reply)]
-    likely = next(filter(None, ([t for t in texts if sign(t)] for sign in signs)), texts)
-    chosen = likely[-1]
+    found = blocks(reply, LANGUAGES)
+    texts = [textwrap.dedent(block.code) for block in answers(found)] or [textwrap.dedent(reply)]
+    chosen = next(filter(None, ([t for t in texts if sign(t)] for sign in signs)), texts)[-1]
     source = Source.of(chosen) or _between_prose(chosen)
-    others = [other for text in texts if text is not chosen and (other := Source.of(text))]
-    return source and source.completed_from(others), chosen
+    others = [other for block in found if (other := Source.of(textwrap.dedent(block.code)))]
+    return source and _with_driver(source, others).completed_from(others), chosen
+
+
+def _with_driver(source: Source, others: list[Source]) -> Source:
+    """Definitions in one block may be called from the next."""
+    declarations = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom)
+    if all(isinstance(statement, declarations) for statement in source.tree.body):
+        for other in reversed(others):
+            if other.survey.undefined & source.names and not other.names & source.names:
+                return Source.of(f"{source.text}\n\n{other.text}") or source
+    return source
 
 
 def _between_prose(text: str) -> Source | None:
     """Only sentences may go. A broken statement is part of the program, and must fail it."""
     source = salvage(text, looks_like_code)
     return source if source and source.tree.body else None
+
+
+def check_setup(sandbox: Sandbox, kind: PythonKind) -> None:
+    """A `setup` that fails is the problem's fault, and must not be blamed on each candidate."""
+    setup = kind.task.setup
+    if setup and setup not in _sound_setups:
+        nothing = kind.finish(Source.of("_ = 0"), "")
+        fields = outcomes.read(run_whole(sandbox, nothing, setup, IMPORT_SECONDS, variable="_"))
+        if isinstance(fields, Result):
+            raise InputError(f"setup: it fails with {outcomes.cause(fields)}")
+        if len(_sound_setups) < _MOST_SETUPS_KEPT:
+            _sound_setups.add(setup)
 
 
 def run_whole(

@@ -12,7 +12,7 @@ from ...lazy import lazy
 from ...sandbox import Sandbox
 from ..base import Kind, Program, Result
 from ..outcomes import cause
-from ..replies import after_reasoning, blocks, unix_lines
+from ..replies import after_reasoning, answers, blocks, unix_lines
 from .connection import Connections
 from .database import open_database
 from .runner import SqlRunner
@@ -31,10 +31,13 @@ _IN_PROSE = (
     re.compile(rf"`({_QUERY}[^`]*)`", re.IGNORECASE),
     re.compile(rf"({_QUERY}.*)", re.DOTALL),
 )
-# After a blank line, a word in ordinary case that is no keyword starts a sentence.
+# A line that starts with a word in ordinary case, no keyword, and goes on as a sentence or a label.
+_CLAUSES = "Select|From|Where|Join|Inner|Left|Right|Cross|Group|Order|Having|Limit|Union|Except"
+_JOINERS = "Intersect|And|Or|On|Case|When|Then|Else|With"
+_OPERATORS = "as|in|like|between|and|or|not|from|where|join|on|asc|desc|is (?:not|null)"
 _PROSE_BELOW = re.compile(
-    r"\n```|\n\s*\n(?!(?:Select|From|Where|Join|Inner|Left|Group|Order|Having|Limit|Union|And|Or)\b)"
-    r"(?=[*#]|[A-Z][a-z]+[ :,])"
+    rf"\n(?:```|\n(?:\*\*|#)|[A-Z][A-Za-z]+:(?!:)|(?!(?:{_CLAUSES}|{_JOINERS})\b)"
+    rf"[A-Z][a-z']*,? (?!(?:{_OPERATORS})\b)[a-z]+[ .;,:])"
 )
 _MOST_SEMICOLONS = 200
 _SCHEMA_SECONDS = 20.0
@@ -47,9 +50,9 @@ class SqlKind(Kind):
     rules = ("spider", "bird", "wikitq")
 
     def extract(self, text: str) -> Program:
-        reply = unix_lines(text)
-        if not _IS_STATEMENT(reply) or "\n```" in reply:
-            reply = _from_chat(after_reasoning(reply))
+        reply = after_reasoning(unix_lines(text))
+        if not _IS_STATEMENT(reply) or "```" in reply or reply.strip().split("\n")[0].endswith(":"):
+            reply = _from_chat(reply)
         code = _without_prose(reply).strip()
         return Program(code, digest(code.rstrip("; \n")), parses=bool(_IS_QUERY(code)))
 
@@ -83,10 +86,11 @@ class SqlKind(Kind):
 
 
 def _from_chat(reply: str) -> str:
-    texts = [block.code for block in blocks(reply, _LANGUAGES)]
+    texts = [block.code for block in answers(blocks(reply, _LANGUAGES))]
     for looks_right in (_IS_QUERY, _IS_STATEMENT):
         if found := [text for text in texts if looks_right(text)]:
             return found[-1]
+    reply = re.sub(r"^(?i:select|with) [^\n]*:\n", "", reply.lstrip(), count=1)
     if _IS_STATEMENT(reply):
         return reply
     for pattern in _IN_PROSE:
@@ -97,9 +101,13 @@ def _from_chat(reply: str) -> str:
 
 def _without_prose(text: str) -> str:
     """A second statement stays, and fails: dropping it would hide what the model wrote."""
+    for prose in _PROSE_BELOW.finditer(text):
+        if text.count("'", 0, prose.start()) % 2 == 0:
+            text = text[: prose.start()]
+            break
     for match in list(re.finditer(";", text))[:_MOST_SEMICOLONS]:
         head, rest = text[: match.end()], text[match.end() :]
         if "\0" not in head:
             if sqlite3.complete_statement(head.encode(errors="replace").decode()):
                 return text if _IS_STATEMENT(rest) else head
-    return _PROSE_BELOW.split(text, maxsplit=1)[0]
+    return text

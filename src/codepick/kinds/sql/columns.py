@@ -3,12 +3,30 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ...errors import InputError
 from ...formats.tables import Table
 
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
+_MISSING = frozenset(
+    {
+        "",
+        "na",
+        "n/a",
+        "#n/a",
+        "nan",
+        "null",
+        "none",
+        "\\n",
+        "-",
+        "–",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#num!",
+    }
+)
 _SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "'": " ", "’": " ", "−": "-"})
 
 
@@ -16,9 +34,13 @@ def _number_pattern(point: str, thousands: str) -> Any:
     # A leading zero marks a code, such as a postcode, and not a number.
     whole = rf"(?:0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{thousands} ][0-9]{{3}})+)"
     fraction = rf"[{point}][0-9]+"
-    return re.compile(rf"[+-]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][+-]?[0-9]+)?").fullmatch
+    return re.compile(
+        rf"(?:-|\+(?!.* ))?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][+-][0-9]+|e[0-9]+)?"
+    ).fullmatch
 
 
+_AMOUNT = re.compile(r"[-+$€£]{0,2} ?[0-9][0-9.,]* ?[%$€£]?").fullmatch
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe):?", re.IGNORECASE).fullmatch
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
@@ -31,25 +53,42 @@ def typed_columns(table: Table, name: str) -> list[tuple[str, list[Any]]]:
         {point for point, fits in _NUMBERS.items() if cells and all(map(fits, cells))}
         for cells in given
     ]
-    # In a comma-separated file, "1,2" is far likelier a list than a number.
+    # Beside numbers with a decimal point, "1,2" is a list.
     if table.delimiter == "," and {"."} in readings:
         readings = [points - {","} for points in readings]
     certain = {point for points in readings if len(points) == 1 for point in points}
     typed = []
     for index, points in enumerate(readings):
         if len(points) == 2:
-            doubtful = next((cell for cell in given[index] if "," in cell), None)
+            # Semicolons are what spreadsheets write where the point separates thousands.
+            marks = {",", "."} if table.delimiter == ";" else {","}
+            doubtful = next((cell for cell in given[index] if marks & {*cell}), None)
             if doubtful and len(certain) != 1 and table.delimiter != ",":
                 line = table.lines[tidy[index].index(doubtful)]
                 raise InputError(
                     f"{name}:{line}: {doubtful!r} in column {table.columns[index]!r} could have a "
-                    "decimal comma or a thousands separator; save the numbers without separators"
+                    "decimal comma or point, or a thousands separator; "
+                    "save the numbers without thousands separators"
                 )
             points = {","} if certain == {","} and table.delimiter != "," else {"."}
         numbers = _numbers(tidy[index], points.pop()) if points else None
         texts = [cell if cell.strip() else None for cell in columns[index]]
         typed.append(numbers or ("TEXT", texts))
     return typed
+
+
+def doubts(table: Table, types: Sequence[str], name: str) -> list[str]:
+    """What was read as it stands, but may not give the sums and orders that the user expects."""
+    found = []
+    for index, (title, sql_type) in enumerate(zip(table.columns, types, strict=True)):
+        cells = [row[index].strip() for row in table.rows if row[index].strip()]
+        amounts = sum(bool(_AMOUNT(cell)) for cell in cells)
+        odd = next((c for c in cells if not _NUMBERS["."](c) and not c.isdigit()), None)
+        if sql_type == "TEXT" and odd and amounts > 0.6 * len(cells):
+            found.append(f"{name}: column {title!r} is read as text, because of {odd[:30]!r}")
+    if table.rows and any(_TOTAL(cell.strip()) for cell in table.rows[-1][:2]):
+        found.append(f"{name}: the last row looks like a total, and is read as data")
+    return found
 
 
 def _numbers(cells: list[str], point: str) -> tuple[str, list[Any]] | None:

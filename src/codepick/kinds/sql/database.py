@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...formats.tables import read_table
 from ...hashing import digest
 from ...problem import Task
-from .columns import typed_columns
+from .columns import doubts, typed_columns
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Database:
     spec: dict[str, Any]
     """What the sandbox needs in order to open it."""
     readable: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def open_database(task: Task) -> Database:
@@ -39,7 +40,9 @@ def open_database(task: Task) -> Database:
     files = given if isinstance(given, dict) else {given.stem: given}
     stamps = [(name, _stamp(path)) for name, path in files.items()]
     tables = [_csv_table(name, files[name], stamp) for name, stamp in stamps]
-    return Database("database", digest(stamps), {"tables": tables})
+    spec = {"tables": [table[:3] for table in tables]}
+    doubtful = tuple(warning for table in tables for warning in table[3])
+    return Database("database", digest(stamps), spec, warnings=doubtful)
 
 
 def _stamp(path: Path) -> tuple[object, ...]:
@@ -70,7 +73,9 @@ def quoted(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=16)
-def _csv_table(name: str, path: Path, _stamp: object) -> tuple[str, str, list[tuple[Any, ...]]]:
+def _csv_table(
+    name: str, path: Path, _stamp: object
+) -> tuple[str, str, list[tuple[Any, ...]], list[str]]:
     table = read_table(path)
     types, values = zip(*typed_columns(table, str(path)), strict=True)
     columns: dict[str, str] = {}
@@ -83,4 +88,5 @@ def _csv_table(name: str, path: Path, _stamp: object) -> tuple[str, str, list[tu
         f"CREATE TABLE {quoted(name)} ({', '.join(columns.values())})",
         f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * len(columns))})",
         list(zip(*values, strict=True)),
+        doubts(table, types, path.name),
     )

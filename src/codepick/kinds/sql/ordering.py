@@ -37,14 +37,19 @@ def allowed_orders(query: str, result: Rows, run: Callable[[str], Rows | Result]
         return strict_order(result.rows)
     if isinstance(keyed, Result):
         return strict_order(result.rows)
+    no_case = "nocase" in tree.args["order"].sql().lower()
     tiers, start, end = [], 0, skipped + len(result.rows)
-    for _, tied in groupby(keyed.rows, lambda row: [row[at] for at in keys]):
+    for _, tied in groupby(keyed.rows, lambda row: [_fold(row[at], no_case) for at in keys]):
         rows = [row[: len(result.columns)] for row in tied]
         if (size := min(start + len(rows), end) - max(start, skipped)) > 0:
             tiers.append(Tier(size, rows))
         start += len(rows)
     # Extra columns can change what DISTINCT keeps, so the reference must fit its own tiers.
     return tiers if matches(result.rows, tiers, None) else strict_order(result.rows)
+
+
+def _fold(key: Any, no_case: bool) -> Any:
+    return key.lower() if no_case and isinstance(key, str) else key
 
 
 def _offset(tree: Any) -> int:

@@ -50,6 +50,7 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         super().__init__(kind.task, sandbox, kind.settings)
         self._kind, self._database = kind, open_database(kind.task)
         self._rule, self._tolerance = kind.task.compare.rule, answers.Tolerance(kind.task.compare)
+        self.warnings += self._database.warnings
         self._connections = Connections(sandbox, self._database)
 
     @property

@@ -16,15 +16,20 @@ _PRINTS = re.compile(r"\bprint\(|\bstdout\b").search
 _DEFINES = re.compile(r"^(?:def|import|from|class) ", re.MULTILINE).search
 
 
+def _is_whole(code: str) -> bool:
+    return bool(_READS(code) and _PRINTS(code))
+
+
 class StdioKind(PythonKind):
     name = "stdio"
     rules = ("exact", "ignore-case")
     test_forms = (StdioTest,)
 
     def extract(self, text: str) -> PythonProgram:
-        return self.finish(*whole.extract(text, [_READS, _PRINTS, _DEFINES]))
+        return self.finish(*whole.extract(text, [_is_whole, _PRINTS, _READS, _DEFINES]))
 
     def runner(self, sandbox: Sandbox) -> StdioRunner:
+        whole.check_setup(sandbox, self)
         return StdioRunner(self, sandbox)
 
     def prompt_examples(self) -> list[Test]:
