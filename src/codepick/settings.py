@@ -22,7 +22,7 @@ class Options(TypedDict, total=False):
     """Keyword arguments of every call that runs programs."""
 
     workers: int | None
-    """Programs run at once. The default is one for each usable core."""
+    """Programs run at once. The default is one more than the usable cores."""
     timeout: float
     """The most CPU seconds for one test. The default is 3."""
     memory: int | str
@@ -63,7 +63,8 @@ class Settings:
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(known)}")
         values: dict[str, Any] = dict(options)
         if values.get("workers") is None:
-            values["workers"] = usable_cores()
+            # A run spends part of its time waiting for codepick, which would leave a core idle.
+            values["workers"] = usable_cores() + 1
         if "memory" in values:
             values["memory"] = parse_size(values["memory"])
         return cls(**values)

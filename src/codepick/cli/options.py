@@ -56,7 +56,7 @@ _RUN = "Running programs"
 
 def _options(
     workers: Annotated[
-        int | None, flag(_RUN, "Programs to run at once. By default, one a core.", metavar="N")
+        int | None, flag(_RUN, "Programs to run at once. By default, cores + 1.", metavar="N")
     ] = None,
     timeout: Annotated[float, flag(_RUN, "The most CPU time for one test.", metavar="SECONDS")] = 3,
     memory: Annotated[str, flag(_RUN, "The most memory for one program.", metavar="SIZE")] = "1GB",

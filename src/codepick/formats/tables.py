@@ -106,7 +106,7 @@ def _fit(text: str, delimiter: str) -> tuple[bool, float, int]:
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda w: (widths[w], w), default=1)
     # Under a one-word header, "Smith; J" is a value.
-    spaced = all(cell.startswith(" ") for row in rows[1:] for cell in row.cells[1:])
+    spaced = text.count(delimiter) == text.count(f"{delimiter} ")
     if rows and len(rows[0].cells) == 1 and spaced and delimiter != ",":
         return False, 0.0, 0
     return width > 1, round(widths[width] / max(len(rows), 1), 2), width

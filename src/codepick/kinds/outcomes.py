@@ -27,6 +27,11 @@ def is_timeout(reply: str) -> bool:
     return reply.startswith('["timeout"')
 
 
+def did_not_load(reply: str) -> bool:
+    """Such an error has no ancestry, since no test may catch it."""
+    return reply.startswith('["error"') and reply.endswith(',""]')
+
+
 def read(reply: str) -> list[Any] | Result:
     """The fields after "ok", or else the failure."""
     try:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .. import outcomes
 from ..base import Attempt, Result
 from ..python.program import PythonProgram
 from .cases import CodeCase, FunctionCase, Step, ValueCase
+from .course import Course
 from .host import Host
 from .judging import Finding
 
@@ -92,7 +94,10 @@ class FunctionAttempt(Attempt[FunctionCase]):
                 result = _remember(case, reply, self._runner.compare(case, reply))
             elif isinstance(case, CodeCase):
                 may_pass = case.test.catches or reply.startswith('["ok"')
-                if case.plan[0] == "step" and may_pass and not _ends_the_test(reply):
+                shortcut = case.test.shortcut if case.plan[0] == "step" else None
+                if finding := shortcut and shortcut.finding(reply):
+                    result = _remember(case, reply, self._conclude(finding, reply))
+                elif case.plan[0] == "step" and may_pass and not _ends_the_test(reply):
                     open_questions.setdefault(case.suite, []).append((len(results), case, reply))
                 else:
                     result = _remember(case, reply, self._without_judge(case, reply))
@@ -146,12 +151,16 @@ class FunctionAttempt(Attempt[FunctionCase]):
         replies: list[str] = []
 
         def perform(step: list[Any]) -> str | None:
-            replies[:] = [self._host.step(step, limit, first=not replies)]
-            return None if _ends_the_test(replies[0]) else replies[0]
+            replies.append(self._host.step(step, limit, first=not replies))
+            return None if _ends_the_test(replies[-1]) else replies[-1]
 
-        finding = case.suite.judges.drive(case.test.request(borrowed), perform)
+        # Only this program's test borrows these names, so its course says nothing of another's.
+        course = Course() if borrowed else case.course
+        finding = course.follow(
+            perform, partial(case.suite.judges.drive, case.test.request(borrowed))
+        )
         self._host.end_test(limit)
-        last = replies[0] if replies else ""
+        last = replies[-1] if replies else ""
         if _ends_the_test(last):
             return self._runner.observe(last)
         if finding == ["live"]:
@@ -171,7 +180,7 @@ class FunctionAttempt(Attempt[FunctionCase]):
 def _ends_the_test(reply: str) -> bool:
     """Whether the program failed in a way that no test may catch, as by not loading at all."""
     if reply.startswith('["error"'):
-        return reply.endswith(',""]')
+        return outcomes.did_not_load(reply)
     return bool(reply) and not reply.startswith('["ok"')
 
 

@@ -14,6 +14,7 @@ from ...guest.values import UnencodableError, dumps, dumps_call
 from ...hashing import digest
 from ...problem import CallInput, CallTest
 from ..base import Case, Result, size_of
+from .course import Course
 from .judging import Finding, Judges
 from .testcode import TestCode
 
@@ -48,6 +49,7 @@ class CodeCase(FunctionCase):
     suite: Suite = field(kw_only=True)
     plan: Finding = field(default_factory=lambda: ["live"])
     """What the test does up to its first step."""
+    course: Course = field(default_factory=Course)
 
 
 class Suite:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...lazy import lazy
 from ...sandbox import Process, Sandbox, Service
-from ..outcomes import is_timeout, reply_for
+from ..outcomes import did_not_load, is_timeout, reply_for
 from ..python.program import IMPORT_SECONDS, PythonProgram
 from ..python.syntax import bytecode
 from .testcode import SEEDED_MODULES, TestCode
@@ -33,6 +33,7 @@ class Host:
             "absent": program.absent,
         }
         self._process: Process | None = None
+        self._unloadable = ""
 
     @lazy
     def _code(self) -> CodeType | str:
@@ -43,9 +44,10 @@ class Host:
         self.close()
         if isinstance(self._code, str):
             return self._code
+        threads = self._program.may_start_threads or plain != self._program.plain
         if self._program.absent:
             imports = []  # loading will fail, so no slow import is worth waiting for
-        process = self._process = self._sandbox.start(_SERVICE, imports=imports, threads=not plain)
+        process = self._process = self._sandbox.start(_SERVICE, imports=imports, threads=threads)
         spec = self._spec | {
             "code": self._code,
             "imports": [name for name in imports if name not in _PRELOADED],
@@ -61,6 +63,8 @@ class Host:
 
     def _ask(self, verb: str, limit: float, payload: Any, tests: int = 1) -> list[str]:
         """At least one reply. If the process died, the last says how."""
+        if self._unloadable:
+            return [self._unloadable] * tests
         if not (self._process and self._process.usable):
             if verb == "next":
                 return [reply_for(None)]
@@ -70,6 +74,13 @@ class Host:
         request = (verb, limit, payload)
         lines, ending = self._process.ask(request, limit, tests=tests, resume=verb == "next")
         replies = [line.decode(errors="replace") for line in lines]
+        if (
+            replies
+            and verb == "calls"
+            and payload[0][1] == self._spec["entry"]
+            and did_not_load(replies[0])
+        ):
+            self._unloadable = replies[0]
         # A spool that earlier replies helped to fill is no fault of the next one.
         crowded_out = replies and ending and ending.status == "memory"
         if len(replies) < tests and (ending or not replies) and not crowded_out:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 import textwrap
 from collections.abc import Container
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from ..python import syntax
 from ..python.program import first_absent
 from ..python.source import USUAL_IMPORTS, Source, merge_imports
 from ..replies import unix_lines
+from .shortcut import Shortcut, find_shortcut
 from .suite import guarded_checks, needs_pytest, suite_members
 
 _SHARES_PROCESS = re.compile(
@@ -45,6 +47,7 @@ class TestCode:
     """Names that only a candidate could supply."""
     mentions: frozenset[str] = frozenset()
     """Its capitalised names, and `seed` if it seeds a generator that the candidate may share."""
+    shortcut: Shortcut | None = None
     beside: bool = False
     catches: bool = True
     """It may be waiting for an exception. A bare assert is not."""
@@ -73,6 +76,7 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
     source = Source.of(text) or Source.of(textwrap.dedent(text))
     if source is None:
         return TestCode(text, text)
+    source = _without_idle_imports(source)
     found = source.survey
     text, preamble = source.text, [checker.text] if checker else []
     by_pytest = False
@@ -96,7 +100,7 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
     surveys = [found, *(extra.survey for extra in extras if extra)]
     aliases = _aliases(source, entry) if found.imports else []
     imports = {name for part in surveys for name in part.imports if not name.startswith(".")}
-    absent = None if found.plain else first_absent(source, provided=aliases)
+    absent = first_absent(source, provided=aliases)
     return TestCode(
         text,
         found.key,
@@ -108,10 +112,36 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
         free=free - USUAL_IMPORTS.keys() - {"candidate"},
         mentions=frozenset(n for n in found.used if n[0].isupper())
         | {*re.findall(r"\.(seed)\(", text)},
+        shortcut=find_shortcut(source)
+        if found.used == {entry} and text.count(entry) == 1
+        else None,
         beside=not only_asserts and _needs_one_process(source, entry, helpers),
         absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
+
+
+def _without_idle_imports(source: Source) -> Source:
+    """A model's test often trails off into the imports of another file, some of them slow."""
+    if syntax.STATELESS_MODULES.issuperset(source.survey.imports):
+        return source
+    lines = list(source.lines)
+    for statement in source.tree.body:
+        if isinstance(statement, ast.Import | ast.ImportFrom) and not statement.col_offset:
+            packages = [name.partition(".")[0] for name in syntax.survey(statement).imports]
+            idle = source.survey.used.isdisjoint(names := syntax.binds(statement))
+            alone = "\n".join(lines[at] for at in syntax.line_span(statement)).count(";") == 0
+            third_party = all(p and p not in sys.stdlib_module_names for p in packages)
+            if (
+                idle
+                and alone
+                and "*" not in names
+                and third_party
+                and all(map(is_installed, packages))
+            ):
+                for at in syntax.line_span(statement):
+                    lines[at] = ""
+    return Source.of("\n".join(lines)) or source
 
 
 def _blank_runners(source: Source) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
@@ -27,6 +28,12 @@ class PythonProgram(Program):
     absent: tuple[str, int] | None = None
     """The first package that it always imports and that seems not to be installed, and the line."""
 
+    @property
+    def may_start_threads(self) -> bool:
+        """Some packages start one as they are imported."""
+        packages = {name.partition(".")[0] for name in self.imports}
+        return not (self.plain and packages <= sys.stdlib_module_names)
+
 
 class PythonKind(Kind):
     language = "python"
@@ -50,7 +57,7 @@ class PythonKind(Kind):
             imports=tuple(sorted({*found.imports, *setup.imports})),
             plain=found.plain and setup.plain,
             names=frozenset(source.names),
-            absent=None if found.plain else first_absent(source),
+            absent=first_absent(source),
         )
 
     def watched(self, program: Program) -> Program | None:
@@ -62,6 +69,8 @@ class PythonKind(Kind):
 
 
 def first_absent(source: Source, provided: Container[str] = ()) -> tuple[str, int] | None:
+    if syntax.STATELESS_MODULES.issuperset(source.survey.imports):
+        return None
     for statement in source.tree.body:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for name in syntax.survey(statement).imports:

@@ -92,7 +92,7 @@ class Survey:
 
 def survey(tree: ast.AST) -> Survey:
     shape: list[Any] = []
-    used, bound, imports = set[str](), set[str](), set[str]()
+    used, bound, imports = set[str](), set[str](), dict[str, set[str]]()
     plain = True
     stack: list[Any] = [tree]
     while stack:
@@ -114,7 +114,9 @@ def survey(tree: ast.AST) -> Survey:
             stack += [getattr(node, field, None) for field in kind._fields]
             if kind in _NOTEWORTHY:
                 plain &= _note(node, bound, imports)
-    plain = plain and imports <= STATELESS_MODULES and not used & _REFLECTIVE
+    # A module that is imported but never mentioned again cannot be changed either.
+    in_use = {module for module, names in imports.items() if "*" in names or names & used}
+    plain = plain and in_use <= STATELESS_MODULES and not used & _REFLECTIVE
     return Survey(digest(shape), frozenset(used), frozenset(bound), tuple(sorted(imports)), plain)
 
 
@@ -123,7 +125,7 @@ _CAPTURES = (ast.MatchAs, ast.MatchStar)
 _NOTEWORTHY = frozenset({ast.Attribute, ast.arg, ast.Import, ast.ImportFrom, *_NAMED, *_CAPTURES})
 
 
-def _note(node: Any, bound: set[str], imports: set[str]) -> bool:
+def _note(node: Any, bound: set[str], imports: dict[str, set[str]]) -> bool:
     """Record what the node binds and imports, and say whether it leaves the program plain."""
     if isinstance(node, ast.Attribute):
         private = node.attr.startswith("_") and node.attr not in ("__name__", "__init__")
@@ -133,9 +135,11 @@ def _note(node: Any, bound: set[str], imports: set[str]) -> bool:
     elif isinstance(node, ast.Import | ast.ImportFrom):
         bound.update(imported_names(node))
         if isinstance(node, ast.Import):
-            imports.update(alias.name for alias in node.names)
+            for alias, name in zip(node.names, imported_names(node), strict=True):
+                imports.setdefault(alias.name, set()).add(name)
         else:
-            imports.add("." * node.level + (node.module or ""))
+            module = "." * node.level + (node.module or "")
+            imports.setdefault(module, set()).update(imported_names(node))
             return not any(a.name.startswith("_") or a.name in _WAYS_OUT for a in node.names)
     elif node.name:
         bound.add(node.name)

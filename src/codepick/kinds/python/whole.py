@@ -88,7 +88,7 @@ def run_whole(
         "imports": imports,
         "import_seconds": IMPORT_SECONDS,
     }
-    threads = not program.plain
+    threads = program.may_start_threads
     with sandbox.start(_SERVICE, imports=imports, threads=threads, streams=streams) as process:
         if not spec["prepare"]:
             process.tell(spec)
