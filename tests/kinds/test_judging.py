@@ -318,7 +318,7 @@ def test_randomness_and_hashing_are_the_same_on_every_run():
         ("def f(): yield 1", "import types\nassert isinstance(f(), types.GeneratorType)"),
         (
             "import random\ndef f(): return random.random()",
-            "random.seed(42)\nassert f() == random.Random(42).random()",
+            "r = random.Random(42)\nrandom.seed(42)\na, b = f(), f()\nrandom.seed(42)\nassert [a, b, f()] == [r.random(), r.random(), a]",
         ),
         ("def f(d): return d['new']", "assert f(collections.defaultdict(int)) == 0"),
         ("def f(d): return d.maxlen", "assert f(collections.deque(maxlen=2)) == 2"),

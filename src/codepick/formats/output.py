@@ -20,7 +20,12 @@ STANDARD_OUTPUT = "-"
 
 def json_line(record: Any) -> str:
     """ASCII, so that no terminal, locale or lone surrogate can change it."""
-    return json.dumps(record, default=str) + "\n"
+    try:
+        return json.dumps(record, default=str, allow_nan=False) + "\n"
+    except ValueError:
+        # Only `meta` can hold a NaN or an infinity, which JSON cannot.
+        text = json.dumps(record, default=str)
+        return json.dumps(json.loads(text, parse_constant=lambda _: None)) + "\n"
 
 
 @contextmanager

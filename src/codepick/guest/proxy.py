@@ -10,7 +10,7 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from . import mutation, records
-from .values import UnencodableError, decoder, dumps_call
+from .values import UnencodableError, decoder, dumps, dumps_call
 
 # Asked of the candidate's own object, these would send it the expected value and trust its answer.
 _PREDICATES = frozenset(
@@ -43,6 +43,7 @@ class Line:
         self.interrupted: list[Any] | None = None
         self.raised: list[tuple[BaseException, list[Any]]] = []
         self.steps = 0
+        self._shared_states = ""
 
     def interrupt(self, *reason: Any) -> Interrupt:
         self.interrupted = self.interrupted or list(reason)
@@ -134,8 +135,19 @@ class Line:
         return error
 
     def share_generators(self, target: str | int) -> None:
-        python, numpy = (sys.modules.get(name) for name in ("random", "numpy.random"))
-        self.step("seed", target, python and python.getstate(), numpy and numpy.get_state())
+        """Pass on the test's random state, unless it has not been touched since the last time."""
+        generators = [sys.modules.get(name) for name in ("random", "numpy.random")]
+
+        def states() -> list[Any]:
+            python, numpy = generators
+            return [python and python.getstate(), numpy and numpy.get_state()]
+
+        if dumps(states()) != self._shared_states:
+            self.step("seed", target, *states())
+            # One draw, so that seeding again with the same number counts as a change.
+            for generator in filter(None, generators):
+                generator.random()
+            self._shared_states = dumps(states())
 
     def shared_class(self, name: str) -> type | None:
         found = self.names.get(name) if name in self._shared else None
