@@ -15,6 +15,7 @@ SandboxMode = Literal["auto", "none"]
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _LEAST_MEMORY = 16 << 20
+_MOST_MEMORY = 1 << 50
 _LONGEST_TIMEOUT = 86_400
 
 
@@ -22,7 +23,7 @@ class Options(ModelOptions, total=False):
     """Keyword arguments of every call that runs programs."""
 
     workers: int | None
-    """Programs run at once. The default is one for each usable core."""
+    """Programs run at once. The default is one more than the usable cores."""
     timeout: float
     """The most CPU seconds for one test. The default is 3."""
     memory: int | str
@@ -64,7 +65,8 @@ class Settings:
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(known)}")
         values: dict[str, Any] = dict(options)
         if values.get("workers") is None:
-            values["workers"] = usable_cores()
+            # A run spends part of its time waiting for codepick, which would leave a core idle.
+            values["workers"] = usable_cores() + 1
         if "memory" in values:
             values["memory"] = parse_size(values["memory"])
         models = ModelSettings.taken_from(values)
@@ -82,6 +84,8 @@ class Settings:
             raise InputError(
                 f"memory must be at least 16MB, not {self.memory} bytes; give a unit, as in 512MB"
             )
+        if self.memory > _MOST_MEMORY:
+            raise InputError("memory must be at most 1024TB")
         if not isinstance(self.seed, int):
             raise InputError(f"seed must be a whole number, not {self.seed!r}")
         if self.sandbox not in ("auto", "none"):

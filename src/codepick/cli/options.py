@@ -57,7 +57,7 @@ _RUN = "Running programs"
 
 def _options(
     workers: Annotated[
-        int | None, flag(_RUN, "Programs to run at once. By default, one a core.", metavar="N")
+        int | None, flag(_RUN, "Programs to run at once. By default, cores + 1.", metavar="N")
     ] = None,
     timeout: Annotated[float, flag(_RUN, "The most CPU time for one test.", metavar="SECONDS")] = 3,
     memory: Annotated[str, flag(_RUN, "The most memory for one program.", metavar="SIZE")] = "1GB",
@@ -112,13 +112,14 @@ def _task(
         flag(_TASK, "An SQLite file, a .sql script, or a CSV file for each table.", metavar="FILE"),
     ] = None,
 ) -> dict[str, Any]:
-    """The fields of a problem that these flags give."""
+    """The fields of a problem that these flags give, with the files that were read as `files`."""
     from ..formats import sources
 
     fields: dict[str, Any] = {"prompt": prompt, "kind": kind, "entry_point": entry_point}
     for name, paths in (("tests", tests), ("examples", examples)):
         fields[name] = paths and [test for path in paths for test in sources.read_tests(path)]
     fields |= sources.database_fields(database) if database else {}
+    fields["files"] = [*(tests or ()), *(examples or ()), *(database or ())]
     return {name: value for name, value in fields.items() if value}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
@@ -27,6 +28,12 @@ class PythonProgram(Program):
     absent: tuple[str, int] | None = None
     """The first package that it always imports and that seems not to be installed, and the line."""
 
+    @property
+    def may_start_threads(self) -> bool:
+        """Some packages start one as they are imported."""
+        packages = {name.partition(".")[0] for name in self.imports}
+        return not (self.plain and packages <= sys.stdlib_module_names)
+
 
 class PythonKind(Kind):
     language = "python"
@@ -50,7 +57,7 @@ class PythonKind(Kind):
             imports=tuple(sorted({*found.imports, *setup.imports})),
             plain=found.plain and setup.plain,
             names=frozenset(source.names),
-            absent=None if found.plain else first_absent(source),
+            absent=first_absent(source),
         )
 
     def watched(self, program: Program) -> Program | None:
@@ -62,6 +69,8 @@ class PythonKind(Kind):
 
 
 def first_absent(source: Source, provided: Container[str] = ()) -> tuple[str, int] | None:
+    if syntax.STATELESS_MODULES.issuperset(source.survey.imports):
+        return None
     for statement in source.tree.body:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for name in syntax.survey(statement).imports:
@@ -72,7 +81,11 @@ def first_absent(source: Source, provided: Container[str] = ()) -> tuple[str, in
 
 
 def checker_source(text: str) -> Source:
-    if "check" not in trusted_source(text, "compare.checker").names:
+    source = trusted_source(text, "compare.checker")
+    takes = {s.name: s.args for s in source.tree.body if isinstance(s, ast.FunctionDef)}.get(
+        "check"
+    )
+    if "check" not in source.names or (takes and len(takes.args) != 3 and not takes.vararg):
         raise InputError("compare.checker: it must define check(input, expected, actual)")
     return trusted_source(f"{text}\n__checker__ = check", "compare.checker")
 
@@ -81,5 +94,5 @@ def trusted_source(text: str, field: str) -> Source:
     """Source that the problem gives, whose faults are therefore the problem's."""
     tree = syntax.try_parse(text)
     if isinstance(tree, SyntaxError):
-        raise InputError(f"{field}: not valid Python, at line {tree.lineno}: {tree.msg}")
+        raise InputError(f"{field}: not valid Python, at line {tree.lineno or 1}: {tree.msg}")
     return Source(text, tree)
