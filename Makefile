@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint install-models
+.PHONY: demo test lint
 
 demo: $(VENV)/.core
 	$(BIN)/codepick demo

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from itertools import combinations
 
+import numpy as np
+
 from .kinds.base import Result
 from .methods.base import Scores
 from .results import Group
@@ -19,9 +21,9 @@ def leading_groups(scores: Scores) -> tuple[Group, ...]:
         return ()
     marks = table.behaviours if scores.by_value else table.passed
     members: dict[Hashable, list[int]] = {}
-    for candidate, score in enumerate(scores.values.tolist()):
-        members.setdefault((score, marks[candidate].tobytes()), []).append(candidate)
-    groups = sorted(members.values(), key=lambda group: -scores.values[group[0]])[:MOST_GROUPS]
+    for candidate in np.argsort(-scores.values, kind="stable").tolist():
+        members.setdefault(marks[candidate].tobytes(), []).append(candidate)
+    groups = list(members.values())[:MOST_GROUPS]
     telling = _telling_cases([marks[group[0]].tolist() for group in groups])
     return tuple(
         Group(

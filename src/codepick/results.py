@@ -10,7 +10,7 @@ from .kinds.base import Status
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """Candidates that behaved alike and scored alike."""
+    """Candidates that behaved alike, best first. The score is that of the first."""
 
     candidates: tuple[int, ...]
     score: float

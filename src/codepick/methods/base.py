@@ -81,7 +81,12 @@ class Method(BaseModel):
         in_groups = upper.grouped is not None and upper.grouped.any()
         grouped[kept] = upper.grouped if in_groups else True
         whole = self.score_all(evidence) if upper.basis else upper
-        return Scores(values, grouped, whole.basis or basis, whole.by_value)
+        # Where the filter told candidates apart, it is no longer true that they all tie.
+        warning = upper.warning and f"among those that the filter kept: {upper.warning}"
+        by_value = whole.by_value if whole.basis else False
+        return Scores(
+            values, grouped, whole.basis or basis, by_value, warning if kept.sum() > 1 else None
+        )
 
 
 def row_groups(matrix: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
