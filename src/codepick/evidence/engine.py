@@ -94,6 +94,7 @@ class Engine:
         self._problems.shutdown(wait=False, cancel_futures=True)
         self._programs.shutdown()
         self._problems.shutdown()
+        self.sandbox.close()
         self.cache.close()
 
     def __enter__(self) -> Engine:

@@ -117,8 +117,14 @@ class _Climb:
                     ):
                         self._slow.add(program)
                     if result and _is_open(result):
-                        strikes[program] += 1
+                        # If its smallest case is too slow, and valid, the others are too.
+                        hopeless = not strikes[program] and self._is_valid(case)
+                        strikes[program] += PATIENCE if hopeless else 1
                         self._exhausted |= {(program, twin) for twin in self._twins(case)}
+
+    def _is_valid(self, case: int) -> bool:
+        cells = (row[twin] for twin in self._twins(case) for row in self._rows)
+        return self._graded and any(cell and cell.status == "pass" for cell in cells)
 
     def _twins(self, case: int) -> list[int]:
         return [i for i, subject in enumerate(self._subjects) if subject == self._subjects[case]]

@@ -56,7 +56,8 @@ class LocalModel:
             from .torch.network import Network
         except ImportError as error:
             raise UnusableModelError(
-                f"local models need torch and transformers ({error}): pip install 'codepick[local]'"
+                f"local models need the extra `local` ({error}): "
+                "pip install torch transformers accelerate"
             ) from None
         return Network(self.name, self._device, self._dtype)
 

@@ -7,12 +7,13 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ..errors import NoSandboxError
 from .interpreter import is_installed
 from .process import Process
+from .stock import ProcessStock
 from .watch import FILE_BYTES
 from .worker import CHOICES, Worker
 
@@ -115,8 +116,25 @@ class Sandbox:
     ) -> None:
         self._confine, self._memory, self._landlock_version = confine, memory, landlock_version
         self._most_heavy = 2 * workers + 2
+        self._most_stocks = workers + 1  # as many as there are problems under way
         self.cancelled = threading.Event()
         self.landlock: int | None = None
+        self._stocks: dict[str, ProcessStock] = {}
+        self._lock = threading.Lock()
+
+    def stock(self, key: str, start: Callable[[], Process]) -> ProcessStock:
+        """Children that keep no state, and so may serve several problems. The latest few stay."""
+        with self._lock:
+            found = self._stocks.pop(key) if key in self._stocks else ProcessStock(start)
+            self._stocks[key] = found
+            if len(self._stocks) > self._most_stocks:
+                self._stocks.pop(next(iter(self._stocks))).close()
+        return found
+
+    def close(self) -> None:
+        with self._lock:
+            while self._stocks:
+                self._stocks.popitem()[1].close()
 
     def start(
         self,

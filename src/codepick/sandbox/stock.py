@@ -14,6 +14,7 @@ class ProcessStock:
         self._start = start
         self._idle: list[Process] = []
         self._lock = threading.Lock()
+        self._closed = False
 
     @contextmanager
     def borrow(self) -> Iterator[Process]:
@@ -22,14 +23,14 @@ class ProcessStock:
         process = process or self._start()
         with process.closed_on_error():
             yield process
-        if process.usable:
-            with self._lock:
+        with self._lock:
+            if process.usable and not self._closed:
                 self._idle.append(process)
-        else:
-            process.close()
+                return
+        process.close()
 
     def close(self) -> None:
         with self._lock:
-            idle, self._idle = self._idle, []
+            idle, self._idle, self._closed = self._idle, [], True
         for process in idle:
             process.close()

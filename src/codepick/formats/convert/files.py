@@ -146,7 +146,7 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
         from pyarrow import parquet
     except ImportError:
         raise InputError(
-            f"{path}: Parquet needs pyarrow: pip install 'codepick[parquet]'"
+            f"{path}: Parquet needs the extra `parquet`: pip install pyarrow"
         ) from None
     try:
         with parquet.ParquetFile(path) as file:

@@ -78,8 +78,8 @@ class SqlKind(Kind):
             f"SELECT t.name, t.sql, c.name FROM (SELECT name, sql FROM sqlite_master WHERE {_OWN}) "
             "AS t, pragma_table_info(t.name) AS c"
         )
-        with closing(Connections(sandbox, open_database(self.task))) as connections:
-            found = connections.query(query, _SCHEMA_SECONDS)
+        with closing(sandbox):
+            found = Connections(sandbox, open_database(self.task)).query(query, _SCHEMA_SECONDS)
         if isinstance(found, Result):
             raise InputError(f"database: cannot read its schema: {cause(found)}")
         return found.rows

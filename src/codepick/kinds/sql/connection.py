@@ -6,7 +6,7 @@ import json
 from typing import Any, NamedTuple
 
 from ...errors import InputError
-from ...sandbox import Process, ProcessStock, Sandbox, Service
+from ...sandbox import Process, Sandbox, Service
 from .. import outcomes
 from ..base import Result
 from .database import Database
@@ -27,7 +27,7 @@ class Rows(NamedTuple):
 class Connections:
     def __init__(self, sandbox: Sandbox, database: Database) -> None:
         self._sandbox, self._database = sandbox, database
-        self._stock = ProcessStock(self._open)
+        self._stock = sandbox.stock(database.identity, self._open)
         self._replies = outcomes.Replies()
 
     def _open(self) -> Process:
@@ -54,9 +54,6 @@ class Connections:
             return fields
         columns, rows = fields
         return Rows(columns, [_row(row) if list in map(type, row) else tuple(row) for row in rows])
-
-    def close(self) -> None:
-        self._stock.close()
 
 
 def _row(cells: list[Any]) -> Row:

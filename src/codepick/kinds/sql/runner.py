@@ -57,9 +57,6 @@ class SqlRunner(StepwiseRunner[SqlCase]):
     def context(self) -> object:
         return self._database.identity
 
-    def close(self) -> None:
-        self._connections.close()
-
     def inputs(self, inputs: Sequence[Input]) -> list[SqlCase]:
         return [SqlCase("rows", lambda: "result", 0)]
 
