@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar, Unpack, cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack, cast
 
 from . import pipeline
-from .errors import CodepickError, CodepickWarning, InputError, SetupError
-from .evaluation.scoreboard import Scoreboard
+from .errors import CodepickWarning
 from .evidence.engine import Engine
-from .formats.pool import Entry, Pool, entries
 from .formats.text import FilePath
 from .methods import parse_method
 from .problem import Candidate, KindName, Problem
-from .results import Evaluation, Failure, Grading, Ranking, Verdict
-from .sandbox import CancelledError
+from .results import Ranking, Verdict
 from .settings import Options, Settings
 
-R = TypeVar("R")
 Candidates = Iterable[str | Candidate | Mapping[str, Any]]
 Tests = str | Iterable[str | Mapping[str, Any]]
-USUAL_KS = (1, 2, 10)
 
 
 class Arguments(Options, total=False):
@@ -75,7 +70,7 @@ def rank(
     problem, settings = _split(prompt, candidates, arguments, tests=tests)
     chosen = parse_method(method)
     with Engine(settings) as engine:
-        ranking = pipeline.rank_problem(problem, method, chosen, engine)
+        ranking = pipeline.rank_problem(problem, engine, method, chosen)
     _warn(ranking.warnings)
     return ranking
 
@@ -97,73 +92,3 @@ def check(
         grading = pipeline.check_problem(problem, engine)
     _warn(grading.warnings)
     return grading.verdicts
-
-
-def over_pool(
-    pool: Pool, settings: Settings, work: Callable[[Problem, Engine], R]
-) -> Iterator[R | Failure]:
-    """Results in the pool's order. One problem's trouble is a `Failure`, and the rest go on."""
-    with Engine(settings) as engine:
-
-        def handle(entry: Entry | Failure) -> R | Failure:
-            if isinstance(entry, Failure):
-                return entry
-            try:
-                return work(entry.problem, engine)
-            except (SetupError, CancelledError):
-                raise
-            except CodepickError as error:
-                cause = str(error)
-            except Exception as error:
-                cause = f"codepick itself failed, with {type(error).__name__}: {error}"
-            return Failure(id=entry.problem.id, error=f"{entry.origin}: {cause}")
-
-        yield from engine.stream(handle, entries(pool))
-
-
-def rank_pool(
-    pool: Pool, method: str = "auto", **options: Unpack[Options]
-) -> Iterator[Ranking | Failure]:
-    """Rank each problem of a file, or of any iterable, as the results are asked for."""
-    chosen = parse_method(method)
-    return over_pool(
-        pool,
-        Settings.of(options),
-        lambda problem, engine: pipeline.rank_problem(problem, method, chosen, engine),
-    )
-
-
-def check_pool(pool: Pool, **options: Unpack[Options]) -> Iterator[Grading | Failure]:
-    """Grade each problem of a file, or of any iterable, by its `reference`."""
-    return over_pool(pool, Settings.of(options), pipeline.check_problem)
-
-
-def evaluate(
-    pool: Pool,
-    methods: str | Iterable[str] = "auto",
-    *,
-    k: Iterable[int] = (),
-    progress: Callable[[], object] | None = None,
-    **options: Unpack[Options],
-) -> Evaluation:
-    """Compare methods on a pool that has references. `k` adds to the usual 1, 2 and 10.
-
-    `progress` is called once for each problem that is finished.
-    """
-    given = methods.split(",") if isinstance(methods, str) else methods
-    names = [name.strip() for name in given if name.strip()]
-    chosen = {name: parse_method(name).expected() for name in names if name != "oracle"}
-    ks = sorted({*USUAL_KS, *k})
-    if ks[0] < 1:
-        raise InputError(f"k must be 1 or more, not {ks[0]}")
-    settings, board = Settings.of(options), Scoreboard([n for n in names if n != "oracle"])
-    for result in over_pool(
-        pool,
-        settings,
-        lambda problem, engine: pipeline.measure_problem(problem, chosen, ks, engine),
-    ):
-        board.add(result)
-        if progress:
-            progress()
-    signature = {n: v for n, v in vars(settings).items() if n not in ("workers", "cache", "models")}
-    return board.evaluation(settings.seed, signature | settings.models.signature())

@@ -13,6 +13,7 @@ from .evidence.gathering import Evidence, Gatherer
 from .evidence.workbench import Workbench
 from .explanation import leading_groups
 from .kinds import open_kind
+from .learning.opinions import evaluation_warnings
 from .methods.base import Method, Scores
 from .problem import Problem
 from .results import Grading, Ranking, Verdict
@@ -40,12 +41,12 @@ def _warnings(
     return tuple(dict.fromkeys([*found, *bench.engine.take_warnings()]))
 
 
-def rank_problem(problem: Problem, name: str, method: Method, engine: Engine) -> Ranking:
-    return rank_with_scores(problem, name, method, engine)[0]
+def rank_problem(problem: Problem, engine: Engine, name: str, method: Method) -> Ranking:
+    return rank_with_scores(problem, engine, name, method)[0]
 
 
 def rank_with_scores(
-    problem: Problem, name: str, method: Method, engine: Engine
+    problem: Problem, engine: Engine, name: str, method: Method
 ) -> tuple[Ranking, Scores]:
     with _workbench(problem, engine) as bench:
         scores = method.rank(Evidence(Gatherer(bench)))
@@ -59,6 +60,7 @@ def rank_with_scores(
         scores=scores.values.tolist(),
         language=bench.kind.language,
         groups=groups,
+        diagnoses=tuple(scores.diagnoses),
         warnings=_warnings(bench, [scores]),
         meta=problem.meta,
     )
@@ -73,7 +75,7 @@ def check_problem(problem: Problem, engine: Engine) -> Grading:
 
 
 def measure_problem(
-    problem: Problem, methods: Mapping[str, Method], ks: Sequence[int], engine: Engine
+    problem: Problem, engine: Engine, methods: Mapping[str, Method], ks: Sequence[int]
 ) -> Measured:
     with _workbench(problem, engine) as bench:
         grader = Grader(bench, problem.reference)
@@ -85,4 +87,5 @@ def measure_problem(
     solution = problem.reference and problem.reference.solution
     overlaps = bench.kind.overlaps(bench.candidates, solution) if solution else None
     figures = measure(scores, verdicts, ks, ran=grader.runs_programs, overlaps=overlaps)
-    return Measured(figures, _warnings(bench, list(scores.values()), verdicts))
+    warnings = _warnings(bench, list(scores.values()), verdicts)
+    return Measured(figures, (*warnings, *evaluation_warnings(problem, engine)))

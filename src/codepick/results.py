@@ -21,6 +21,18 @@ class Group:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """What a trained ranker predicts of a candidate."""
+
+    probability: float
+    """That it is correct."""
+    fault: str | None = None
+    """The likeliest class, where the ranker tells faults apart."""
+    line: int | None = None
+    feedback: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ranking:
     """The pick for one problem."""
 
@@ -36,13 +48,18 @@ class Ranking:
     language: str = "python"
     groups: tuple[Group, ...] = field(default=(), repr=False)
     """The leading groups, best first."""
+    diagnoses: tuple[Diagnosis, ...] = field(default=(), repr=False)
+    """One for each candidate, where a trained ranker was used."""
     warnings: tuple[str, ...] = ()
     meta: Any = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `--json` prints."""
         names = ("id", "method", "best", "code", "scores", "confidence")
-        return {name: getattr(self, name) for name in names} | _extras(self.warnings, self.meta)
+        record = {name: getattr(self, name) for name in names}
+        if self.diagnoses:
+            record["diagnoses"] = list(map(_given, self.diagnoses))
+        return record | _extras(self.warnings, self.meta)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,11 +71,16 @@ class Verdict:
     """The index of the test that failed."""
     value: str | None = None
     """What the candidate gave, shortened for people to read."""
+    expected: str | None = None
     error: str | None = None
     """The exception's type."""
     message: str | None = None
     line: int | None = None
     """The failing line of the candidate's code, counted from 1."""
+    fault: str | None = None
+    """The class of the failure, such as "index-error" or "wrong-length"."""
+    feedback: str | None = None
+    """The failure in words, for a person or a model to read."""
     isolated: bool = True
     """False where a test needed the candidate's live objects, so that it could have cheated."""
 
@@ -70,7 +92,7 @@ class Verdict:
         return self.passed
 
     def to_dict(self) -> dict[str, Any]:
-        details = {name: value for name, value in asdict(self).items() if value is not None}
+        details = _given(self)
         if self.isolated:
             del details["isolated"]
         return {"passed": self.passed, **details}
@@ -119,6 +141,10 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def _given(record: Any) -> dict[str, Any]:
+    return {name: value for name, value in asdict(record).items() if value is not None}
 
 
 def _extras(warnings: tuple[str, ...], meta: Any) -> dict[str, Any]:

@@ -32,6 +32,8 @@ class Options(ModelOptions, total=False):
     """Seeds sampling, generated inputs and intervals. The default is 0."""
     cache: bool
     """Whether to read and write the cache of runs. The default is True."""
+    cache_dir: str | os.PathLike[str] | None
+    """Where it is kept. The default is CODEPICK_CACHE_DIR, or else the user's cache folder."""
     sandbox: SandboxMode
     """"auto" confines programs or refuses to run them. "none" keeps only the limits."""
     exhaustive: bool
@@ -51,6 +53,7 @@ class Settings:
     memory: int = 1 << 30
     seed: int = 0
     cache: bool = True
+    cache_dir: str | os.PathLike[str] | None = None
     sandbox: SandboxMode = "auto"
     exhaustive: bool = False
     rule: str | None = None
@@ -71,6 +74,11 @@ class Settings:
             values["memory"] = parse_size(values["memory"])
         models = ModelSettings.taken_from(values)
         return cls(**values, models=models)
+
+    def signature(self) -> dict[str, Any]:
+        """What an evaluation's figures depend on."""
+        aside = ("workers", "cache", "cache_dir", "models")
+        return {n: v for n, v in vars(self).items() if n not in aside} | self.models.signature()
 
     def __post_init__(self) -> None:
         if not isinstance(self.workers, int) or self.workers < 1:

@@ -14,18 +14,13 @@ from .errors import CodepickWarning
 from .evidence.engine import Engine
 from .kinds import open_kind
 from .methods import parse_method
-from .methods.base import Method, Scores
-from .methods.baselines import First, Random
+from .methods.base import Scores
 from .methods.likelihood import ByLikelihood, Coder
-from .methods.mbr_bleu import MbrBleu
 from .models import Model, Usage
 from .models.settings import Sampling, SamplingOptions, require_count, require_share
 from .problem import Candidate, Problem
 from .results import Ranking
 from .settings import Options, Settings
-
-# These go by the text of the programs alone.
-_READERS = (ByLikelihood, First, MbrBleu, Random)
 
 
 class SolveArguments(Arguments, SamplingOptions, total=False):
@@ -122,7 +117,7 @@ class Solver:
 
         sampling = self._sampling
         sampler = Sampler(self._problem, sampling, self._settings, engine.models)
-        tests, runs = self._problem.tests, _runs_programs(self._method)
+        tests, runs = self._problem.tests, self._method.runs_programs
         greedy = sampler.greedy() if sampling.greedy else []
         sampled: list[Candidate] = []
         for rounds, wanted in enumerate(self._totals(), 1):
@@ -140,7 +135,7 @@ class Solver:
             found = {"candidates": candidates, "tests": tests, "inputs": inputs}
             problem = sampler.problem.model_copy(update=found)
             self._lend_scorer(engine, candidates)
-            ranking, scores = pipeline.rank_with_scores(problem, self._name, self._method, engine)
+            ranking, scores = pipeline.rank_with_scores(problem, engine, self._name, self._method)
             alike = self._alike(problem, ranking.best, scores)
             agreed = alike > 1 and alike / len(candidates) >= self._enough
             if agreed or sampler.shortfall:
@@ -171,14 +166,10 @@ class Solver:
 
     def _alike(self, problem: Problem, best: int, scores: Scores) -> int:
         """Those that gave the pick's results or, where none were compared, have its program."""
-        if (table := scores.basis) and not isinstance(self._method, _READERS):
+        if (table := scores.basis) and not self._method.reads_only:
             marks = table.behaviours if scores.by_value else table.passed
             # Candidates that all fail have agreed on nothing.
             return int((marks == marks[best]).all(axis=1).sum() * table.passed[best].any())
         kind = open_kind(problem, self._settings)
         programs = [kind.extract(candidate.text) for candidate in problem.candidates]
         return sum(p.parses and p.key == programs[best].key for p in programs)
-
-
-def _runs_programs(method: Method) -> bool:
-    return not isinstance(method, _READERS) or method.executable or method.nontrivial

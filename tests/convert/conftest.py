@@ -5,7 +5,7 @@ import pytest
 from support import json_lines, write_pool
 from typer.testing import CliRunner
 
-from codepick import api
+from codepick import check_pool
 from codepick.cli import app
 from codepick.errors import InputError
 
@@ -26,7 +26,7 @@ class Converted:
 
     def statuses(self):
         """Graded in the sandbox, by problem."""
-        gradings = list(api.check_pool(self.path))
+        gradings = list(check_pool(self.path))
         assert [grading.error for grading in gradings if hasattr(grading, "error")] == []
         return {g.id: [verdict.status for verdict in g.verdicts] for g in gradings}
 

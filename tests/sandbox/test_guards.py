@@ -11,7 +11,7 @@ import time
 import pytest
 from support import ROOT, codepick, function, json_lines, verdict, write_pool
 
-from codepick.evidence import engine
+from codepick.evidence import conditions
 from codepick.sandbox import Sandbox
 
 # Reaches `os` without looking as if it could, so that it runs under the lighter confinement.
@@ -21,7 +21,7 @@ DISGUISED = "import typing\nos = typing.get_type_hints(type('A', (), {'__annotat
 @pytest.fixture(params=[None, 1, 3], ids=["latest", "landlock-1", "landlock-3"])
 def landlock_version(request, monkeypatch):
     monkeypatch.setattr(
-        engine, "Sandbox", functools.partial(Sandbox, landlock_version=request.param)
+        conditions, "Sandbox", functools.partial(Sandbox, landlock_version=request.param)
     )
 
 

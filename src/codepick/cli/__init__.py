@@ -13,7 +13,7 @@ import typer
 
 from .. import __version__
 from ..errors import CodepickError, CodepickWarning
-from . import commands, console, convert, sampling
+from . import cache, commands, console, convert, doctor, evaluate, sampling, serve, train
 
 app = typer.Typer(
     help="Pick the correct program out of many language-model samples.",
@@ -24,12 +24,15 @@ app = typer.Typer(
 )
 app.command("rank")(commands.rank)
 app.command("check")(commands.check)
-app.command("eval")(commands.evaluate)
+app.command("eval")(evaluate.evaluate)
 app.command("solve")(sampling.solve)
 app.command("generate")(sampling.generate)
 app.command("convert")(convert.convert)
+app.command("train")(train.train)
+app.command("serve")(serve.serve)
+app.command("cache")(cache.cache)
 app.command("demo")(commands.demo)
-app.command("doctor")(commands.doctor)
+app.command("doctor")(doctor.doctor)
 
 
 def _show_version(wanted: bool) -> None:

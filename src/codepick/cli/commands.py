@@ -6,22 +6,22 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
-from .. import api
+from .. import pools
 from ..errors import CodepickError, InputError
+from ..evaluating import evaluate
 from ..formats import sources, text
 from ..formats.output import writing_records
 from ..formats.pool import Pool
 from ..formats.samples import sample_record
 from ..methods import METHODS
 from ..results import Failure, Grading, Ranking
-from ..settings import Options, Settings
+from ..settings import Options
 from . import console
 from .model_options import with_scoring
 from .options import AsJson, Files, with_options, with_task
@@ -102,7 +102,7 @@ def rank(
     pool, names = _pool(files, task)
     if samples and samples.exists() and any(f.exists() and samples.samefile(f) for f in read):
         raise InputError(f"--samples would overwrite {samples}, which is being read")
-    results = api.rank_pool(pool, method, **options)
+    results = pools.rank_pool(pool, method, **options)
     with writing_records(samples) if samples else nullcontext() as write:
 
         def show(ranking: Ranking) -> None:
@@ -133,41 +133,8 @@ def check(files: Files, task: dict[str, Any], options: Options, as_json: AsJson 
 
             show_grading(grading, names)
 
-    results = api.check_pool(pool, **options)
+    results = pools.check_pool(pool, **options)
     raise typer.Exit(_report(results, pool, "Checking", show, as_json=as_json))
-
-
-@with_options
-@with_scoring
-def evaluate(
-    pool: Annotated[Path, typer.Argument(help="A pool with references, or -.", readable=False)],
-    options: Options,
-    method: Annotated[
-        list[str] | None,
-        typer.Option("--method", "-m", metavar="M1,M2", help=f"One or more of {METHOD_HELP}"),
-    ] = None,
-    k: Annotated[
-        list[str] | None, typer.Option("--k", metavar="K1,K2", help="More k, besides 1, 2 and 10.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Compare methods on a pool, against a random pick and the best possible one."""
-    ks = [part.strip() for part in ",".join(k or []).split(",") if part.strip()]
-    if not all(part.isdecimal() for part in ks):
-        raise InputError(f"--k takes whole numbers, as in --k 5,20, not {','.join(ks)}")
-    methods = ",".join(method or ["auto"])
-    with console.progress("Evaluating", lambda: count_problems(pool)) as advance:
-        evaluation = api.evaluate(pool, methods, k=map(int, ks), progress=advance, **options)
-    for failure in evaluation.errors:
-        console.complain(failure.error)
-    console.warn_of_all(evaluation.warnings.items())
-    if as_json:
-        console.emit(evaluation.to_dict())
-    elif evaluation.problems:
-        from .display import show_evaluation
-
-        show_evaluation(evaluation)
-    raise typer.Exit(int(bool(evaluation.errors)))
 
 
 @with_options
@@ -181,22 +148,8 @@ def demo(options: Options) -> None:
     )
     with resources.as_file(resources.files("codepick") / "demo.jsonl") as pool:
         status = _report(
-            api.rank_pool(pool, **options), pool, "Ranking", show_ranking, as_json=False
+            pools.rank_pool(pool, **options), pool, "Ranking", show_ranking, as_json=False
         )
         console.out().print("Graded by hidden tests that no method saw:\n")
-        show_evaluation(api.evaluate(pool, "auto,first", **options))
+        show_evaluation(evaluate(pool, "auto,first", **options))
     raise typer.Exit(status)
-
-
-@with_options
-def doctor(options: Options, as_json: AsJson = False) -> None:
-    """Show what the sandbox enforces on this machine, by trying to get past it."""
-    from ..doctor import examine
-    from .display import show_findings
-
-    mechanism, findings = examine(Settings.of(options))
-    if as_json:
-        console.emit({"sandbox": mechanism, "guards": list(map(asdict, findings))})
-    else:
-        show_findings(mechanism, findings)
-    raise typer.Exit(int(not all(finding.enforced for finding in findings)))

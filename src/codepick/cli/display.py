@@ -10,7 +10,6 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from ..doctor import Finding
 from ..results import Evaluation, Grading, Ranking, Verdict
 from .console import out, plain
 
@@ -19,7 +18,7 @@ _MOST_VERDICTS_LISTED = 20
 _COLOURS = {"pass": "green", "wrong": "red"}
 
 
-def _table(*headers: str) -> Table:
+def new_table(*headers: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for header in headers:
         table.add_column(Text(plain(header)), overflow="fold")
@@ -52,14 +51,28 @@ def show_ranking(ranking: Ranking, names: Sequence[str] = ()) -> None:
     else:
         out().out(code)
     out().print()
+    if ranking.diagnoses:
+        out().print(_diagnoses_table(ranking, names))
+        out().print()
     if ranking.groups:
         out().print(_groups_table(ranking, names))
         out().print()
 
 
+def _diagnoses_table(ranking: Ranking, names: Sequence[str]) -> Table:
+    leading = sorted(range(len(ranking.scores)), key=lambda i: -ranking.scores[i])[:_MEMBERS_NAMED]
+    table = new_table("candidate", "chance of being right", "the ranker predicts")
+    for candidate in leading:
+        found = ranking.diagnoses[candidate]
+        parts = [found.fault, f"line {found.line}" if found.line else "", found.feedback]
+        cells = _name(candidate, names), f"{found.probability:.0%}", ", ".join(filter(None, parts))
+        table.add_row(*(Text(plain(_brief(cell, 200))) for cell in cells))
+    return table
+
+
 def _groups_table(ranking: Ranking, names: Sequence[str]) -> Table:
     groups = ranking.groups[: max(2, out().width // 22)]
-    table = _table("group", *(str(place) for place in range(1, len(groups) + 1)))
+    table = new_table("group", *(str(place) for place in range(1, len(groups) + 1)))
 
     def members(candidates: Sequence[int]) -> str:
         named = " ".join(_name(candidate, names) for candidate in candidates[:_MEMBERS_NAMED])
@@ -85,6 +98,7 @@ def _detail(verdict: Verdict) -> str:
     parts = [
         f"test {verdict.test}" if verdict.test is not None else "",
         f"gave {verdict.value}" if verdict.value and verdict.status == "wrong" else "",
+        f"expected {verdict.expected}" if verdict.expected else "",
         f"line {verdict.line}" if verdict.line else "",
         ": ".join(filter(None, [verdict.error, verdict.message])),
         "" if verdict.isolated else "not isolated",
@@ -100,17 +114,17 @@ def show_grading(grading: Grading, names: Sequence[str] = ()) -> None:
     )
     _heading(grading.id, names, summary)
     if names or len(grading.verdicts) <= _MOST_VERDICTS_LISTED:
-        table = _table("candidate", "verdict", "first failure")
+        table = new_table("candidate", "verdict", "fault", "first failure")
         for index, verdict in enumerate(grading.verdicts):
             name = Text(plain(_name(index, names)))
-            table.add_row(name, _cell(verdict.status), Text(plain(_detail(verdict))))
+            table.add_row(name, _cell(verdict.status), verdict.fault, Text(plain(_detail(verdict))))
         out().print(table)
         out().print()
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
     metrics = [m for m in evaluation.methods["random"] if not m.startswith("exec") or m == "exec@1"]
-    table = _table("method", "pass@1 (95%)", "over random (95%)", *metrics[1:])
+    table = new_table("method", "pass@1 (95%)", "over random (95%)", *metrics[1:])
     for name, figures in evaluation.methods.items():
         low, high = evaluation.intervals[name]["pass@1"]
         gain = ""
@@ -127,12 +141,3 @@ def show_evaluation(evaluation: Evaluation) -> None:
         f"{settings['memory'] >> 20} MB, seed {settings['seed']}",
         style="dim",
     )
-
-
-def show_findings(mechanism: str, findings: Sequence[Finding]) -> None:
-    out().print(f"Sandbox: {mechanism}\n")
-    table = _table("guard", "holds", "what happened")
-    for finding in findings:
-        holds = Text("yes", "green") if finding.enforced else Text("NO", "bold red")
-        table.add_row(finding.guard, holds, Text(plain(finding.detail)))
-    out().print(table)

@@ -65,6 +65,9 @@ def _options(
     no_cache: Annotated[
         bool, flag(_RUN, "Neither read nor write the cache.", "--no-cache")
     ] = False,
+    cache_dir: Annotated[
+        Path | None, flag(_RUN, "Where the cache is kept.", metavar="FOLDER")
+    ] = None,
     sandbox: Annotated[
         str,
         flag(

@@ -18,8 +18,9 @@ FORMAT_VERSION = 1
 _BUSY_SECONDS = 30
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("CODEPICK_CACHE_DIR") or platformdirs.user_cache_dir("codepick"))
+def cache_folder(given: str | os.PathLike[str] | None = None) -> Path:
+    named = given or os.environ.get("CODEPICK_CACHE_DIR")
+    return Path(named or platformdirs.user_cache_dir("codepick")).expanduser()
 
 
 class Cache:

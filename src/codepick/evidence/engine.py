@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, TypeVar
 
-from ..hashing import digest
 from ..lazy import lazy
-from ..sandbox import CancelledError, Sandbox, interpreter
+from ..sandbox import CancelledError
 from ..settings import Settings
 from .cache import Cache, cache_folder
+from .conditions import conditions, open_sandbox
 
 if TYPE_CHECKING:
     from ..models.session import Session
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Raise this when a fix changes what a run returns, so that results from before it are not reused.
-_HARNESS_REVISION = 1
 _READ_AHEAD = 64  # so that one slow problem does not leave the other cores idle
 
 
@@ -31,10 +29,8 @@ class Engine:
         self._warnings: list[str] = []
         self._lock = threading.Lock()
         self._models: Session | None = None
-        self.sandbox = Sandbox(
-            confine=settings.sandbox != "none", memory=settings.memory, workers=settings.workers
-        )
-        path = cache_folder() / "runs.sqlite" if settings.cache else None
+        self.sandbox = open_sandbox(settings)
+        path = cache_folder(settings.cache_dir) / "runs.sqlite" if settings.cache else None
         self.cache = Cache(path, self._warnings.append)
         self._programs = ThreadPoolExecutor(settings.workers, "codepick-program")
         # One more than can run, so that the next problem is being parsed meanwhile.
@@ -43,8 +39,7 @@ class Engine:
     @lazy
     def conditions(self) -> str:
         """All besides the time limit that could make the same code give another result."""
-        settings = self.settings
-        return digest(_HARNESS_REVISION, interpreter.identity(), settings.memory, settings.sandbox)
+        return conditions(self.settings, self.sandbox)
 
     @property
     def models(self) -> Session:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from ..kinds.base import Case, Kind, Program
 from ..lazy import lazy
+from ..learning.opinions import diagnose
 from ..problem import Sample, Test
+from ..results import Diagnosis
 from .ladder import Purpose, run_all
 from .table import Table
 from .workbench import Workbench
@@ -26,6 +28,7 @@ class Gatherer:
         self.bench, self._task = bench, bench.task
         self._tests: dict[Purpose, Table] = {}
         self._outputs: dict[int, Table] = {}
+        self.diagnoses: dict[str, list[Diagnosis] | None] = {}
         self._likelihoods: dict[View, Sequence[tuple[float, int]]] = {}
 
     def _table(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Table:
@@ -136,6 +139,15 @@ class Evidence:
         """The scoring model's log-probability for each candidate, and its number of tokens."""
         found = self._gatherer.likelihoods(view)
         return [found[member] for member in self._members]
+
+    def diagnoses(self, **asked: Any) -> list[Diagnosis] | None:
+        """A trained ranker's view of each candidate, or None where no ranker was given."""
+        key = repr(sorted(asked.items()))
+        known = self._gatherer.diagnoses
+        if key not in known:
+            known[key] = diagnose(self._gatherer, **asked)
+        found = known[key]
+        return found and [found[member] for member in self._members]
 
     def echoes(self, case: Case) -> set[str]:
         return self._gatherer.bench.runner.echo(case)

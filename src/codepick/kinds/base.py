@@ -13,6 +13,19 @@ from ..sandbox import Sandbox
 from ..settings import Settings
 
 Status = Literal["pass", "wrong", "error", "timeout", "memory", "crash"]
+Mismatch = Literal[
+    "none-returned",
+    "empty-output",
+    "wrong-type",
+    "wrong-length",
+    "small-integer-gap",
+    "large-integer-gap",
+    "small-string-gap",
+    "large-string-gap",
+    "other-output",
+]
+"""How a wrong result differs from the expected one: CodeRanker's intent errors."""
+
 ENDLESS = "EndlessLoop"
 _SOLUTION_SECONDS = 20.0
 
@@ -38,6 +51,9 @@ class Result(NamedTuple):
     message: str | None = None
     line: int | None = None
     isolated: bool = True
+    expected: str | None = None
+    """On a wrong result, what was wanted in place of `value`, if that is known."""
+    mismatch: Mismatch | None = None
 
 
 @dataclass(eq=False)

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ..evidence.gathering import Evidence
 from ..evidence.table import Table
+from ..results import Diagnosis
 from .filters import Filter, executes, is_nontrivial, passes_examples
 
 Vector = NDArray[np.float64]
@@ -28,6 +29,7 @@ class Scores:
     by_value: bool = False
     """Whether it was values that set candidates apart in `basis`, as against passes."""
     warning: str | None = None
+    diagnoses: Sequence[Diagnosis] = ()
 
 
 def tie(evidence: Evidence, lacking: str) -> Scores:
@@ -40,6 +42,8 @@ class Method(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
     name: ClassVar[str]
+    reads_only: ClassVar[bool] = False
+    """Whether it goes by the programs' text alone."""
 
     examples: bool = False
     executable: bool = False
@@ -56,6 +60,11 @@ class Method(BaseModel):
             (self.nontrivial, is_nontrivial),
         ]
         return [keep for wanted, keep in chosen if wanted]
+
+    @property
+    def runs_programs(self) -> bool:
+        """Whether tests or inputs would be of any use to it."""
+        return not self.reads_only or self.executable or self.nontrivial
 
     def expected(self) -> Method:
         """The method that evaluation measures in this one's place."""
@@ -80,13 +89,12 @@ class Method(BaseModel):
         values[~kept] = lower.values - lower.values.max() + np.floor(upper.values.min()) - 1
         in_groups = upper.grouped is not None and upper.grouped.any()
         grouped[kept] = upper.grouped if in_groups else True
-        whole = self.score_all(evidence) if upper.basis else upper
+        whole = self.score_all(evidence) if upper.basis or upper.diagnoses else upper
         # Where the filter told candidates apart, it is no longer true that they all tie.
         warning = upper.warning and f"among those that the filter kept: {upper.warning}"
         by_value = whole.by_value if whole.basis else False
-        return Scores(
-            values, grouped, whole.basis or basis, by_value, warning if kept.sum() > 1 else None
-        )
+        warning = warning if kept.sum() > 1 else None
+        return Scores(values, grouped, whole.basis or basis, by_value, warning, whole.diagnoses)
 
 
 def row_groups(matrix: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -13,6 +13,7 @@ class Random(Method):
     """Any candidate, by the seed. Runs nothing."""
 
     name = "random"
+    reads_only = True
 
     def score_all(self, evidence: Evidence) -> Scores:
         seed = int(digest(evidence.seed, evidence.kind.task.prompt), 16)
@@ -33,6 +34,7 @@ class First(Method):
     """The candidates in the order given. Runs nothing."""
 
     name = "first"
+    reads_only = True
 
     def score_all(self, evidence: Evidence) -> Scores:
         return Scores(np.arange(len(evidence), 0, -1, dtype=float))

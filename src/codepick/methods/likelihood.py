@@ -23,6 +23,8 @@ def is_not_degenerate(evidence: Evidence) -> Kept:
 
 
 class ByLikelihood(Method):
+    reads_only = True
+
     normalize: bool = False
     """Divide each likelihood by its own number of tokens."""
     reject: bool = True

@@ -15,6 +15,7 @@ from .base import Method, Scores
 
 class MbrBleu(Method):
     name = "mbr-bleu"
+    reads_only = True
 
     unit: Literal["char", "token"] = "char"
 

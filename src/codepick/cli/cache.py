@@ -1,0 +1,6 @@
+"""The `cache` command."""
+
+
+def cache() -> None:
+    """Inspect or clear the cache."""
+    raise NotImplementedError

@@ -1,0 +1,50 @@
+"""The command that compares methods."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import evaluating
+from ..errors import InputError
+from ..pools import PoolOptions
+from . import console
+from .commands import METHOD_HELP, count_problems
+from .model_options import with_scoring
+from .options import AsJson
+from .pool_options import with_pool_options
+
+
+@with_pool_options
+@with_scoring
+def evaluate(
+    pool: Annotated[Path, typer.Argument(help="A pool with references, or -.", readable=False)],
+    options: PoolOptions,
+    method: Annotated[
+        list[str] | None,
+        typer.Option("--method", "-m", metavar="M1,M2", help=f"One or more of {METHOD_HELP}"),
+    ] = None,
+    k: Annotated[
+        list[str] | None, typer.Option("--k", metavar="K1,K2", help="More k, besides 1, 2 and 10.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare methods on a pool, against a random pick and the best possible one."""
+    ks = [part.strip() for part in ",".join(k or []).split(",") if part.strip()]
+    if not all(part.isdecimal() for part in ks):
+        raise InputError(f"--k takes whole numbers, as in --k 5,20, not {','.join(ks)}")
+    methods = ",".join(method or ["auto"])
+    with console.progress("Evaluating", lambda: count_problems(pool)) as advance:
+        evaluation = evaluating.evaluate(pool, methods, k=map(int, ks), progress=advance, **options)
+    for failure in evaluation.errors:
+        console.complain(failure.error)
+    console.warn_of_all(evaluation.warnings.items())
+    if as_json:
+        console.emit(evaluation.to_dict())
+    elif evaluation.problems:
+        from .display import show_evaluation
+
+        show_evaluation(evaluation)
+    raise typer.Exit(int(bool(evaluation.errors)))

@@ -1,0 +1,1 @@
+"""The trained rankers: their labels, models, training and use."""
