@@ -10,6 +10,7 @@ from typing import Any
 from . import faults, mutation, records, suites
 from .channel import Channel, start_clock
 from .hygiene import RECURSION_LIMIT, Hygiene, forbid_runaway_tasks, import_all, reset_library_state
+from .operands import NOTE, Operands
 from .values import decoder, dumps, dumps_call, to_text
 
 MODULE_NAME = "candidate"
@@ -161,17 +162,18 @@ class Host:
     def run_beside(self, test: dict[str, Any]) -> str:
         """Run a test that needs live objects. Its verdict is only as honest as the program."""
         self.spent = True
+        operands = Operands()
         try:
             self.load()
             helpers = {"__name__": MODULE_NAME}
             exec(faults.compiled(test["helpers"], "<prompt>"), helpers)
-            self._names.update(helpers | self._names)
+            self._names.update(helpers | self._names | {NOTE: operands})
             suites.stand_for(self._module, test["aliases"], self._names)
             exec(faults.compiled(test["prelude"], "<prelude>"), self._names)
             code = faults.compiled(test["source"], suites.TEST_FILE)
             suites.run(code, self._module, self._spec["entry"])
         except BaseException as error:
-            return self._failure(error)
+            return f"{self._failure(error)}\t{operands.of_failure(error) or ''}"
         return '["ok",null]'
 
     def _failure(self, error: BaseException, *, catchable: bool = True) -> str:

@@ -15,6 +15,7 @@ from typing import Any
 from . import faults, suites
 from .channel import Channel, start_clock
 from .hygiene import Hygiene, forbid_runaway_tasks, import_all, reset_library_state
+from .operands import NOTE, Operands
 from .proxy import Line, Remote
 from .values import to_text
 
@@ -59,24 +60,26 @@ class Judge:
             return ["broken", *faults.describe(error)[1:3]]
         names[entry] = Remote(line, entry, "function")
         names["__decode__"] = line.value
+        operands = names[NOTE] = Operands() if test["explained"] else None
         try:
             suites.stand_for(_CandidateModule(entry, member), test["aliases"], names)
             if test["prelude"]:
                 exec(self._code(test["prelude"], "<prelude>"), names)
             suites.run(self._code(test["source"], suites.TEST_FILE), module, entry)
         except BaseException as error:
-            return line.interrupted or _failure(error, line)
+            return line.interrupted or _failure(error, line, operands)
         finally:
             for name in (_MODULE_NAME, *test["aliases"]):
                 sys.modules.pop(name, None)
         return line.interrupted or ["pass"]
 
 
-def _failure(error: BaseException, line: Line) -> list[Any]:
+def _failure(error: BaseException, line: Line, operands: Operands | None) -> list[Any]:
     for raised, reply in line.raised:
         if raised is error:
             return ["raised", to_text(reply)]
-    return ["fail", *faults.describe(error, suites.TEST_FILE)[1:4]]
+    compared = operands.of_failure(error) if operands else None
+    return ["fail", *faults.describe(error, suites.TEST_FILE)[1:4], compared]
 
 
 def _script(replies: list[str]) -> Callable[[Line, list[Any]], str]:
@@ -89,7 +92,8 @@ def _script(replies: list[str]) -> Callable[[Line, list[Any]], str]:
 
 
 def warm_up() -> None:
-    test = {"aliases": [], "mentions": (), "prelude": "", "source": "assert f([1]) == 2"}
+    source = "assert f([1]) == 2"
+    test = {"aliases": [], "mentions": (), "prelude": "", "source": source, "explained": False}
     Judge({"entry": "f", "shared": [], "helpers": ""}).run(test, _script(['["ok",1]']))
 
 

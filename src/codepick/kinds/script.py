@@ -15,6 +15,7 @@ from ..problem import Input, Problem, Reference
 from ..sandbox import Sandbox
 from . import answers, outcomes
 from .base import Case, Program, Result, StepwiseRunner
+from .mismatch import classify
 from .python import values, whole
 from .python.program import PythonKind, PythonProgram
 
@@ -51,7 +52,8 @@ class ScriptKind(PythonKind):
 
 @dataclass(eq=False)
 class ScriptCase(Case):
-    graded: bool = False
+    shown: str | None = None
+    """The expected value as people read it. None where any value will do."""
     expected: Any = None
 
 
@@ -82,8 +84,8 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
             encoded = fields[0]
         else:
             raise InputError("reference: a script needs an `answer`, `labels` or a `solution`")
-        label = f"expected {values.show(encoded)}"
-        return [ScriptCase("answer", lambda: label, 0, True, _plain(encoded))]
+        shown = values.show(encoded)
+        return [ScriptCase("answer", lambda: f"expected {shown}", 0, shown, _plain(encoded))]
 
     def _reply(self, program: Program, limit: float) -> str:
         assert isinstance(program, PythonProgram)
@@ -102,13 +104,17 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
             return fields
         try:
             value = _plain(fields[0])
-            right = not case.graded or self._matches(value, case.expected)
+            right = case.shown is None or self._matches(value, case.expected)
         except values.MALFORMED:
             return outcomes.GARBLED
         # None is what a script leaves when it has no answer, so two of them do not agree.
         behaviour = None if value is None else values.behaviour(_coarse(value))
         result = Result("pass", values.show(fields[0]), behaviour)
-        return result if right else result._replace(status="wrong", message=case.label())
+        if right:
+            return result
+        found = classify(_coarse(value), _coarse(case.expected))
+        wrong = result._replace(status="wrong", message=case.label())
+        return wrong._replace(expected=case.shown, mismatch=found)
 
     def _matches(self, value: Any, expected: Any) -> bool:
         if _is_flat(expected) and (_is_flat(value) or type(value) is not list):

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .. import outcomes
 from ..base import Attempt, Result
+from ..mismatch import explained
+from ..python import values
 from ..python.program import PythonProgram
 from .cases import CodeCase, FunctionCase, Step, ValueCase
 from .course import Course
@@ -95,7 +99,7 @@ class FunctionAttempt(Attempt[FunctionCase]):
             elif isinstance(case, CodeCase):
                 may_pass = case.test.catches or reply.startswith('["ok"')
                 shortcut = case.test.shortcut if case.plan[0] == "step" else None
-                if finding := shortcut and shortcut.finding(reply):
+                if finding := shortcut and shortcut.finding(reply, explain=case.test.explained):
                     result = _remember(case, reply, self._conclude(finding, reply))
                 elif case.plan[0] == "step" and may_pass and not _ends_the_test(reply):
                     open_questions.setdefault(case.suite, []).append((len(results), case, reply))
@@ -125,20 +129,22 @@ class FunctionAttempt(Attempt[FunctionCase]):
         if word == "garbled":
             return outcomes.GARBLED
         if word == "ended":
-            return Result("wrong", message=f"the test itself did not finish: {finding[2]}")
+            message = f"the test itself did not finish: {finding[2]}"
+            return Result("wrong", message=message, mismatch="other-output")
         seen = self._runner.observe(last_reply) if last_reply else Result("error")
         if word == "pass":
             return Result("pass", seen.value, seen.behaviour)
-        _, error, message, line = finding
+        _, error, message, line, compared = finding
         if error == "UnsupportedTestError" and not last_reply:
             self._runner.warnings.append(f"a test could not be run: {message}")
-        return Result(
+        failed = Result(
             "wrong" if last_reply or error in _FAILED_ASSERTIONS else "error",
             seen.value,
             seen.behaviour,
             error,
             f"line {line} of the test" + (f": {message}" if message else "") if line else message,
         )
+        return _with_comparison(failed, compared)
 
     def _converse(self, case: FunctionCase, limit: float) -> Result:
         """A test of several steps, or one that needs more of the program than its function."""
@@ -169,12 +175,24 @@ class FunctionAttempt(Attempt[FunctionCase]):
         return (result or outcomes.GARBLED)._replace(isolated=not borrowed)
 
     def _beside(self, case: CodeCase, limit: float) -> Result:
-        result = self._runner.observe(
-            self._host.run_beside(case.test, self._runner.helpers.text, limit)
-        )
+        reply = self._host.run_beside(case.test, self._runner.helpers.text, limit)
+        outcome, _, compared = reply.partition("\t")
+        result = self._runner.observe(outcome)._replace(value=None, behaviour=None, isolated=False)
         if result.status == "error" and result.line is None and result.error in _FAILED_ASSERTIONS:
-            result = result._replace(status="wrong")
-        return result._replace(value=None, behaviour=None, isolated=False)
+            return _with_comparison(result._replace(status="wrong"), compared)
+        return result
+
+
+def _with_comparison(result: Result, compared: str | None) -> Result:
+    """`compared` holds the two sides of the comparison that failed, where they are known."""
+    if result.status != "wrong":
+        return result
+    if compared:
+        with contextlib.suppress(*values.MALFORMED):
+            actual, expected = json.loads(compared)
+            return explained(result._replace(value=values.show(actual)), actual, expected)
+    tripped_on_none = result.value == "None" and result.error not in _FAILED_ASSERTIONS
+    return result._replace(mismatch="none-returned" if tripped_on_none else "other-output")
 
 
 def _ends_the_test(reply: str) -> bool:

@@ -39,6 +39,7 @@ class ValueCase(FunctionCase):
     expected: Callable[[], str | None] | None = None
     """Gives the encoded value, which a reference solution may have to compute first."""
     loose: bool = False
+    explained: bool = True
 
 
 @dataclass(eq=False)

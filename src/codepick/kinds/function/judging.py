@@ -13,7 +13,8 @@ from ..python.source import Source
 from .testcode import TestCode
 
 Finding = list[Any]
-"""One of: pass; fail, type, message, line; raised, reply; step, step; live; garbled; ended."""
+"""One of: pass; fail, type, message, line, compared; raised, reply; step, step; live; garbled;
+ended."""
 
 _SERVICE = Service("judge", ("typing", "math", "re", "string", "random", "copy", "collections"))
 _LEAST_SECONDS = 1.0
@@ -86,7 +87,7 @@ def _ended(ending: Ending | None) -> Finding:
 
 _SHAPES: dict[str, tuple[Any, ...]] = {
     "pass": (),
-    "fail": (str, str, int | None),
+    "fail": (str, str, int | None, str | None),
     "raised": (str,),
     "step": (list,),
     "live": (),

@@ -17,6 +17,7 @@ from ...problem import CallInput, CallTest, Input, Reference, Test
 from ...sandbox import Sandbox
 from .. import outcomes
 from ..base import Program, Result, Runner, size_of
+from ..mismatch import explained
 from ..python import values
 from ..python.program import PythonProgram, checker_source, trusted_source
 from . import invention, testcode
@@ -67,29 +68,30 @@ class FunctionRunner(Runner[FunctionCase]):
         for suite in self._suites:
             suite.judges.close()
 
-    def tests(self, tests: Sequence[Test]) -> list[FunctionCase]:
+    def tests(self, tests: Sequence[Test], *, explain: bool = False) -> list[FunctionCase]:
         cases: list[FunctionCase | None] = []
         written: list[tuple[str, str]] = []
         for test in tests:
             if isinstance(test, CallTest):
                 step, expected = self._step(encode_arguments(test)), encode_given(test.expected)
                 if not self.task.compare.checker:
-                    cases.append(self._value_case(step, expected))
+                    cases.append(self._value_case(step, expected, explain))
                     continue
                 written.append(self._checked(step, expected))
             else:
                 written.append((str(test), str(test).strip()))
             cases.append(None)
-        coded = iter(self._coded(written))
+        coded = iter(self._coded(written, explain=explain))
         return [case or next(coded) for case in cases]
 
     def _step(self, arguments: str) -> Step:
         return "call", self._entry, arguments
 
-    def _value_case(self, step: Step, expected: str) -> ValueCase:
+    def _value_case(self, step: Step, expected: str, explain: bool) -> ValueCase:
         key, value = digest("value", step, expected, self.task.compare), partial(str, expected)
         label = partial(self._label, step, value)
-        return ValueCase(key, label, size_of(step[2]), step, expected=value, loose=True)
+        size = size_of(step[2])
+        return ValueCase(key, label, size, step, expected=value, loose=True, explained=explain)
 
     def _label(self, step: Step, expected: Callable[[], str | None] | None = None) -> str:
         call = values.show_call(self._entry, step[2])
@@ -105,7 +107,9 @@ class FunctionRunner(Runner[FunctionCase]):
         )
         return source, self._label(step, partial(str, expected))
 
-    def _coded(self, written: Sequence[tuple[str, str]]) -> list[CodeCase]:
+    def _coded(
+        self, written: Sequence[tuple[str, str]], *, explain: bool = False
+    ) -> list[CodeCase]:
         """Cases for these sources and labels."""
         checker = self.task.compare.checker
         checking = checker_source(checker) if checker else None
@@ -114,7 +118,7 @@ class FunctionRunner(Runner[FunctionCase]):
         for source, label in written:
             if source not in cases:
                 prelude = checking if "__checker__" in source else None
-                test = testcode.prepare(source, self._entry, self.helpers, prelude)
+                test = testcode.prepare(source, self._entry, self.helpers, prelude, explain=explain)
                 if test.absent:
                     self.warnings.append(TESTS_LACK_MODULES)
                 if (needs := (test.plain, test.preloaded)) not in suites:
@@ -185,7 +189,7 @@ class FunctionRunner(Runner[FunctionCase]):
         return {found for found in map(values.behaviour, given) if found}
 
     def reference(self, reference: Reference) -> list[FunctionCase]:
-        cases = self.tests(reference.tests)
+        cases = self.tests(reference.tests, explain=True)
         self._vet([case for case in cases if isinstance(case, CodeCase)], len(cases))
         if reference.inputs or not cases:
             cases += self._from_solution(reference)
@@ -219,7 +223,8 @@ class FunctionRunner(Runner[FunctionCase]):
             raise InputError(f"reference.solution gives no value to compare with: {cause}")
         if self.task.compare.checker:
             pairs = ((step, solution.value(index)) for index, step in enumerate(steps))
-            return list(self._coded([self._checked(s, value) for s, value in pairs if value]))
+            written = [self._checked(step, value) for step, value in pairs if value]
+            return list(self._coded(written, explain=True))
         # Grading neither sorts nor caches single cases, so they need no size and no key.
         return [
             ValueCase("", partial(self._label, step), 0, step, expected=partial(solution.value, at))
@@ -247,11 +252,11 @@ class FunctionRunner(Runner[FunctionCase]):
         seen = self.observe(reply)
         if seen.status != "pass" or reply == f'["ok",{expected}]':
             return seen
-        if self._matches(json.loads(reply)[1], json.loads(expected), loose=case.loose):
+        actual, wanted = json.loads(reply)[1], json.loads(expected)
+        if self._matches(actual, wanted, loose=case.loose):
             return seen
-        return seen._replace(
-            status="wrong", message=f"expected {values.show(json.loads(expected))}"
-        )
+        wrong = seen._replace(status="wrong", message=f"expected {values.show(wanted)}")
+        return explained(wrong, actual, wanted, loose=case.loose) if case.explained else wrong
 
     def _matches(self, actual: Any, expected: Any, *, loose: bool) -> bool:
         how = self.task.compare

@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ...guest.operands import describe_pair
 from ..python.source import Source
 from ..python.values import MALFORMED
 
@@ -22,8 +23,10 @@ class Shortcut(NamedTuple):
     holds: Callable[[Any], object]
     message: str
     line: int
+    wanted: tuple[Any, ...]
+    """The value that would pass, or nothing if many would."""
 
-    def finding(self, reply: str) -> list[Any] | None:
+    def finding(self, reply: str, *, explain: bool) -> list[Any] | None:
         """What a judge would find, or None if it takes one to tell."""
         if not reply.startswith('["ok",') or reply.count("{") != reply.count('{"tuple":'):
             return None
@@ -32,7 +35,10 @@ class Shortcut(NamedTuple):
             passed = self.holds(value)
         except MALFORMED:
             return None
-        return ["pass"] if passed else ["fail", "AssertionError", self.message, self.line]
+        if passed:
+            return ["pass"]
+        compared = describe_pair(value, *self.wanted) if explain and self.wanted else None
+        return ["fail", "AssertionError", self.message, self.line, compared]
 
 
 def find_shortcut(source: Source) -> Shortcut | None:
@@ -40,23 +46,25 @@ def find_shortcut(source: Source) -> Shortcut | None:
     match source.tree.body:
         case [ast.Assert(test, None | ast.Constant(str()) as note, lineno=line)]:
             try:
-                holds = _condition(test)
+                holds, *wanted = _condition(test)
             except MALFORMED:
                 return None
-            return holds and Shortcut(holds, getattr(note, "value", "")[:500], line)
+            return Shortcut(holds, getattr(note, "value", "")[:500], line, tuple(wanted))
     return None
 
 
-def _condition(test: ast.expr) -> Callable[[Any], object] | None:
+def _condition(test: ast.expr) -> tuple[Any, ...]:
+    """What must hold of the call's value, and then the value that is wanted, if there is one."""
     match test:
         case ast.Call(ast.Name()):
-            return bool
+            return bool, True
         case ast.UnaryOp(ast.Not(), ast.Call(ast.Name())):
-            return operator.not_
+            return operator.not_, False
         case ast.Compare(ast.Call(ast.Name()), [op], [other]) | ast.Compare(
             other, [op], [ast.Call(ast.Name())]
         ):
             compare, literal = _COMPARISONS[type(op)], ast.literal_eval(other)
             if compare is not operator.is_ or literal is None or type(literal) is bool:
-                return lambda value: compare(value, literal)
-    return None
+                wanted = () if compare is operator.ne else (literal,)
+                return lambda value: compare(value, literal), *wanted
+    raise ValueError("it takes a judge")

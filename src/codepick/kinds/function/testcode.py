@@ -16,6 +16,7 @@ from ..python import syntax
 from ..python.program import first_absent
 from ..python.source import USUAL_IMPORTS, Source, merge_imports
 from ..replies import unix_lines
+from .comparisons import marked_lines
 from .shortcut import Shortcut, find_shortcut
 from .suite import guarded_checks, needs_pytest, suite_members
 
@@ -51,7 +52,8 @@ class TestCode:
     beside: bool = False
     catches: bool = True
     """It may be waiting for an exception. A bare assert is not."""
-
+    explained: bool = False
+    """Its failures say what was compared. That takes time, which only grading spends."""
     absent: str | None = None
     """A package that it imports and that is not installed."""
 
@@ -67,22 +69,28 @@ class TestCode:
             "prelude": self.prelude + taken,
             "aliases": self.aliases,
             "mentions": self.mentions,
+            "explained": self.explained,
             "seeded": not self.plain or not SEEDED_MODULES.isdisjoint(self.imports),
         }
 
 
-def prepare(text: str, entry: str, helpers: Source, checker: Source | None = None) -> TestCode:
+def prepare(
+    text: str, entry: str, helpers: Source, checker: Source | None = None, *, explain: bool = False
+) -> TestCode:
     text = unix_lines(text)
     source = Source.of(text) or Source.of(textwrap.dedent(text))
     if source is None:
         return TestCode(text, text)
     source = _without_idle_imports(source)
     found = source.survey
-    text, preamble = source.text, [checker.text] if checker else []
+    is_simple = found.used == {entry} and source.text.count(entry) == 1
+    shortcut = find_shortcut(source) if is_simple else None
+    lines = marked_lines(source, entry) if explain else source.lines
+    text, preamble = "\n".join(lines), [checker.text] if checker else []
     by_pytest = False
     only_asserts = all(isinstance(statement, ast.Assert) for statement in source.tree.body)
     if not only_asserts:
-        text, selected = _blank_runners(source), suite_members(source)
+        text, selected = _blank_runners(source, lines), suite_members(source)
         is_part = SELECTED in source.names
         if selected and not is_part:
             text += f"\n{SELECTED} = {selected!r}\n"
@@ -112,9 +120,8 @@ def prepare(text: str, entry: str, helpers: Source, checker: Source | None = Non
         free=free - USUAL_IMPORTS.keys() - {"candidate"},
         mentions=frozenset(n for n in found.used if n[0].isupper())
         | {*re.findall(r"\.(seed)\(", text)},
-        shortcut=find_shortcut(source)
-        if found.used == {entry} and text.count(entry) == 1
-        else None,
+        shortcut=shortcut,
+        explained=explain,
         beside=not only_asserts and _needs_one_process(source, entry, helpers),
         absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
@@ -144,9 +151,9 @@ def _without_idle_imports(source: Source) -> Source:
     return Source.of("\n".join(lines)) or source
 
 
-def _blank_runners(source: Source) -> str:
+def _blank_runners(source: Source, lines: list[str]) -> str:
     """`unittest.main()` would find no tests here, and exit."""
-    lines = list(source.lines)
+    lines = list(lines)
     guards = [s for s in source.tree.body if isinstance(s, ast.If) and syntax.is_main_guard(s)]
     imports_main = re.search(r"from (?:unittest|pytest) import .*\bmain\b", source.text)
     for statement in [*source.tree.body, *(s for guard in guards for s in guard.body)]:

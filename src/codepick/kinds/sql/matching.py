@@ -9,7 +9,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...hashing import digest
-from ..answers import Tolerance
+from ..answers import Tolerance, as_number
+from ..base import Mismatch
+from ..mismatch import classify_items
 from .connection import Row
 
 _MOST_ARRANGEMENTS = 720
@@ -94,6 +96,22 @@ class _Snap:
 
     def rows(self, rows: Sequence[Row]) -> list[Row]:
         return [tuple(map(self._cell, row)) for row in rows]
+
+
+def mismatch(actual: Sequence[Row], expected: Sequence[Row]) -> Mismatch:
+    if actual and len(actual) != len(expected):
+        return "wrong-length"
+    first_rows = (rows[0] if rows else () for rows in (actual, expected))
+    ours, theirs = ([_as_scalar(cell) for cell in row] for row in first_rows)
+    if len(actual) > 1 and len(ours) == len(theirs):
+        return "other-output"
+    return classify_items(ours, theirs)
+
+
+def _as_scalar(cell: Any) -> Any:
+    """An `answer` often gives a number as text."""
+    number = as_number(cell)
+    return number if number is not None or cell is None else str(cell)
 
 
 def behaviour(rows: Sequence[Row]) -> str:

@@ -6,6 +6,7 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...errors import InputError
 from ...problem import Input, Reference
@@ -26,6 +27,7 @@ _SPIDER_EDITS = re.compile(
 @dataclass(eq=False)
 class SqlCase(Case):
     accepts: Callable[[list[Row]], bool] | None = None
+    expected: Sequence[Row] = ()
 
 
 def _as_spider_runs_it(query: str) -> str:
@@ -70,12 +72,16 @@ class SqlRunner(StepwiseRunner[SqlCase]):
             return Result("pass", _show(found.rows), matching.behaviour(found.rows))
         if case.accepts(found.rows):
             return Result("pass")
-        return Result("wrong", _show(found.rows), message=case.label())
+        wrong = Result("wrong", _show(found.rows), message=case.label())
+        how = matching.mismatch(found.rows, case.expected)
+        return wrong._replace(expected=_show(case.expected), mismatch=how)
 
     def reference(self, reference: Reference) -> list[SqlCase]:
         if reference.answer is not None:
             label = f"expected {shorten(repr(reference.answer), 200)}"
-            return [SqlCase("answer", lambda: label, 0, self._by_answer(reference.answer))]
+            gold = answers.gold_items(reference.answer)
+            rows = [tuple(item) if isinstance(item, list | tuple) else (item,) for item in gold]
+            return [SqlCase("answer", lambda: label, 0, self._by_answer(gold), rows)]
         if not reference.solution:
             raise InputError("reference: a query needs a `solution`, an `answer` or `labels`")
         query = self._kind.extract(reference.solution).code
@@ -84,11 +90,12 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         if isinstance(found, Result):
             raise InputError(f"reference.solution fails: {outcomes.cause(found)}")
         accepts = self._by_rule(query, found)
-        return [SqlCase("solution", lambda: f"expected {_show(found.rows)}", 0, accepts)]
+        return [
+            SqlCase("solution", lambda: f"expected {_show(found.rows)}", 0, accepts, found.rows)
+        ]
 
-    def _by_answer(self, answer: object) -> Callable[[list[Row]], bool]:
+    def _by_answer(self, gold: list[Any]) -> Callable[[list[Row]], bool]:
         """A list of lists gives whole rows."""
-        gold = answers.gold_items(answer)
         if all(isinstance(item, list | tuple) for item in gold):
             tiers = matching.any_order([tuple(row) for row in gold])
             return lambda rows: matching.matches(rows, tiers, self._tolerance)

@@ -8,6 +8,8 @@ from decimal import Decimal
 from ...hashing import digest
 from ...problem import Compare
 from ..answers import Tolerance
+from ..base import Mismatch
+from ..mismatch import classify_items
 
 _INTEGER = re.compile(r"[+-]?[0-9]+").fullmatch
 # "1e5" alone may well be a word, such as a hexadecimal number.
@@ -48,6 +50,21 @@ class OutputRule:
         if self._rule != "exact" and "." in output:
             tokens = [_rounded(token) if _FLOAT(token) else token for token in tokens]
         return digest(tokens)
+
+
+def mismatch(actual: str, expected: str) -> Mismatch:
+    ours, theirs = actual.split(), expected.split()
+    if ours == ["None"]:
+        return "none-returned"
+    if len(ours) == len(theirs) == 1:
+        return classify_items([_as_value(ours[0])], [_as_value(theirs[0])])
+    return classify_items(ours, theirs)
+
+
+def _as_value(token: str) -> int | float | str:
+    if len(token) > _LONGEST_FLOAT:
+        return token
+    return int(token) if _INTEGER(token) else float(token) if _FLOAT(token) else token
 
 
 def _rounded(token: str) -> str:

@@ -22,7 +22,7 @@ from ..python.program import PythonKind, PythonProgram, checker_source
 from ..python.values import shorten
 from ..replies import unix_lines
 from . import mutation
-from .output import OutputRule
+from .output import OutputRule, mismatch
 
 _FLOODED = json.dumps(["memory", "", f"it printed over {FILE_BYTES >> 20} MB", None, ""])
 
@@ -131,8 +131,9 @@ class StdioRunner(StepwiseRunner[StdioCase]):
         result = Result("pass", repr(shorten(printed.strip())), self._rule.behaviour(printed))
         if case.accepted is None or any(self._accepts(case, e, printed) for e in case.accepted):
             return result
-        expected = shorten(case.accepted[0].strip())
-        return result._replace(status="wrong", message=f"expected {expected!r}")
+        expected = repr(shorten(case.accepted[0].strip()))
+        wrong = result._replace(status="wrong", message=f"expected {expected}", expected=expected)
+        return wrong._replace(mismatch=mismatch(printed, case.accepted[0]))
 
     def _accepts(self, case: StdioCase, expected: str, printed: str) -> bool:
         if self._judges is None:
