@@ -53,7 +53,22 @@ _ATTEMPTS = {
     """,
 }
 # The sandbox sets these itself, or needs them to start the interpreter.
-_NOT_SECRET = ("HOME", "TMPDIR", "TZ", "MPLBACKEND", "MALLOC_", "PYTHON", "LC_", "LD_", "DYLD_")
+_NOT_SECRET = (
+    "HOME",
+    "TMPDIR",
+    "TZ",
+    "MPLBACKEND",
+    "MALLOC_",
+    "PYTHON",
+    "LC_",
+    "LD_",
+    "DYLD_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "_",
+    "OBJC_",
+)
 
 
 @dataclass(frozen=True)
@@ -82,9 +97,7 @@ def examine(settings: Settings) -> tuple[str, list[Finding]]:
             "variables": variables,
         }
         findings = list(_attempt_all(targets, engine))
-        version = engine.sandbox.landlock
-    mechanism = f"Landlock {version}, seccomp and resource limits" if version else "resource limits"
-    return mechanism, findings
+        return engine.sandbox.mechanism, findings
 
 
 def _attempt_all(targets: dict[str, object], engine: Engine) -> Iterator[Finding]:

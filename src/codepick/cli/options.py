@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -53,6 +54,11 @@ def flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
 
 
 _RUN = "Running programs"
+_OWN = "Your own code and databases"
+
+Context = Annotated[
+    list[str] | None, flag(_OWN, "Shows a model the API that it is to use.", metavar="FILE")
+]
 
 
 def _options(
@@ -71,9 +77,28 @@ def _options(
     sandbox: Annotated[
         str,
         flag(
-            _RUN, "none keeps the limits, but exposes files and the network.", metavar="auto|none"
+            _RUN,
+            "auto, landlock or bubblewrap; container exposes files, and none the network too.",
+            metavar="MODE",
         ),
     ] = "auto",
+    python: Annotated[
+        str | None,
+        flag(
+            _OWN, "The interpreter or environment to run programs in.", "--python", metavar="PATH"
+        ),
+    ] = None,
+    path: Annotated[
+        list[str] | None,
+        flag(_OWN, "A project that programs may read and import, less secrets.", metavar="FOLDER"),
+    ] = None,
+    hide: Annotated[
+        list[str] | None, flag(_OWN, "More to leave out of it.", metavar="PATH|PATTERN")
+    ] = None,
+    context: Context = None,
+    allow_superuser: Annotated[
+        bool, flag(_OWN, "Query PostgreSQL even as a superuser.", "--allow-superuser")
+    ] = False,
     exhaustive: Annotated[
         bool, flag(_RUN, "Give every test the full limit when ranking.", "--exhaustive")
     ] = False,
@@ -126,6 +151,21 @@ def _task(
     return {name: value for name, value in fields.items() if value}
 
 
-with_options = expands("options", _options)
+def with_options(command: Command) -> Command:
+    """Also hides the command's own files from programs, since they hold the expected values."""
+
+    @functools.wraps(command)
+    def hiding(*, options: Options, **given: Any) -> None:
+        if options["python"] or options["path"]:
+            values = (
+                v for each in given.values() for v in (each if type(each) is list else [each])
+            )
+            files = [os.path.abspath(v) for v in values if isinstance(v, Path) and v.is_file()]
+            options["hide"] = [*cast(list[str], options["hide"] or ()), *files]
+        command(options=options, **given)
+
+    return expands("options", _options)(hiding)
+
+
 with_task = expands("task", _task)
 with_task_fields = expands("task", _task, but="prompt")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..hashing import digest
-from ..sandbox import Sandbox, interpreter
+from ..sandbox import Sandbox
 from ..settings import Settings
 
 # Raise this when a fix changes what a run returns, so that results from before it are not reused.
@@ -11,9 +11,14 @@ _HARNESS_REVISION = 1
 
 
 def open_sandbox(settings: Settings) -> Sandbox:
-    confine = settings.sandbox != "none"
-    return Sandbox(confine=confine, memory=settings.memory, workers=settings.workers)
+    return Sandbox(
+        mode=settings.sandbox,
+        memory=settings.memory,
+        workers=settings.workers,
+        interpreter=settings.interpreter,
+    )
 
 
 def conditions(settings: Settings, sandbox: Sandbox) -> str:
-    return digest(_HARNESS_REVISION, interpreter.identity(), settings.memory, settings.sandbox)
+    interpreter = settings.interpreter().identity
+    return digest(_HARNESS_REVISION, interpreter, settings.memory, settings.sandbox)

@@ -10,11 +10,14 @@ from typing import Any
 from ..hashing import digest
 from ..kinds.base import Attempt, Case, Kind, Program, Result, Runner
 from ..lazy import lazy
+from ..sandbox.mechanisms import EXPOSED
+from .cache import Cache
 from .engine import Engine
 
 Row = list[Result | None]
 
 
+_UNREACHABLE = ("PermissionError", "FileNotFoundError", "ModuleNotFoundError")
 MISSING_MODULE = re.compile(r"(\d+) candidates? failed to import (.*), which is not installed")
 
 
@@ -75,6 +78,7 @@ class Workbench:
         self.afterwards: Callable[[Program, Attempt[Any]], object] | None = None
         """More work for a program's process before it is ended, which saves starting another."""
         self._missing: dict[str, set[str]] = {}
+        self._withheld: set[str] = set()
 
     @lazy
     def runner(self) -> Runner[Any]:
@@ -82,12 +86,19 @@ class Workbench:
 
     @lazy
     def context(self) -> str:
-        return digest(self.engine.conditions, self.kind.name, self.runner.context)
+        context = digest(self.engine.conditions, self.kind.name, self.runner.context)
+        # An engine can outlive a change to the project.
+        return digest(context, project.identity) if (project := self.kind.project) else context
+
+    @lazy
+    def cache(self) -> Cache:
+        """For what running the programs gave. A live database may answer otherwise next time."""
+        return Cache(None, print) if self.kind.is_live else self.engine.cache
 
     def _record(self, program: Program) -> _Record:
         if program.key not in self._records:
             key = digest("runs", self.context, program.key)
-            self._records[program.key] = _Record(key, program.code, self.engine.cache.get(key))
+            self._records[program.key] = _Record(key, program.code, self.cache.get(key))
         return self._records[program.key]
 
     def run(self, program: Program, cases: Sequence[Case], limit: float, patience: int) -> Row:
@@ -122,19 +133,28 @@ class Workbench:
         if result and result.line and result.error == "ModuleNotFoundError":
             if module := re.match(r"No module named '(\w+)", result.message or ""):
                 self._missing.setdefault(module[1], set()).add(program.key)
+        if result and result.error in _UNREACHABLE and (project := self.kind.project):
+            if path := project.hidden_in(result.message or ""):
+                self._withheld.add(path)
 
     def warnings(self) -> list[str]:
         found = list(self.runner.warnings) if "runner" in vars(self) else []
         for module, keys in sorted(self._missing.items()):
             count = sum(program.key in keys for program in self.candidates)
             found.append(missing_module_warning(module, count))
+        for path in sorted(self._withheld):
+            found.append(
+                f"programs asked for {path}, which is hidden; to show it, give it as a path"
+            )
+        if self.engine.settings.sandbox == "container" and "runner" in vars(self):
+            found.append(EXPOSED)
         return found
 
     def close(self) -> None:
         if "runner" in vars(self):
             self.runner.close()
-        if self.engine.cache.enabled:
-            self.engine.cache.put({r.key: r.stored() for r in self._records.values() if r.changed})
+        if self.cache.enabled:
+            self.cache.put({r.key: r.stored() for r in self._records.values() if r.changed})
 
 
 def _reach(row: Row, patience: int) -> int:

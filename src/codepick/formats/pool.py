@@ -31,7 +31,7 @@ def read_pool(path: FilePath) -> Iterator[Problem | Failure]:
         yield entry if isinstance(entry, Failure) else entry.problem
 
 
-def entries(pool: Pool) -> Iterator[Entry | Failure]:
+def entries(pool: Pool, start: int = 0, step: int = 1) -> Iterator[Entry | Failure]:
     """Each problem with where it stood. One without an `id` is named by its position, from 0."""
     folder = Path()
     if isinstance(pool, str | os.PathLike):
@@ -41,7 +41,7 @@ def entries(pool: Pool) -> Iterator[Entry | Failure]:
         records = iter([Record("problem 0", pool)])
     else:
         records = (Record(f"problem {index}", item) for index, item in enumerate(pool))
-    for index, record in enumerate(records):
+    for index, record in islice(enumerate(records), start, None, step):
         if isinstance(record.value, Failure):
             yield record.value
             continue

@@ -1,4 +1,5 @@
 """The code that runs inside the sandbox.
 
-It imports only the standard library and its own modules, so any interpreter can load it by path.
+It imports only the standard library and its own modules, so the user's interpreter can load it by
+path. It must therefore run on Python 3.9.
 """

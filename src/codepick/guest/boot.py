@@ -1,15 +1,15 @@
-"""Starts a worker: `python boot.py CONTROL_FD SETTINGS_JSON`."""
+"""Starts a worker: `python boot.py CONTROL_FD`."""
 
-import importlib
-import json
 import os
 import sys
 
 if __name__ == "__main__":
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if entry != here]
     # A bare package object, so that codepick and its dependencies are never imported here.
     package = type(sys)("codepick_guest")
-    package.__path__ = [os.path.dirname(os.path.abspath(__file__))]
+    package.__path__ = [here]
     sys.modules[package.__name__] = package
-    control, settings = int(sys.argv[1]), json.loads(sys.argv[2])
+    control = int(sys.argv[1])
     sys.argv[:] = ["program.py"]
-    importlib.import_module("codepick_guest.worker").serve(control, settings)
+    __import__("codepick_guest.worker").worker.serve(control)

@@ -6,9 +6,9 @@ and survives the child's death; one byte on the socket then says that the reques
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import marshal
 import os
-from _signal import ITIMER_PROF, setitimer  # type: ignore[import-not-found]
 from typing import Any
 
 from .values import to_text
@@ -21,6 +21,9 @@ OUT_OF_MEMORY = 71
 
 # Bound now, because a program may replace the attributes of `os`.
 _read, _write = os.read, os.write
+# Windows has no such timer, and imports this module only for its constants.
+_set_timer: Any = getattr(_signal, "setitimer", None)
+_CPU_TIMER = getattr(_signal, "ITIMER_PROF", None)
 
 
 def frame(request: Any) -> bytes:
@@ -31,7 +34,7 @@ def frame(request: Any) -> bytes:
 
 def start_clock(seconds: float) -> None:
     """Have the kernel kill this process after so much more CPU time. No handler can catch it."""
-    setitimer(ITIMER_PROF, seconds)
+    _set_timer(_CPU_TIMER, seconds)
 
 
 class Channel:

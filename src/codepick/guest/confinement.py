@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import mmap
 import os
 import resource
 import signal
+import sys
 from typing import Any
 
 OPEN_FILES = 64
@@ -30,19 +32,47 @@ def _proc_field(path: str, index: int) -> str | None:
         return None
 
 
+def _fits_in(address_space: int) -> bool:
+    """Whether one more page can be mapped under this limit, as it can if limits do not work."""
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    try:
+        resource.setrlimit(resource.RLIMIT_AS, (address_space, before[1]))
+    except (ValueError, OSError):
+        return True
+    try:
+        mmap.mmap(-1, mmap.PAGESIZE).close()
+    except (OSError, MemoryError):
+        return False
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+    return True
+
+
+def _address_space() -> int:
+    if pages := _proc_field("/proc/self/statm", 0):
+        return int(pages) * mmap.PAGESIZE
+    size = 0
+    for bit in reversed(range(20, 44)):
+        size += 0 if _fits_in(size + (1 << bit)) else 1 << bit
+    return size
+
+
 class Limits:
     """Resource limits alone, through portable calls."""
+
+    version: int | None = None
 
     def __init__(self, settings: dict[str, Any]) -> None:
         _cap(resource.RLIMIT_CORE, 0)
         _cap(resource.RLIMIT_FSIZE, settings["file_bytes"])
         _cap(resource.RLIMIT_NOFILE, OPEN_FILES)
+        self.caps_memory = not _fits_in(mmap.PAGESIZE)
+        """False on macOS, where codepick watches a child's memory instead."""
         self.measure()
 
     def measure(self) -> None:
         """The worker's own address space, preloaded libraries included, is not charged."""
-        pages = _proc_field("/proc/self/statm", 0)
-        self._baseline = int(pages or 0) * resource.getpagesize()
+        self._baseline = _address_space() if self.caps_memory else 0
 
     def enter(self, order: dict[str, Any]) -> None:
         os.setsid()
@@ -51,36 +81,29 @@ class Limits:
     def kill(self, child: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(child, _SIGKILL)
-        os.kill(child, _SIGKILL)
+        # macOS refuses to signal a child that has already ended.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(child, _SIGKILL)
 
     def _limit(self, order: dict[str, Any]) -> None:
-        try:
+        if self.caps_memory:
             _cap(resource.RLIMIT_AS, self._baseline + order["memory"])
-        except (ValueError, OSError):
-            # macOS refuses address-space limits; `codepick doctor` reports the gap.
-            if os.uname().sysname != "Darwin":
-                raise
-        if not order["threads"]:
+        # On macOS this limit counts processes, and not threads.
+        if not order["threads"] or sys.platform == "darwin":
             _cap(resource.RLIMIT_NPROC, 0)
         elif tasks := _proc_field("/proc/loadavg", 3):
             # The kernel counts all of the user's tasks, which are at most all of the machine's.
             _cap(resource.RLIMIT_NPROC, int(tasks.split("/")[1]) + SPARE_TASKS)
 
 
-class Confinement(Limits):
-    """Limits, Landlock and seccomp."""
+class Filtered(Limits):
+    """Limits and seccomp."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
-        from . import landlock, libc, seccomp
+        from . import libc, seccomp
 
         super().__init__(settings)
-        self._landlock, self._seccomp = landlock, seccomp
-        available = landlock.version()
-        self.version = min(available, settings.get("landlock_version") or available)
-        self._readable = landlock.interpreter_paths()
-        self._writable = [settings["scratch"], os.devnull]
-        self._rules = landlock.ruleset(self.version, self._readable, self._writable)
-        self._enforce = landlock.enforcer(self._rules)
+        self._seccomp = seccomp
         self._die_with_worker = libc.prepared("prctl", libc.PR_SET_PDEATHSIG, _SIGKILL)
         if os.getuid() == 0:
             # The kernel exempts root's real user id from the task limit. File access follows
@@ -92,14 +115,44 @@ class Confinement(Limits):
         libc.drop_capabilities()
         libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
         seccomp.confine_worker()
+
+    def enter(self, order: dict[str, Any]) -> None:
+        self._die_with_worker()
+        self._limit(order)
+        self._seccomp.confine_child()
+
+    def kill(self, child: int) -> None:
+        """It cannot have started any other process."""
+        os.kill(child, _SIGKILL)
+
+
+class Landlocked(Filtered):
+    """Limits, seccomp and Landlock."""
+
+    version: int
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        from . import landlock
+
+        self._landlock = landlock
+        available = landlock.version()
+        self.version = min(available, settings["landlock_version"] or available)
+        self._readable, self._listable = settings["readable"], settings["listable"]
+        self._writable = [settings["scratch"], os.devnull]
+        self._rules = self._ruleset([])
+        self._enforce = landlock.enforcer(self._rules)
+        super().__init__(settings)
         self._always_filter = self.version < _SIGNAL_SCOPE_VERSION or not _task_limit_holds()
+
+    def _ruleset(self, more: list[str]) -> int:
+        readable = [*self._readable, *more]
+        return self._landlock.ruleset(self.version, readable, self._listable, self._writable)
 
     def enter(self, order: dict[str, Any]) -> None:
         self._die_with_worker()
         self._limit(order)
         if order["readable"]:
-            readable = [*self._readable, *order["readable"]]
-            rules = self._landlock.ruleset(self.version, readable, self._writable)
+            rules = self._ruleset(order["readable"])
             self._landlock.enforcer(rules)()
             os.close(rules)
         else:
@@ -109,9 +162,8 @@ class Confinement(Limits):
         if order["threads"] or self._always_filter:
             self._seccomp.confine_child()
 
-    def kill(self, child: int) -> None:
-        """It cannot have started any other process."""
-        os.kill(child, _SIGKILL)
+
+CONFINEMENTS = {"limits": Limits, "seccomp": Filtered, "landlock": Landlocked}
 
 
 def _task_limit_holds() -> bool:

@@ -7,15 +7,21 @@ import re
 from types import CodeType
 
 PROGRAM_FILE = "<program>"
+AWAITED = "awaited"
+"""Ends the ancestry of an exception that a coroutine raised."""
 _MESSAGE_LENGTH = 500
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
-Fault = tuple[str, str, str, int | None, str]
+Fault = tuple[str, str, str, "int | None", str]
 
 
-def compiled(source: str | CodeType, file: str = PROGRAM_FILE) -> CodeType:
+def compiled(source: str | bytes | CodeType, file: str = PROGRAM_FILE, flags: int = 0) -> CodeType:
     """codepick compiles what it can itself: in a fresh child, that costs more than the fork."""
-    return compile(source, file, "exec", dont_inherit=True) if isinstance(source, str) else source
+    if isinstance(source, CodeType):
+        return source
+    text = source if isinstance(source, str) else source.decode()
+    code: CodeType = compile(text, file, "exec", flags, dont_inherit=True)
+    return code
 
 
 def describe(error: BaseException, file: str = PROGRAM_FILE) -> Fault:

@@ -13,8 +13,14 @@ from .hygiene import RECURSION_LIMIT, Hygiene, forbid_runaway_tasks, import_all,
 from .operands import NOTE, Operands
 from .values import decoder, dumps, dumps_call, to_text
 
-MODULE_NAME = "candidate"
+MODULE_NAME = records.CANDIDATE_MODULE
+_DEEPEST_DESCRIBED = 40
 _ENVELOPE_BRACKETS = dumps_call([], {}).count("[")
+
+
+async def _anext(iterator: Any) -> Any:
+    return await iterator.__anext__()
+
 
 _OPERATIONS: dict[str, Any] = {
     "getattr": getattr,
@@ -22,6 +28,8 @@ _OPERATIONS: dict[str, Any] = {
     "getitem": operator.getitem,
     "setitem": operator.setitem,
     "eq": operator.eq,
+    "aiter": lambda iterable: iterable.__aiter__(),
+    "anext": _anext,
     **{f.__name__: f for f in (bool, len, iter, next, str, repr, int, float, abs)},
 }
 
@@ -32,16 +40,6 @@ def _links(value: Any, before: mutation.Places) -> str:
     except RecursionError:
         return "[]"
     return to_text(found) if found else "[]"
-
-
-def _await(coroutine: Any) -> Any:
-    if asyncio := sys.modules.get("asyncio"):
-        return asyncio.run(coroutine)
-    try:
-        while True:
-            coroutine.send(None)
-    except StopIteration as finished:
-        return finished.value
 
 
 def _restore_generators(python: Any, numpy: Any) -> None:
@@ -57,10 +55,14 @@ class Host:
         self._code: list[CodeType] = []
         self._names: dict[str, Any] = {}
         self._objects: list[Any] = []
+        self._numbers: dict[int, int] = {}
+        self._describing: set[int] = set()
+        self._tangled = self._awaiting = False
+        self._loop: Any = None
         self._decode = decoder(
             handle=lambda payload: self._objects[payload[0]],
-            member=lambda payload: self._names[payload[0]](payload[1]),
-            record=lambda payload: records.rebuild_record(self._names[payload[0]], payload[1]),
+            member=lambda payload: records.rebuild_member(self._class(payload[0]), payload[1]),
+            record=lambda payload: records.rebuild_record(self._class(payload[0]), payload[1]),
         )
         self._module = ModuleType(MODULE_NAME)
         self._hygiene: Hygiene | None = None
@@ -90,7 +92,10 @@ class Host:
                 self._code.insert(0, faults.compiled(self._spec["setup"], "<setup>"))
         if self._spec["seeded"]:
             reset_library_state()
-        self._objects.clear()
+        if self._objects:
+            self._objects, self._numbers, self._tangled = [], {}, False
+        if self._loop:
+            self._end_loop()
         self._module = sys.modules[MODULE_NAME] = ModuleType(MODULE_NAME)
         self._names = vars(self._module)
         for code in self._code:
@@ -98,6 +103,8 @@ class Host:
 
     def check_hygiene(self) -> None:
         if self._hygiene:
+            if self._loop:
+                self._end_loop()
             start_clock(0)
             sys.modules.pop(MODULE_NAME, None)
             self.spent |= not self._hygiene.is_clean()
@@ -108,6 +115,8 @@ class Host:
         args, kwargs = given = self._decode(arguments)
         holds_containers = arguments.count("[") > _ENVELOPE_BRACKETS or "bytearray" in arguments
         before = mutation.places(given) if holds_containers else {}
+        if before and ('{"record"' in arguments or '{"member"' in arguments):
+            arguments = dumps(given, self._keep)  # as this side writes them, to compare with later
         if operation == "get":
             result = subject
         elif operation == "seed":
@@ -118,8 +127,10 @@ class Host:
         else:
             result = _OPERATIONS[operation](subject, *args)
         if type(result) is CoroutineType:
-            return f'["ok",{{"awaited":{dumps(_await(result), self._keep)}}}]'
-        value = dumps(result, self._keep)
+            result = self._await(result)
+            value = f'{{"awaited":{dumps(result, self._keep)}}}'
+        else:
+            value = dumps(result, self._keep)
         changes = self._changes(given, arguments, before) if before else "null"
         nested = value[0] in "[{" and (before or value.count("[") > 1)
         links = _links(result, before) if nested else "[]"
@@ -136,14 +147,50 @@ class Host:
         after = dumps(given, self._keep)
         return "null" if after == arguments else f"[{after},{_links(given, before)}]"
 
+    def _class(self, name: str) -> Any:
+        return records.loaded_class(name) or self._names[name.rpartition(":")[2]]
+
+    def _await(self, coroutine: Any) -> Any:
+        """One loop serves all the steps of a test, as it would in the test's own process."""
+        self._awaiting = True
+        if asyncio := sys.modules.get("asyncio"):
+            self._loop = self._loop or asyncio.new_event_loop()
+            result = self._loop.run_until_complete(coroutine)
+        else:
+            try:
+                while True:
+                    coroutine.send(None)
+            except StopIteration as finished:
+                result = finished.value
+        self._awaiting = False
+        return result
+
+    def _end_loop(self) -> None:
+        loop, self._loop = self._loop, None
+        loop.close()
+
     def _keep(self, value: Any) -> Any:
-        if described := records.describe(value, self._spec["shared"], self._keep):
-            return described
-        index = next((i for i, kept in enumerate(self._objects) if kept is value), None)
-        if index is None:
-            index = len(self._objects)
+        """The object stays here under a number. What it holds goes too, where that can be told."""
+        number = self._numbers.setdefault(id(value), len(self._objects))
+        if number == len(self._objects):
             self._objects.append(value)
-        return {"handle": [index, type(value).__name__]}
+        name, shared = type(value).__name__, self._spec["shared"]
+        self._tangled |= number in self._describing
+        described = None
+        if number not in self._describing:
+            # The candidate's own classes are described only so that its values can be compared.
+            simple = not self._tangled and len(self._describing) < _DEEPEST_DESCRIBED
+            known = records.Everything() if simple and name != self._spec["entry"] else shared
+            self._describing.add(number)
+            try:
+                described = records.describe(value, known, self._keep)
+            finally:
+                self._describing.discard(number)
+        if described is None:
+            return {"handle": [number, name]}
+        [payload] = described.values()
+        payload.append(number)
+        return described
 
     def attempt(self, step: list[Any], *, fresh: bool) -> str:
         try:
@@ -169,8 +216,9 @@ class Host:
             exec(faults.compiled(test["helpers"], "<prompt>"), helpers)
             self._names.update(helpers | self._names | {NOTE: operands})
             suites.stand_for(self._module, test["aliases"], self._names)
+            suites.install(self._module, self._spec["entry"], test["homes"])
             exec(faults.compiled(test["prelude"], "<prelude>"), self._names)
-            code = faults.compiled(test["source"], suites.TEST_FILE)
+            code = faults.compiled(test["source"], suites.TEST_FILE, suites.MAY_AWAIT)
             suites.run(code, self._module, self._spec["entry"])
         except BaseException as error:
             return f"{self._failure(error)}\t{operands.of_failure(error) or ''}"
@@ -179,6 +227,8 @@ class Host:
     def _failure(self, error: BaseException, *, catchable: bool = True) -> str:
         fault = faults.describe(error)
         self.spent |= fault[0] == "memory"
+        if self._awaiting:
+            self._awaiting, fault = False, (*fault[:4], f"{fault[4]} {faults.AWAITED}")
         return to_text(fault if catchable else (*fault[:-1], ""))
 
 

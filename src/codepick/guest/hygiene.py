@@ -24,7 +24,10 @@ def import_all(modules: list[str]) -> None:
     for name in modules:
         # The program's own import will meet the same error, and be blamed for it.
         with contextlib.suppress(BaseException):
-            importlib.import_module(name)
+            parent, _, last = name.rpartition(".")
+            # The last part may be a member that `from parent import last` asks for.
+            if not (parent and hasattr(importlib.import_module(parent), last)):
+                importlib.import_module(name)
 
 
 def forbid_runaway_tasks() -> None:

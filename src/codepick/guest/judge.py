@@ -12,14 +12,14 @@ from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import faults, suites
+from . import faults, records, suites
 from .channel import Channel, start_clock
 from .hygiene import Hygiene, forbid_runaway_tasks, import_all, reset_library_state
 from .operands import NOTE, Operands
 from .proxy import Line, Remote
 from .values import to_text
 
-_MODULE_NAME = "test_candidate"
+_MODULE_NAME = records.TEST_MODULE
 
 
 class _CandidateModule:
@@ -41,7 +41,7 @@ class Judge:
 
     def _code(self, source: str, file: str) -> CodeType:
         if source not in self._compiled:
-            self._compiled[source] = faults.compiled(source, file)
+            self._compiled[source] = faults.compiled(source, file, suites.MAY_AWAIT)
         return self._compiled[source]
 
     def run(self, test: dict[str, Any], exchange: Callable[[Line, list[Any]], str]) -> list[Any]:
@@ -61,14 +61,19 @@ class Judge:
         names[entry] = Remote(line, entry, "function")
         names["__decode__"] = line.value
         operands = names[NOTE] = Operands() if test["explained"] else None
+        candidate, replaced = _CandidateModule(entry, member), []
         try:
-            suites.stand_for(_CandidateModule(entry, member), test["aliases"], names)
+            suites.stand_for(candidate, test["aliases"], names)
+            if test["homes"]:
+                replaced = suites.install(candidate, entry, test["homes"])
             if test["prelude"]:
                 exec(self._code(test["prelude"], "<prelude>"), names)
             suites.run(self._code(test["source"], suites.TEST_FILE), module, entry)
         except BaseException as error:
             return line.interrupted or _failure(error, line, operands)
         finally:
+            if replaced:
+                suites.restore(replaced)
             for name in (_MODULE_NAME, *test["aliases"]):
                 sys.modules.pop(name, None)
         return line.interrupted or ["pass"]
@@ -93,7 +98,8 @@ def _script(replies: list[str]) -> Callable[[Line, list[Any]], str]:
 
 def warm_up() -> None:
     source = "assert f([1]) == 2"
-    test = {"aliases": [], "mentions": (), "prelude": "", "source": source, "explained": False}
+    test = {"aliases": [], "mentions": (), "prelude": "", "source": source}
+    test |= {"explained": (), "homes": []}
     Judge({"entry": "f", "shared": [], "helpers": ""}).run(test, _script(['["ok",1]']))
 
 

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import os
-import site
 import stat
 import struct
-import sys
-import sysconfig
 from collections.abc import Callable, Iterable
 
 from .libc import prepared, syscall
@@ -25,29 +22,14 @@ _RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}
 _LATEST_RIGHTS = 16
 _TCP_BIND_AND_CONNECT = _SOCKET_AND_SIGNAL_SCOPES = 0b11
 
-_SYSTEM_PATHS = (
-    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/store"),
-    *("/etc/ld.so.cache", "/usr/share/zoneinfo", "/dev/urandom", "/dev/random", "/dev/zero"),
-)
-
 
 def version() -> int:
     return syscall("Landlock", _CREATE_RULESET, 0, 0, _ASK_VERSION)
 
 
-def interpreter_paths() -> list[str]:
-    """Libraries only. Not all of `sys.path`: an editable install puts a whole project there."""
-    paths = sysconfig.get_paths()
-    return [
-        *(paths[name] for name in ("stdlib", "platstdlib", "purelib", "platlib")),
-        *site.getsitepackages(),
-        os.path.join(sys.base_prefix, "lib"),
-        os.path.join(sys.base_prefix, "share", "zoneinfo"),
-        *_SYSTEM_PATHS,
-    ]
-
-
-def ruleset(abi: int, readable: Iterable[str], writable: Iterable[str]) -> int:
+def ruleset(
+    abi: int, readable: Iterable[str], listable: Iterable[str], writable: Iterable[str]
+) -> int:
     """A descriptor for rules that deny all that this Landlock version can, bar these paths."""
     handled = (1 << _RIGHTS_BY_VERSION.get(abi, _LATEST_RIGHTS)) - 1
     fields = [handled]
@@ -59,6 +41,8 @@ def ruleset(abi: int, readable: Iterable[str], writable: Iterable[str]) -> int:
     rules = syscall("Landlock", _CREATE_RULESET, attributes, len(attributes), 0)
     for path in readable:
         _allow(rules, path, _READ)
+    for path in listable:
+        _allow(rules, path, _READ_DIR)
     for path in writable:
         _allow(rules, path, (_READ | _WRITE) & handled)
     return rules

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections import deque
 from typing import Any
 
+from . import records
+
 _SCALARS = frozenset({type(None), bool, int, float, str})
 
 Path = tuple[int, ...]
@@ -31,7 +33,7 @@ def _children(value: Any) -> Any:
     kind = type(value)
     if issubclass(kind, dict):
         return value.values()
-    return value if issubclass(kind, list | tuple | deque) else ()
+    return value if issubclass(kind, (list, tuple, deque)) else ()
 
 
 def links(value: Any, before: Places) -> list[Any]:
@@ -75,7 +77,7 @@ def _fill(target: Any, source: Any, children: list[Any]) -> Any:
     if kind is tuple:
         return tuple(children)
     if issubclass(kind, dict):
-        pairs = list(zip(list(source), children, strict=True))
+        pairs = [(key, children[at]) for at, key in enumerate(source)]
         target.clear()
         for key, child in pairs:
             target[key] = child
@@ -89,6 +91,8 @@ def _fill(target: Any, source: Any, children: list[Any]) -> Any:
         target.update(source)
     elif kind is bytearray or (kind.__name__ == "ndarray" and target.shape == source.shape):
         target[:] = source
-    elif hasattr(kind, "__dataclass_fields__") and hasattr(target, "__dict__"):
-        vars(target).update(vars(source))
+    elif kind.__name__ in ("DataFrame", "Series") and kind.__module__.startswith("pandas"):
+        kind.__init__(target, source)
+    elif records.has_state(kind):
+        records.copy_state(target, source)
     return target

@@ -50,4 +50,4 @@ def _describe(value: Any) -> Any:
     name = type(value).__name__
     if name == "Remote":
         name = value._type_name
-    return records.describe(value, (name,), _describe) or {"handle": [0, name]}
+    return records.describe(value, records.Everything(), _describe) or {"handle": [0, name]}

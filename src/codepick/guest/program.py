@@ -11,7 +11,7 @@ import sys
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import faults
+from . import faults, records
 from .channel import Channel, start_clock
 from .hygiene import forbid_runaway_tasks, import_all, reset_library_state
 from .values import dumps, to_text
@@ -63,6 +63,8 @@ def _finish_output(names: dict[str, Any], *, plain: bool) -> None:
 
 
 def _as_number_or_text(value: Any) -> Any:
+    if described := records.describe(value, records.Everything(), _as_number_or_text):
+        return described
     try:
         return float(value)
     except (TypeError, ValueError):

@@ -9,8 +9,8 @@ import types
 from collections.abc import Callable, Container
 from typing import Any
 
-from . import mutation, records
-from .values import UnencodableError, decoder, dumps, dumps_call
+from . import faults, mutation, records
+from .values import Awaited, UnencodableError, decoder, dumps, dumps_call
 
 # Asked of the candidate's own object, these would send it the expected value and trust its answer.
 _PREDICATES = frozenset(
@@ -18,6 +18,8 @@ _PREDICATES = frozenset(
 )
 _NEEDS_THE_LINE = re.compile(r'"(?:handle|member|record)"').search
 _decode_plain = decoder()
+UNAWAITED = "unawaited"
+"""Among a test's mentions, if it calls an async function as if it were an ordinary one."""
 _RAISABLE = (Exception, SystemExit)
 _WELL_KNOWN = {"generator": types.GeneratorType, "Match": re.Match}
 
@@ -63,12 +65,18 @@ class Line:
         self.steps += 1
         reply = self._reply(text)
         if reply[0] != "ok":
-            raise self._exception(operation, reply)
-        if len(reply) == 2:
-            return reply[1]
-        _, value, changes, links = reply
+            error = self._exception(operation, reply)
+            if str(reply[4]).endswith(faults.AWAITED) and UNAWAITED not in self.mentions:
+                return _raising(error)
+            raise error
+        awaited = type(reply[1]) is Awaited
+        value = reply[1].value if awaited else reply[1]
+        if len(reply) > 2:
+            value = self._relinked(value, reply[2], reply[3], [args, kwargs or None])
+        return _giving(value) if awaited and UNAWAITED not in self.mentions else value
+
+    def _relinked(self, value: Any, changes: Any, links: Any, given: list[Any]) -> Any:
         try:
-            given = [args, kwargs or None]
             mine = mutation.places(given)
             if changes is not None:
                 mutation.relink(changes[0], changes[1], mine, update=True)
@@ -80,11 +88,7 @@ class Line:
         if not _NEEDS_THE_LINE(text):
             return _decode_plain(text)
         if self._decode is None:
-            self._decode = decoder(
-                handle=self._remote,
-                member=lambda payload: self._class(payload[0])(payload[1]),
-                record=lambda payload: records.rebuild_record(self._class(payload[0]), payload[1]),
-            )
+            self._decode = decoder(handle=self._remote, member=self._member, record=self._record)
         return self._decode(text)
 
     def _reply(self, text: str) -> Any:
@@ -97,10 +101,22 @@ class Line:
             raise self.interrupt("garbled") from None
         return reply
 
-    def _class(self, name: str) -> Any:
-        if name not in self._shared:
-            raise KeyError(name)
-        return self.names[name]
+    def _class(self, name: str) -> type | None:
+        return records.loaded_class(name) or self.shared_class(name)
+
+    def _member(self, payload: list[Any]) -> Any:
+        name, value, _, is_plain, *number = payload
+        if kind := self._class(name):
+            return records.rebuild_member(kind, value)
+        return value if is_plain else self._remote([*number, _bare(name)])
+
+    def _record(self, payload: list[Any]) -> Any:
+        name, state, *number = payload
+        if (kind := self._class(name)) and records.has_state(kind):
+            record = records.rebuild_record(kind, state)
+            if not _equals_anything(record):
+                return record
+        return self._remote([*number, _bare(name)])
 
     def _remote(self, payload: list[Any]) -> Remote:
         index, type_name = int(payload[0]), str(payload[1])
@@ -126,7 +142,7 @@ class Line:
         except TypeError:
             error = RuntimeError()
         error.args = (message,)
-        if isinstance(error, KeyError | SystemExit):
+        if isinstance(error, (KeyError, SystemExit)):
             with contextlib.suppress(ValueError, SyntaxError, TypeError):
                 error.args = (__import__("ast").literal_eval(message or "None"),)
         if isinstance(error, SystemExit):
@@ -152,6 +168,26 @@ class Line:
     def shared_class(self, name: str) -> type | None:
         found = self.names.get(name) if name in self._shared else None
         return found if isinstance(found, type) else None
+
+
+async def _giving(value: Any) -> Any:
+    return value
+
+
+async def _raising(error: BaseException) -> Any:
+    raise error
+
+
+def _bare(name: str) -> str:
+    return re.split("[:.]", name)[-1]
+
+
+def _equals_anything(record: Any) -> bool:
+    """A project may have such a class, for its own tests to match with."""
+    try:
+        return bool(record == object())
+    except Exception:
+        return False
 
 
 def _known_exception(path: str) -> Any:
@@ -218,6 +254,10 @@ class Remote:
     def __instancecheck__(self, other: object) -> bool:
         return type(other) is Remote and other._type_name == self.__name__
 
+    async def __anext__(self) -> Any:
+        return await self._line.step("anext", self._target)
+
+    __aiter__ = _forward("aiter")
     __setattr__ = _forward("setattr")
     __getitem__ = _forward("getitem")
     __setitem__ = _forward("setitem")
@@ -235,5 +275,5 @@ class Remote:
 _BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
 for _name in (*_BINARY, *(f"r{name}" for name in _BINARY)):
     setattr(Remote, f"__{_name}__", _live)
-for _name in "lt le gt ge neg invert enter exit delitem reversed round".split():
+for _name in "lt le gt ge neg invert enter exit aenter aexit delitem reversed round".split():
     setattr(Remote, f"__{_name}__", _live)

@@ -16,6 +16,7 @@ PACKAGE = "__tests__"
 CANDIDATE = "__candidate__"
 SELECTED = "__selected__"
 BY_PYTEST = "__by_pytest__"
+MAY_AWAIT = 0x2000  # ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
 _FILE_NAME = "test_candidate.py"
 _PYTEST_FLAGS = ("-qq", "--assert=plain", "--capture=sys", "--tb=no", "--noconftest", "-x")
@@ -36,13 +37,39 @@ def stand_for(candidate: Any, aliases: list[str], names: dict[str, Any]) -> None
             vars(candidate).setdefault(last, candidate)
 
 
+def install(candidate: Any, entry: str, homes: list[str]) -> list[tuple[Any, str, Any]]:
+    """Put the entry point in the project's modules that it is meant for. Gives what was there."""
+    replaced = []
+    for home in homes:
+        try:
+            __import__(home)
+        except ModuleNotFoundError as error:
+            if error.name != home:
+                raise
+            replaced.append((sys.modules, home, None))
+            sys.modules[home] = candidate
+        else:
+            names = vars(sys.modules[home])
+            replaced.append((names, entry, names.get(entry)))
+            names[entry] = getattr(candidate, entry)
+    return replaced
+
+
+def restore(replaced: list[tuple[Any, str, Any]]) -> None:
+    for names, name, value in reversed(replaced):
+        if value is None:
+            names.pop(name, None)
+        else:
+            names[name] = value
+
+
 def run(code: CodeType, module: ModuleType, entry: str) -> None:
     """`SELECTED`, which codepick appends to a suite, lists the tests to call."""
     names = vars(module)
-    exec(code, names)
+    _finish(eval(code, names))
     selected = names.get(SELECTED, ())
     if "check" in selected:
-        names["check"](names[entry])
+        _finish(names["check"](names[entry]))
     paths = [path for path in selected if path != "check"]
     if paths and names.get(BY_PYTEST):
         _run_by_pytest(module, paths)

@@ -13,12 +13,14 @@ from collections.abc import Callable
 from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore[attr-defined]
 from typing import Any
 
+from . import frames
+
 Fallback = Callable[[Any], Any]
 
 _LARGEST_PLAIN_INT = 1 << 64
 _PLAIN = frozenset({type(None), bool, float, str})
 _VIEWS = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
-_NUMERIC_DTYPES = "biufc"
+_NUMERIC_DTYPES, _TIME_DTYPES = "biufc", "mM"
 
 # The json module's Python wrappers cost several times what a small value does, so go around them.
 _write = c_make_encoder(None, None, encode_basestring_ascii, None, ":", ",", False, False, True)
@@ -82,7 +84,16 @@ def _is(value: Any, module: str, name: str) -> bool:
 def _encode_rare(value: Any, fallback: Fallback) -> Any:
     kind = type(value)
     if _is(value, "enum", "Enum"):
-        return _member(value, fallback)
+        return fallback(value)
+    if "pandas" in sys.modules:
+        if found := frames.encode(value, lambda items: _each(items, fallback)):
+            return found
+    if _is(value, "numpy", "dtype") and not value.fields:
+        return {"dtype": str(value)}
+    if _is(value, "numpy", "generic") and value.dtype.kind in _TIME_DTYPES:
+        return {"moment": [value.dtype.str, _moments(value)[0]]}
+    if _is(value, "numpy", "ndarray") and value.dtype.kind in _TIME_DTYPES:
+        return {"array": [value.dtype.str, value.shape, _moments(value)]}
     if _is(value, "numpy", "generic") and value.dtype.kind in _NUMERIC_DTYPES + "US":
         dtype = value.dtype.str if value.dtype.kind in _NUMERIC_DTYPES else None
         return {"scalar": [dtype, encode(value.item(), fallback)]}
@@ -97,7 +108,7 @@ def _encode_rare(value: Any, fallback: Fallback) -> Any:
                 _each(items, fallback),
             ]
         }
-    if issubclass(kind, set | frozenset):
+    if issubclass(kind, (set, frozenset)):
         tag = "set" if issubclass(kind, set) else "frozenset"
         return {tag: _each(list(value), fallback)}
     if issubclass(kind, collections.defaultdict):
@@ -112,7 +123,7 @@ def _encode_rare(value: Any, fallback: Fallback) -> Any:
         return {"deque": [_each(list(value), fallback), value.maxlen]}
     if kind in _VIEWS:
         return {_VIEWS[kind]: _each(list(value), fallback)}
-    if issubclass(kind, bytes | bytearray):
+    if issubclass(kind, (bytes, bytearray)):
         return {"bytes" if issubclass(kind, bytes) else "bytearray": bytes(value).hex()}
     if issubclass(kind, complex):
         return {"complex": [value.real, value.imag]}
@@ -129,7 +140,8 @@ def _encode_rare(value: Any, fallback: Fallback) -> Any:
         return {"Fraction": _each([value.numerator, value.denominator], fallback)}
     for name in ("datetime", "date", "time"):
         if _is(value, "datetime", name):
-            return {name: value.isoformat()}
+            zone = getattr(getattr(value, "tzinfo", None), "key", None)
+            return {name: value.isoformat() + (f"[{zone}]" if zone and name == "datetime" else "")}
     if _is(value, "datetime", "timedelta"):
         return {"timedelta": [value.days, value.seconds, value.microseconds]}
     if _is(value, "pathlib", "PurePath") or _is(value, "uuid", "UUID"):
@@ -143,12 +155,18 @@ def _encode_rare(value: Any, fallback: Fallback) -> Any:
     return fallback(value)
 
 
-def _member(value: Any, fallback: Fallback) -> Any:
-    """By name where both sides know the enum, or else as the number or text that it also is."""
-    described = fallback(value)
-    if "member" not in described and isinstance(value, int | str):
-        return encode(value.value, fallback)  # type: ignore[union-attr]
-    return described
+def _moments(value: Any) -> Any:
+    return value.flatten().astype(str if value.dtype.kind == "M" else "int64").tolist()
+
+
+def _datetime(text: str) -> Any:
+    text, _, zone = text.partition("[")
+    moment = __import__("datetime").datetime.fromisoformat(text)
+    if not zone:
+        return moment
+    # A time that the clocks skip would come back as another.
+    named = moment.replace(tzinfo=__import__("zoneinfo").ZoneInfo(zone[:-1]))
+    return named if named.utcoffset() == moment.utcoffset() else named.replace(fold=1)
 
 
 def _scalar(payload: Any) -> Any:
@@ -157,8 +175,11 @@ def _scalar(payload: Any) -> Any:
     return _array([dtype, [1], [item]])[0] if dtype and "numpy" in sys.modules else item
 
 
-async def _awaited(value: Any) -> Any:
-    return value
+class Awaited:
+    """What a coroutine gave."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
 
 
 def _array(payload: Any) -> Any:
@@ -168,7 +189,7 @@ def _array(payload: Any) -> Any:
     if dtype is None:
         plain = all(type(item) is str for item in items)
         flat = numpy.array(items) if plain else numpy.fromiter(items, dtype=object)
-    elif numpy.dtype(dtype).kind in _NUMERIC_DTYPES:
+    elif numpy.dtype(dtype).kind in _NUMERIC_DTYPES + _TIME_DTYPES:
         flat = numpy.array(items, dtype=dtype)
     else:
         raise ValueError(f"unknown array type {dtype!r}")
@@ -181,7 +202,7 @@ def _namedtuple(payload: Any) -> Any:
 
 
 def _mapping(payload: Any) -> dict[Any, Any]:
-    return dict(zip(*payload, strict=True))
+    return dict(zip(*payload))  # noqa: B905
 
 
 _TYPES: dict[str, type] = {
@@ -200,7 +221,9 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "defaultdict": lambda parts: collections.defaultdict(_TYPES[parts[2]], _mapping(parts[:2])),
     "deque": lambda payload: collections.deque(*payload),
     "scalar": _scalar,
-    "awaited": _awaited,
+    "awaited": Awaited,
+    "moment": lambda payload: _array([payload[0], [1], [payload[1]]])[0],
+    "dtype": lambda name: __import__("numpy").dtype(name),
     "Path": lambda text: __import__("pathlib").Path(text),
     "UUID": lambda text: __import__("uuid").UUID(text),
     "namedtuple": _namedtuple,
@@ -215,10 +238,11 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "type": _TYPES.__getitem__,
     "Decimal": lambda text: __import__("decimal").Decimal(text),
     "Fraction": lambda parts: __import__("fractions").Fraction(int(parts[0]), int(parts[1])),
-    "datetime": lambda text: __import__("datetime").datetime.fromisoformat(text),
+    "datetime": _datetime,
     "date": lambda text: __import__("datetime").date.fromisoformat(text),
     "time": lambda text: __import__("datetime").time.fromisoformat(text),
     "timedelta": lambda parts: __import__("datetime").timedelta(*parts),
+    **frames.BUILDERS,
 }
 
 

@@ -17,13 +17,16 @@ import sys
 from typing import Any, NoReturn
 
 from .channel import HEADER_BYTES, OUT_OF_MEMORY, READY, REFUSED, Channel, frame
-from .confinement import Confinement, Limits
+from .confinement import CONFINEMENTS, Limits
+from .project import Project
+from .selfcheck import failed_guard
 
 _DESCRIPTOR_SPACE = socket.CMSG_SPACE(4 * 4)
 _WARM_UP_ROUNDS = 60
 
 
-def serve(control_fd: int, settings: dict[str, Any]) -> None:
+def serve(control_fd: int) -> None:
+    settings = Channel(control_fd, -1).receive()
     control = socket.socket(fileno=control_fd)
     scratch = settings["scratch"]
     os.umask(0o077)
@@ -33,20 +36,28 @@ def serve(control_fd: int, settings: dict[str, Any]) -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     child = 0
     try:
+        project = Project(settings)
         service = importlib.import_module(f"{__package__}.{settings['service']}")
         _preload(settings["preload"])
         try:
-            limits = Confinement(settings) if settings["confine"] else Limits(settings)
-        except (OSError, AttributeError) as error:
+            limits = CONFINEMENTS[settings["inside"]](settings)
+            if guard := failed_guard(limits, settings):
+                raise OSError(f"it failed its self-check, since {guard}")
+        except (OSError, AttributeError, ImportError) as error:
             control.sendall(frame({"refused": str(error)}))
             return
+        _empty(scratch)
         os.dup2(1, 2)
         # Python rewrites code as it grows hot. Done here, no child has to copy those pages.
         for _ in range(_WARM_UP_ROUNDS):
             service.warm_up()
         gc.collect()
         gc.freeze()
-        control.sendall(frame({"landlock": getattr(limits, "version", None)}))
+        control.sendall(
+            frame(
+                {"landlock": limits.version, "caps_memory": limits.caps_memory, "pid": os.getpid()}
+            )
+        )
         while True:
             header, attached, _, _ = control.recvmsg(HEADER_BYTES, _DESCRIPTOR_SPACE)
             if not header:
@@ -60,6 +71,8 @@ def serve(control_fd: int, settings: dict[str, Any]) -> None:
                 child = os.fork()
                 if child == 0:
                     os.close(control_fd)
+                    if settings["modules"]:
+                        project.enter()
                     _run_child(service, limits, order, descriptors)
                 for descriptor in descriptors:
                     os.close(descriptor)
@@ -75,7 +88,8 @@ def serve(control_fd: int, settings: dict[str, Any]) -> None:
         if child:
             _reap(child, limits)
         _empty(scratch)
-        os.rmdir(scratch)
+        if not settings["wrapped"]:
+            os.rmdir(scratch)
 
 
 def _preload(modules: list[str]) -> bool:

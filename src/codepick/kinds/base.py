@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from ..problem import Input, KindName, Problem, Reference, Task, Test
 from ..sandbox import Sandbox
+from ..sandbox.project import Project
 from ..settings import Settings
 
 Status = Literal["pass", "wrong", "error", "timeout", "memory", "crash"]
@@ -166,6 +167,16 @@ class Kind(ABC):
 
     def __init__(self, task: Task, settings: Settings) -> None:
         self.task, self.settings = task, settings
+
+    @property
+    def project(self) -> Project | None:
+        """The user's files that its programs can read."""
+        return None
+
+    @property
+    def is_live(self) -> bool:
+        """Whether results depend on something that may change unseen."""
+        return False
 
     @classmethod
     def entry_point(cls, problem: Problem) -> str:

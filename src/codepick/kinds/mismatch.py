@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from typing import Any
 
 from .base import Mismatch, Result
 from .python import values
 
 _SMALL_INTEGER_GAP, _SMALL_STRING_GAP = 10, 3
-_CONTAINERS = frozenset({"list", "tuple", "set", "dict", "deque", "array"})
+_CONTAINERS = frozenset({"list", "tuple", "set", "dict", "deque", "array", "DataFrame", "Series"})
 
 
 def classify(actual: Any, expected: Any) -> Mismatch:
@@ -53,14 +54,14 @@ def _form(value: Any, loose: bool) -> Any:
 def _type(form: Any) -> object:
     if type(form) is list:
         return form[0]
-    return float if type(form) is int else type(form)
+    return float if type(form) in (int, Decimal) else type(form)
 
 
 def _length(form: Any) -> int | None:
     if type(form) is str:
         return len(form)
     if type(form) is list and form[0] in _CONTAINERS:
-        return len(form) - (2 if form[0] == "array" else 1)
+        return len(form) - (2 if form[0] in ("array", "DataFrame") else 1)
     return None
 
 

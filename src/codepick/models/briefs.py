@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..kinds.base import Kind
+from ..kinds.python.context import ContextFile, read_context
 from ..problem import CallTest, KindName, StdioTest, Test
 from .stubs import Stub
 
@@ -33,6 +34,8 @@ class Brief:
     database: str = ""
     schema: str = ""
     tables: dict[str, list[str]] = field(default_factory=dict)
+    dialect: str = "SQLite"
+    context: tuple[ContextFile, ...] = ()
     program: str = ""
     """A demonstration's solution, or the candidate under review."""
 
@@ -62,6 +65,7 @@ def brief_of(kind: Kind) -> Brief:
         kind=kind.name,
         language=kind.language,
         entry_point=task.entry_point,
+        context=read_context(kind.settings.context),
         examples=tuple(examples[:_MOST_EXAMPLES]),
         **fields,
     )

@@ -48,7 +48,9 @@ class Demonstrations:
             if infer_kind(problem) == name and (solution := _solution(problem)):
                 solved = problem.model_copy(update={"candidates": [Candidate(text=solution)]})
                 kind = open_kind(solved, self._settings)
-                brief = replace(brief_of(kind), program=kind.extract(solution).code.strip())
+                brief = replace(
+                    brief_of(kind), program=kind.extract(solution).code.strip(), context=()
+                )
                 found.setdefault(_gist(brief), brief)
                 # One to spare, for the task that is itself among them.
                 if len(found) > self._shots:

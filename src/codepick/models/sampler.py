@@ -10,6 +10,7 @@ from dataclasses import replace
 from ..errors import BudgetError, InputError, ModelError
 from ..kinds import infer_kind, open_kind
 from ..kinds.base import Kind
+from ..kinds.python.context import read_context
 from ..kinds.python.source import USUAL_IMPORTS, Source
 from ..lazy import lazy
 from ..problem import Candidate, Problem, Test
@@ -71,7 +72,8 @@ class Sampler:
     def _name_from_draft(self) -> str:
         """The model's own first choice also settles the parameters, which prose leaves open."""
         model = self._sampling.model
-        task = Brief(kind="function", language="python", text=self.problem.prompt.strip())
+        text, context = self.problem.prompt.strip(), read_context(self._settings.context)
+        task = Brief(kind="function", language="python", text=text, context=context)
         request = replace(self._request(model, "program", task, ()), temperature=0)
         drafts = [Candidate(text=reply.text) for reply in self._draw(model, request)]
         drafted = self.problem.model_copy(update={"candidates": drafts})

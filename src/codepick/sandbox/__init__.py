@@ -2,7 +2,7 @@
 
 from .pool import Sandbox, Service
 from .process import CancelledError, Ending, Process, anonymous_file
-from .stock import ProcessStock
+from .stock import Stock
 from .watch import FILE_BYTES
 
 __all__ = [
@@ -10,8 +10,8 @@ __all__ = [
     "CancelledError",
     "Ending",
     "Process",
-    "ProcessStock",
     "Sandbox",
     "Service",
+    "Stock",
     "anonymous_file",
 ]

@@ -1,24 +1,209 @@
-"""What the sandbox's interpreter is, and what it can import."""
+"""The interpreter that runs programs: what it is, what it can import, and what it may read."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import importlib.util
+import json
 import os
-import site
+import shutil
+import subprocess
 import sys
+from collections.abc import Iterable, Sequence
 from importlib.machinery import PathFinder
+from typing import Any
+
+from ..guest import installation
+from ..hashing import digest
+from ..lazy import lazy
+from .imports import imported_by
+from .project import Project, ProjectError, is_namespace, modules_in
+
+OLDEST = (3, 9)
+
+_PROBE = (
+    f"import runpy, sys; sys.version_info >= {OLDEST} or sys.exit('it is Python %d.%d, and "
+    f"{OLDEST[0]}.{OLDEST[1]} is the oldest that codepick can use' % sys.version_info[:2]); "
+    "sys.path[:] = filter(None, sys.path); runpy.run_path(sys.argv[1], run_name='__main__')"
+)
+_PROBE_SECONDS = 60
+# All pure Python. Before 3.11, pytest needs more than codepick has installed.
+_PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+_OLDEST_BORROWER = [3, 11]
+_probed: dict[str, tuple[object, dict[str, Any]]] = {}
 
 
-def is_installed(package: str) -> bool:
-    if package in sys.stdlib_module_names:
-        return True
-    return PathFinder.find_spec(package, site.getsitepackages()) is not None
+class Interpreter:
+    def __init__(self, facts: dict[str, Any], project: Project | None = None) -> None:
+        self.executable: str = facts["executable"]
+        self.prefixes: list[str] = facts["prefixes"]
+        self.project, self._facts = project, facts
+        self.runs_our_bytecode = facts["magic"] == importlib.util.MAGIC_NUMBER.hex()
+        self._standard = frozenset(facts.get("standard", sys.stdlib_module_names))
+        self._imported: dict[str, frozenset[str]] = {}
+        self.modules: dict[str, list[str]] = {}
+        """The project's. None of them hides the standard library."""
+        for name, places in project.modules.items() if project else ():
+            if not is_namespace(places[0]):
+                self.modules[name] = places
+            elif (installed := self._installed(name)) is None or installed.origin is None:
+                shared = installed and installed.submodule_search_locations
+                self.modules[name] = [*places, *(shared or ())]
+        for name in self._standard & self.modules.keys():
+            del self.modules[name]
+        self.packages = frozenset(name.partition(".")[0] for name in self.modules)
+
+    def _installed(self, package: str) -> Any:
+        return PathFinder.find_spec(package, self._facts["sites"])
+
+    @lazy
+    def _lent(self) -> dict[str, list[str]]:
+        """codepick's own pytest, for an environment that has none."""
+        if not self.project or self._facts["release"] < _OLDEST_BORROWER:
+            return {}
+        lacking = [] if self._installed("pytest") else _PYTEST
+        specs = (importlib.util.find_spec(n) for n in lacking if not self._installed(n))
+        return {s.name: list(s.submodule_search_locations or [str(s.origin)]) for s in specs if s}
+
+    def has_library(self, package: str) -> bool:
+        if package in self._standard or package in self._lent:
+            return True
+        return package not in self.packages and self._installed(package) is not None
+
+    def can_import(self, package: str) -> bool:
+        return package in self.packages or self.has_library(package)
+
+    def with_indirect(self, imports: Iterable[str]) -> Iterable[str]:
+        """These modules, and the libraries that the project's among them import."""
+        if not self.packages:
+            return imports
+        found = set(imports)
+        for name in [name for name in found if name.partition(".")[0] in self.packages]:
+            if name not in self._imported:
+                self._imported[name] = imported_by(name, self.modules)
+            found |= self._imported[name]
+        return found
+
+    @property
+    def identity(self) -> str:
+        """Changes when a result could: with Python, any installed package, or the project."""
+        parts = [self._facts["version"], *self._distributions()]
+        if self.project:
+            # A package that is being worked on is installed again under the same version.
+            parts += [self.project.identity, digest(_stamps(self._facts["sites"]))]
+        return " ".join(parts)
+
+    def _distributions(self) -> list[str]:
+        found: list[str] = []
+        for folder in self._facts["sites"]:
+            with contextlib.suppress(OSError):
+                found += (name for name in os.listdir(folder) if name.endswith("-info"))
+        return sorted(found)
+
+    @lazy
+    def view(self) -> dict[str, Any]:
+        """All that a worker is told of files and modules."""
+        project = self.project or Project((), {}, ())
+        lent = [place for places in self._lent.values() for place in places]
+        return {
+            "readable": [*self._facts["libraries"], *lent, *project.readable],
+            "listable": project.listable,
+            "links": project.links,
+            "env_files": [path for path in project.hidden if ".env" in os.path.basename(path)],
+            "user_sites": self._facts["user_sites"],
+            "modules": self.modules,
+            "lent": self._lent,
+        }
+
+    @lazy
+    def key(self) -> str:
+        """Equal where one worker can serve both. Access follows a file, and not its name."""
+        if not self.project:
+            return ""
+        changes = inodes(self.project.readable), _stamps(self._facts["sites"])
+        return digest(self.executable, self.view, changes)
 
 
-def identity() -> str:
-    """Changes when a result could: with the version of Python, or of any installed package."""
-    packages: list[str] = []
-    for folder in site.getsitepackages():
+@functools.cache
+def own_interpreter() -> Interpreter:
+    return Interpreter(installation.describe())
+
+
+def open_interpreter(python: str | None, paths: Sequence[str], hide: Sequence[str]) -> Interpreter:
+    for path in paths:
+        if not os.path.exists(path):
+            raise ProjectError(f"path: {path} does not exist")
+    facts = _facts_of(_executable(python) if python else sys.executable)
+    libraries = tuple(os.path.join(os.path.realpath(path), "") for path in facts["libraries"])
+
+    def is_elsewhere(place: str) -> bool:
+        return bool(place) and not os.path.join(os.path.realpath(place), "").startswith(libraries)
+
+    installed: dict[str, list[str]] = {}
+    for folder in filter(is_elsewhere, facts["search_path"]):
+        for name, place in modules_in(folder):
+            installed.setdefault(name, []).append(place)
+    for name, places in facts["hooked"].items():
+        # setuptools names a single module without its suffix.
+        whole = (p if os.path.exists(p) else f"{p}.py" for p in filter(is_elsewhere, places))
+        installed.setdefault(name, []).extend(whole)
+    return Interpreter(facts, Project(paths, installed, hide))
+
+
+def _executable(given: str) -> str:
+    """Links are not followed, since a virtual environment's interpreter is one."""
+    inside = (
+        os.path.join(given, *part) for part in (("bin", "python"), (".venv", "bin", "python"))
+    )
+    found = next(filter(None, map(shutil.which, (*inside, given))), None)
+    if found is None:
+        raise ProjectError(f"python: {given} is neither an interpreter nor a virtual environment")
+    return os.path.abspath(found)
+
+
+def _facts_of(executable: str) -> dict[str, Any]:
+    stamps, facts = _probed.get(executable, (None, {}))
+    # A shim, such as pyenv's, may lead to another interpreter each time.
+    if facts.get("executable") != executable or stamps != _stamps([executable, *facts["sites"]]):
+        facts = _probe(executable)
+        _probed[executable] = _stamps([executable, *facts["sites"]]), facts
+    return facts
+
+
+def _probe(executable: str) -> dict[str, Any]:
+    command = [executable, "-EBc", _PROBE, installation.__file__]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        cause = getattr(error, "strerror", "it does not answer")
+        raise ProjectError(f"python: {executable} cannot be used: {cause}") from None
+    with contextlib.suppress(ValueError, IndexError):
+        if isinstance(facts := json.loads(done.stdout.splitlines()[-1]), dict):
+            return facts
+    said = done.stderr.decode(errors="replace").strip().splitlines() or ["it is not Python"]
+    raise ProjectError(f"python: {executable} cannot be used: {said[-1]}")
+
+
+def _stamps(paths: Iterable[str]) -> list[int]:
+    """The latest change to what lies directly in each folder. Bytecode does not count."""
+    found = []
+    for path in paths:
         with contextlib.suppress(OSError):
-            packages += (name for name in os.listdir(folder) if name.endswith("-info"))
-    return " ".join([sys.version, sys.platform, *sorted(packages)])
+            if not os.path.isdir(path):
+                found.append(os.stat(path).st_mtime_ns)
+                continue
+            with os.scandir(path) as entries:
+                marks = [e for e in entries if e.name.endswith(("-info", ".pth", ".egg-link"))]
+            found += [len(marks), max((mark.stat().st_mtime_ns for mark in marks), default=0)]
+    return found
+
+
+def inodes(paths: Iterable[str]) -> tuple[tuple[str, int], ...]:
+    found = []
+    for path in paths:
+        with contextlib.suppress(OSError):
+            found.append((path, os.stat(path).st_ino))
+    return tuple(found)

@@ -4,33 +4,44 @@ from __future__ import annotations
 
 import atexit
 import os
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
-from ..errors import NoSandboxError
-from .interpreter import is_installed
+from . import mechanisms
+from .interpreter import Interpreter, inodes, own_interpreter
+from .launch import UnavailableError
+from .mechanisms import Mechanism
 from .process import Process
-from .stock import ProcessStock
+from .stock import Lendable, Stock
 from .watch import FILE_BYTES
-from .worker import CHOICES, Worker
+from .worker import Worker
+
+L = TypeVar("L", bound=Lendable)
 
 # Imported once in a worker of their own, since each takes longer than most tests do.
 _HEAVY = {
     "asyncio": (),
     "matplotlib": ("pyplot",),
     "networkx": (),
-    "numpy": ("linalg", "random"),
-    "pandas": (),
+    "numpy": ("linalg", "random", "testing"),
+    "pandas": ("testing",),
+    "pyarrow": (),
+    "pydantic": ("main",),
     "pytest": (),
     "scipy": ("integrate", "linalg", "optimize", "signal", "spatial", "special", "stats"),
+    "seaborn": (),
     "sklearn": (),
+    "sqlalchemy": ("orm",),
+    "statsmodels": ("api",),
     "sympy": (),
     "torch": (),
     "unittest": ("mock",),
+    "xarray": (),
 }
+_BRINGS_PANDAS = {"seaborn", "statsmodels", "xarray"}
 _BRINGS_NUMPY = {"matplotlib", "pandas", "scipy", "sklearn", "torch"}
 _HEAVY_PARTS = {f"{package}.{part}" for package, parts in _HEAVY.items() for part in parts}
 
@@ -41,9 +52,24 @@ class Service:
 
     module: str
     preload: tuple[str, ...] = ()
+    runs_python: bool = True
+    """If not, it has no use for the user's interpreter or project."""
 
 
-_Flavour = tuple[Service, bool, int | None, frozenset[str]]
+class _Flavour(NamedTuple):
+    """Workers of one flavour are interchangeable."""
+
+    service: Service
+    mode: str
+    landlock_version: int | None
+    interpreter: str
+    packages: frozenset[str]
+    files: tuple[tuple[str, int], ...]
+
+    @property
+    def is_special(self) -> bool:
+        """There can be any number of such flavours, so only the latest few workers are kept."""
+        return bool(self.packages or self.interpreter or self.files)
 
 
 class _Workers:
@@ -52,21 +78,12 @@ class _Workers:
         self._idle: list[tuple[_Flavour, Worker]] = []
         self._all: weakref.WeakSet[Worker] = weakref.WeakSet()
 
-    def take(self, flavour: _Flavour) -> Worker:
+    def take(self, flavour: _Flavour, start: Callable[[], Worker]) -> Worker:
         while worker := self._take_idle(flavour):
             if worker.alive:
                 return worker
             worker.close()
-        service, confine, landlock_version, _ = flavour
-        worker = Worker(
-            {
-                "service": service.module,
-                "preload": service.preload,
-                "confine": confine,
-                "landlock_version": landlock_version,
-                "file_bytes": FILE_BYTES,
-            }
-        )
+        worker = start()
         self._all.add(worker)
         return worker
 
@@ -81,8 +98,8 @@ class _Workers:
         surplus = None
         with self._lock:
             self._idle.append((flavour, worker))
-            if flavour[3]:
-                heavy = [index for index, (other, _) in enumerate(self._idle) if other[3]]
+            if flavour.is_special:
+                heavy = [at for at, (other, _) in enumerate(self._idle) if other.is_special]
                 if len(heavy) > most_heavy:
                     surplus = self._idle.pop(heavy[0])[1]
         if surplus:
@@ -103,6 +120,8 @@ class _Workers:
 
 
 _workers = _Workers()
+_working: dict[str, Mechanism] = {}
+"""For each mode, the mechanism that has passed its self-check here."""
 atexit.register(_workers.close)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.forget)
@@ -112,20 +131,35 @@ class Sandbox:
     """One caller's way to the workers. Cancelling it ends that caller's children only."""
 
     def __init__(
-        self, *, confine: bool, memory: int, workers: int, landlock_version: int | None = None
+        self,
+        *,
+        mode: str,
+        memory: int,
+        workers: int,
+        interpreter: Callable[[], Interpreter] = own_interpreter,
+        landlock_version: int | None = None,
     ) -> None:
-        self._confine, self._memory, self._landlock_version = confine, memory, landlock_version
+        self._mode, self._memory, self._landlock_version = mode, memory, landlock_version
+        self._interpreter = interpreter
         self._most_heavy = 2 * workers + 2
         self._most_stocks = workers + 1  # as many as there are problems under way
         self.cancelled = threading.Event()
-        self.landlock: int | None = None
-        self._stocks: dict[str, ProcessStock] = {}
+        self._latest: Worker | None = None
+        self._stocks: dict[str, Stock[Any]] = {}
         self._lock = threading.Lock()
 
-    def stock(self, key: str, start: Callable[[], Process]) -> ProcessStock:
-        """Children that keep no state, and so may serve several problems. The latest few stay."""
+    @property
+    def mechanism(self) -> str:
+        """What confined the latest child."""
+        if self._latest is None:
+            return ""
+        text = self._latest.mechanism.description
+        return text.replace("Landlock", f"Landlock {self._latest.landlock}")
+
+    def stock(self, key: str, start: Callable[[], L]) -> Stock[L]:
+        """What keeps no state, and so may serve several problems. The latest few stocks stay."""
         with self._lock:
-            found = self._stocks.pop(key) if key in self._stocks else ProcessStock(start)
+            found = self._stocks.pop(key) if key in self._stocks else Stock(start)
             self._stocks[key] = found
             if len(self._stocks) > self._most_stocks:
                 self._stocks.pop(next(iter(self._stocks))).close()
@@ -146,17 +180,24 @@ class Sandbox:
         streams: Sequence[int] = (),
     ) -> Process:
         """A new child. `streams` become its standard input and output."""
-        if os.name != "posix":
-            raise NoSandboxError("programs cannot be run on Windows itself. Use codepick in WSL 2.")
-        if self._confine and sys.platform != "linux":
-            raise NoSandboxError(f"programs cannot be confined on {sys.platform}. {CHOICES}")
-        heavy = [name for name in imports if _is_heavy(name)]
+        interpreter = self._interpreter() if service.runs_python else own_interpreter()
+        heavy = [
+            name for name in interpreter.with_indirect(imports) if _is_heavy(name, interpreter)
+        ]
         packages = frozenset(name.partition(".")[0] for name in heavy)
+        if packages & _BRINGS_PANDAS:
+            packages |= {"pandas"}
         if packages & _BRINGS_NUMPY:
             packages |= {"numpy"}
-        flavour = (service, self._confine, self._landlock_version, packages)
-        worker = _workers.take(flavour)
-        self.landlock = worker.landlock
+        # Until it is known which mechanism works, it may be one that fixes a worker's files.
+        usual = _working.get(self._mode)
+        files = inodes(readable) if readable and (usual is None or usual.wrap) else ()
+        version = self._landlock_version
+        flavour = _Flavour(service, self._mode, version, interpreter.key, packages, files)
+        worker = _workers.take(flavour, lambda: _start_worker(flavour, interpreter, readable))
+        self._latest = worker
+        if files and not worker.mechanism.wrap:
+            flavour = flavour._replace(files=())
         order = {
             "memory": self._memory,
             "threads": threads,
@@ -173,6 +214,25 @@ class Sandbox:
         )
 
 
-def _is_heavy(module: str) -> bool:
+def _start_worker(flavour: _Flavour, interpreter: Interpreter, readable: Sequence[str]) -> Worker:
+    settings = {
+        "service": flavour.service.module,
+        "preload": flavour.service.preload,
+        "landlock_version": flavour.landlock_version,
+        "file_bytes": FILE_BYTES,
+    }
+    known, causes = _working.get(flavour.mode), []
+    for mechanism in [known] if known else mechanisms.to_try(flavour.mode):
+        try:
+            worker = Worker(mechanism, interpreter, readable, settings)
+        except UnavailableError as error:
+            causes.append(f"{mechanism.name}: {error}")
+        else:
+            _working[flavour.mode] = mechanism
+            return worker
+    raise mechanisms.refusal(causes)
+
+
+def _is_heavy(module: str, interpreter: Interpreter) -> bool:
     package = module.partition(".")[0]
-    return package in _HEAVY and is_installed(package)
+    return package in _HEAVY and interpreter.has_library(package)

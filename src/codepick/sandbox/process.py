@@ -16,6 +16,7 @@ from typing import Any, Literal
 
 from ..errors import SandboxError
 from ..guest.channel import DONE, OUT_OF_MEMORY, READY, SPENT, frame
+from .usage import memory_bytes
 from .watch import FILE_BYTES, Stopwatch, disk_overrun
 from .worker import Worker
 
@@ -59,6 +60,7 @@ class Process:
         release: Callable[[Worker], None],
     ) -> None:
         self._worker, self._cancelled, self._release = worker, cancelled, release
+        self._order = order
         self._pid = self._read_up_to = 0
         self._unsent = b""
         self._reaped = self._closed = False
@@ -154,6 +156,8 @@ class Process:
                 # A long wait may be this process's own fault, stopped or starved.
                 if self._stopwatch.overrun(min(waited, 4 * _TICK)):
                     return self._end(Ending("timeout", f"it took over {seconds:g} s"), seconds)
+                if self._is_too_large():
+                    return self._end(Ending("memory", "it ran out of memory"), seconds)
                 if disk_overrun(self._pid, self._worker.scratch):
                     return self._end(Ending("memory", "it wrote too much to disk"), seconds)
             if events and events[0][1] != select.POLLOUT:
@@ -164,6 +168,13 @@ class Process:
                 return None
             if events:
                 data = self._send(data)
+
+    def _is_too_large(self) -> bool:
+        """Where the kernel does not cap memory itself. What the worker holds is not charged."""
+        if self._worker.caps_memory:
+            return False
+        allowed: int = self._order["memory"] + memory_bytes(self._worker.pid)
+        return memory_bytes(self._pid) > allowed
 
     def _check_cancelled(self) -> None:
         if self._cancelled.is_set():
@@ -198,7 +209,9 @@ class Process:
         self._line.close()
         os.close(self._spool)
         try:
-            if not self._reaped:
+            if not self._reaped and self._order["readable"]:
+                self._worker.end_child()  # its lock on the user's file must be gone on return
+            elif not self._reaped:
                 self._worker.discard_child()
         except SandboxError:
             self._worker.disconnect()

@@ -1,36 +1,47 @@
-"""Children that serve many requests, lent to one thread at a time."""
+"""Children or connections that serve many requests, lent to one thread at a time."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Generic, Protocol, TypeVar
 
-from .process import Process
+
+class Lendable(Protocol):
+    usable: bool
+
+    def close(self) -> None: ...
 
 
-class ProcessStock:
-    def __init__(self, start: Callable[[], Process]) -> None:
+L = TypeVar("L", bound=Lendable)
+
+
+class Stock(Generic[L]):
+    def __init__(self, start: Callable[[], L]) -> None:
         self._start = start
-        self._idle: list[Process] = []
+        self._idle: list[L] = []
         self._lock = threading.Lock()
         self._closed = False
 
     @contextmanager
-    def borrow(self) -> Iterator[Process]:
+    def borrow(self) -> Iterator[L]:
         with self._lock:
-            process = self._idle.pop() if self._idle else None
-        process = process or self._start()
-        with process.closed_on_error():
-            yield process
+            item = self._idle.pop() if self._idle else None
+        item = item or self._start()
+        try:
+            yield item
+        except BaseException:
+            item.close()
+            raise
         with self._lock:
-            if process.usable and not self._closed:
-                self._idle.append(process)
+            if item.usable and not self._closed:
+                self._idle.append(item)
                 return
-        process.close()
+        item.close()
 
     def close(self) -> None:
         with self._lock:
             idle, self._idle, self._closed = self._idle, [], True
-        for process in idle:
-            process.close()
+        for item in idle:
+            item.close()

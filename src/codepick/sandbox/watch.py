@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
-import time
+
+from .usage import cpu_seconds, queued_seconds
 
 FILE_BYTES = 64 << 20
 """The most that a child may write to any one file, its replies and its output included."""
@@ -33,7 +33,7 @@ class Stopwatch:
 
     def overrun(self, waited: float) -> bool:
         """Whether the test is over its limits, after another wait of so many seconds."""
-        now = _cpu_seconds(self._pid), _queued_seconds(self._pid)
+        now = cpu_seconds(self._pid), queued_seconds(self._pid)
         if self._start is None:
             self._start = now
             return False
@@ -42,22 +42,6 @@ class Stopwatch:
         # The child's own timer is exact. This is for a program that has stopped it.
         over_cpu = cpu > 1.05 * self._seconds + _CPU_SLACK
         return over_cpu or self._waited - queued > wall_limit(self._seconds)
-
-
-def _cpu_seconds(pid: int) -> float:
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            return time.clock_gettime((~pid << 3) | 2)  # what clock_getcpuclockid returns
-    return 0.0
-
-
-def _queued_seconds(pid: int) -> float:
-    total = 0
-    with contextlib.suppress(OSError, IndexError, ValueError):
-        for task in os.listdir(f"/proc/{pid}/task"):
-            with open(f"/proc/{pid}/task/{task}/schedstat", "rb") as file:
-                total += int(file.read().split()[1])
-    return total / 1e9
 
 
 def disk_overrun(pid: int, scratch: str) -> bool:

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import marshal
 import os
+import signal
 import socket
 import subprocess
-import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import NoSandboxError, SandboxError
+from ..errors import SandboxError
 from ..guest.channel import HEADER_BYTES, frame
+from .interpreter import Interpreter
+from .launch import Launch, UnavailableError
+from .mechanisms import Mechanism
+from .usage import memory_bytes
 
-_BOOT = Path(__file__).parent.parent / "guest" / "boot.py"
+_GUEST = Path(__file__).resolve().parent.parent / "guest"
 _START_SECONDS = 120
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
-
-CHOICES = (
-    "Run on Linux 5.13 or newer with Landlock enabled (in Docker 23 or newer it is allowed by "
-    "default). Or, inside a container or VM that you can throw away, pass `--sandbox none` "
-    '(`sandbox="none"` in Python), which keeps the limits but exposes files and the network.'
-)
+# A wrapped worker cannot remove its own folder, and codepick may have been killed by then.
+_THEN_REMOVE = '"$@"; /bin/rmdir "$0"'
 
 
 def _environment(scratch: str) -> dict[str, str]:
@@ -41,23 +41,72 @@ def _environment(scratch: str) -> dict[str, str]:
         "PYTHONWARNINGS": "ignore",
         "MALLOC_ARENA_MAX": "1",
         "MPLBACKEND": "Agg",
+        "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # macOS would end some forked children
         "TZ": "UTC",
     }
 
 
 class Worker:
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        mechanism: Mechanism,
+        interpreter: Interpreter,
+        readable: Sequence[str],
+        settings: dict[str, Any],
+    ) -> None:
+        self.mechanism = mechanism
         try:
             self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="codepick-"))
         except OSError as error:
             raise SandboxError(f"cannot make a scratch folder: {error}") from None
+        canary = Path(f"{self.scratch}.canary")
+        settings = settings | {
+            **interpreter.view,
+            "scratch": self.scratch,
+            "canary": str(canary),
+            "inside": mechanism.inside,
+            "stops": mechanism.stops,
+            "wrapped": mechanism.wrap is not None,
+        }
+        try:
+            canary.touch(0o600, exist_ok=False)
+            self._start(self._wrapper(interpreter, readable), interpreter.executable)
+            greeting = self._greeting(settings)
+        except BaseException as error:
+            with contextlib.suppress(OSError):
+                os.rmdir(self.scratch)
+            if isinstance(error, OSError):
+                raise SandboxError(f"cannot start {interpreter.executable}: {error}") from None
+            raise
+        finally:
+            canary.unlink(missing_ok=True)
+        self.landlock: int | None = greeting["landlock"]
+        self.pid: int = greeting["pid"]
+        self.caps_memory: bool = greeting["caps_memory"]
+        if not self.caps_memory and not memory_bytes(self.pid):
+            self.close()
+            raise UnavailableError("it failed its self-check, since memory cannot be limited")
+
+    def _wrapper(self, interpreter: Interpreter, readable: Sequence[str]) -> list[str]:
+        if self.mechanism.wrap is None:
+            return []
+        view = interpreter.view
+        launch = Launch(
+            interpreter.executable,
+            interpreter.prefixes,
+            [str(_GUEST), *view["readable"], *readable],
+            view["listable"],
+            view["links"],
+            self.scratch,
+        )
+        return ["/bin/sh", "-c", _THEN_REMOVE, self.scratch, *self.mechanism.wrap(launch)]
+
+    def _start(self, wrapper: list[str], executable: str) -> None:
         self._control, theirs = socket.socketpair()
-        self._control.settimeout(None)
-        settings = settings | {"scratch": self.scratch}
         with theirs:
             try:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-sP", _BOOT, str(theirs.fileno()), json.dumps(settings)],
+                    [*wrapper, executable, "-s", _GUEST / "boot.py", str(theirs.fileno())],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.PIPE,
@@ -67,30 +116,25 @@ class Worker:
                     # Ctrl-C is codepick's to handle. The worker ends when its socket closes.
                     start_new_session=True,
                 )
-            except OSError as error:
+            except OSError:
                 self._control.close()
-                os.rmdir(self.scratch)
-                raise SandboxError(f"cannot start {sys.executable}: {error}") from None
-        self.landlock: int | None = self._greeting()["landlock"]
+                raise
 
-    def _greeting(self) -> dict[str, Any]:
+    def _greeting(self, settings: dict[str, Any]) -> dict[str, Any]:
         assert self._process.stderr is not None
         with self._process.stderr as complaints:
             self._control.settimeout(_START_SECONDS)
             try:
+                self._send(settings)
                 greeting = self._receive()
             except SandboxError:
                 self.close()
                 cause = complaints.read().decode(errors="replace").strip().splitlines()[-1:]
-                raise NoSandboxError(
-                    f"the sandbox's worker did not start: {''.join(cause)}"
-                ) from None
+                raise UnavailableError(f"its worker did not start: {''.join(cause)}") from None
             self._control.settimeout(None)
         if "refused" in greeting:
             self.close()
-            raise NoSandboxError(
-                f"programs cannot be confined here ({greeting['refused']}). {CHOICES}"
-            )
+            raise UnavailableError(greeting["refused"])
         return greeting
 
     @property
@@ -133,7 +177,7 @@ class Worker:
         try:
             self._process.wait(5)
         except subprocess.TimeoutExpired:
-            self._process.kill()
+            os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
         with contextlib.suppress(OSError):
             os.rmdir(self.scratch)

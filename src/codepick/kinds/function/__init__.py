@@ -39,7 +39,9 @@ class FunctionKind(PythonKind):
 
     @lazy
     def _extractor(self) -> Extractor:
-        return Extractor(self.prompt, self.task.entry_point, repair=self.settings.repair)
+        return Extractor(
+            self.prompt, self.task.entry_point, self.interpreter, repair=self.settings.repair
+        )
 
     def extract(self, text: str) -> PythonProgram:
         return self.finish(*self._extractor.extract(text))

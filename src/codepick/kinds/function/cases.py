@@ -7,9 +7,10 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from ...errors import InputError
+from ...guest import records
 from ...guest.values import UnencodableError, dumps, dumps_call
 from ...hashing import digest
 from ...problem import CallInput, CallTest
@@ -20,6 +21,8 @@ from .testcode import TestCode
 
 Step = tuple[str, str | int, str]
 """An operation, its target, and its encoded arguments."""
+Judged = Literal["value", "arguments", "both", "either"]
+"""What is compared. "either" is the value or, if there is none, the first changeable argument."""
 
 NO_ARGUMENTS = dumps_call([], {})
 
@@ -40,6 +43,7 @@ class ValueCase(FunctionCase):
     """Gives the encoded value, which a reference solution may have to compute first."""
     loose: bool = False
     explained: bool = True
+    judged: Judged = "value"
 
 
 @dataclass(eq=False)
@@ -91,11 +95,18 @@ def encode_arguments(call: CallInput | CallTest) -> str:
 
 def encode_given(value: Any) -> str:
     try:
-        return dumps(value)
+        return dumps(value, _describe)
     except UnencodableError as error:
         raise InputError(
             f"a {error} object cannot be sent to a program; write that test as Python source"
         ) from None
+
+
+def _describe(value: Any) -> Any:
+    described = records.describe(value, records.Everything(), _describe)
+    if described is None:
+        raise UnencodableError(type(value).__name__)
+    return described
 
 
 def argument_values(step: Step) -> list[Any]:

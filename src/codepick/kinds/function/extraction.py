@@ -9,6 +9,7 @@ import ast
 import re
 import textwrap
 
+from ...sandbox.interpreter import Interpreter
 from ..python import syntax
 from ..python.demos import without_demos
 from ..python.source import LANGUAGES, Source, looks_like_code, salvage
@@ -20,7 +21,10 @@ _STARTS_INDENTED = re.compile(r"(?:[ \t]*\n|#.*\n)*[ \t]+\S")
 
 
 class Extractor:
-    def __init__(self, prompt: Prompt, entry: str, *, repair: bool) -> None:
+    def __init__(
+        self, prompt: Prompt, entry: str, interpreter: Interpreter, *, repair: bool
+    ) -> None:
+        self._is_library = interpreter.has_library
         self._prompt, self._entry, self._repair = prompt, entry, repair
         name = re.escape(entry)
         self._defines = re.compile(
@@ -37,7 +41,7 @@ class Extractor:
             source, shown, others = self._from_chat(after_reasoning(reply))
         if source is None:
             return None, shown
-        source = without_demos(self._expose(source), self._entry)
+        source = without_demos(self._expose(source), self._entry, self._is_library)
         return source.completed_from([*self._prompt.sources, *others]), shown
 
     def _as_written(self, text: str) -> Source | None:

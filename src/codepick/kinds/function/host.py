@@ -10,7 +10,7 @@ from ...lazy import lazy
 from ...sandbox import Process, Sandbox, Service
 from ..outcomes import did_not_load, is_timeout, reply_for
 from ..python.program import IMPORT_SECONDS, PythonProgram
-from ..python.syntax import bytecode
+from ..python.values import modules_in
 from .testcode import SEEDED_MODULES, TestCode
 
 _SERVICE = Service(
@@ -34,10 +34,12 @@ class Host:
         }
         self._process: Process | None = None
         self._unloadable = ""
+        self._imports, self._plain = program.imports, program.plain
+        self._steps: list[list[Any]] = []
 
     @lazy
-    def _code(self) -> CodeType | str:
-        return bytecode(self._program.code)
+    def _code(self) -> CodeType | bytes | str:
+        return self._program.compiled()
 
     def _start(self, imports: Sequence[str], *, plain: bool) -> str | None:
         """None when it is ready, or else the reply that says how it died."""
@@ -68,7 +70,7 @@ class Host:
         if not (self._process and self._process.usable):
             if verb == "next":
                 return [reply_for(None)]
-            if failure := self._start(self._program.imports, plain=self._program.plain):
+            if failure := self._start(self._imports, plain=self._plain):
                 return [failure] * (1 if is_timeout(failure) else tests)
         assert self._process is not None
         request = (verb, limit, payload)
@@ -90,13 +92,30 @@ class Host:
 
     def calls(self, steps: list[list[Any]], limit: float) -> list[str]:
         """Replies to the first of these steps, each on a freshly loaded program."""
+        self._prepare_for("".join([step[2] for step in steps]))
         return self._ask("calls", limit, steps, len(steps))
 
     def step(self, step: list[Any], limit: float, *, first: bool) -> str:
+        if first:
+            self._steps.clear()
+        self._steps.append(step)
+        if self._prepare_for(step[2]):
+            for at, earlier in enumerate(self._steps[:-1]):
+                self._ask("next" if at else "first", limit, earlier)
         return self._ask("first" if first else "next", limit, step)[0]
 
+    def _prepare_for(self, arguments: str) -> bool:
+        """Whether it must start anew, to import what these arguments need outside the limit."""
+        lacking = modules_in(arguments).difference(self._imports)
+        if "pandas" in self._imports:
+            lacking -= {"numpy"}
+        if lacking:
+            self._imports, self._plain = (*self._imports, *sorted(lacking)), False
+            self.close()
+        return bool(lacking)
+
     def end_test(self, limit: float) -> None:
-        if self._process and self._process.usable and not self._program.plain:
+        if self._process and self._process.usable and not self._plain:
             self._process.ask(("end", limit, None), IMPORT_SECONDS)
 
     def run_beside(self, test: TestCode, helpers: str, limit: float) -> str:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from ...errors import InputError
-from ...sandbox import Ending, Process, ProcessStock, Sandbox, Service
-from ..python.program import IMPORT_SECONDS
+from ...sandbox import Ending, Process, Sandbox, Service, Stock
+from ..python.program import IMPORT_SECONDS, PythonKind
 from ..python.source import Source
+from ..python.values import libraries_in
 from .testcode import TestCode
 
 Finding = list[Any]
 """One of: pass; fail, type, message, line, compared; raised, reply; step, step; live; garbled;
 ended."""
+Run = tuple[dict[str, Any], list[str]]
+"""A test, and the replies to its first steps."""
 
 _SERVICE = Service("judge", ("typing", "math", "re", "string", "random", "copy", "collections"))
 _LEAST_SECONDS = 1.0
@@ -27,35 +32,53 @@ class Judges:
     Each set of tests has its own, so that generated tests never meet the hidden ones.
     """
 
-    def __init__(
-        self, sandbox: Sandbox, entry: str, helpers: Source, like: TestCode, timeout: float
-    ) -> None:
+    def __init__(self, sandbox: Sandbox, kind: PythonKind, helpers: Source, like: TestCode) -> None:
         self._sandbox = sandbox
-        self._limit = max(timeout, _LEAST_SECONDS)
+        self._limit = max(kind.settings.timeout, _LEAST_SECONDS)
         self._spec: dict[str, Any] = {
-            "entry": entry,
+            "entry": kind.task.entry_point or "_",
             "helpers": helpers.text,
             "shared": sorted(helpers.names),
             "imports": like.preloaded,
             "plain": like.plain,
             "import_seconds": IMPORT_SECONDS,
         }
-        self._stock = ProcessStock(self._start)
+        own = {name.partition(".")[0] for name in like.preloaded}
+        self._own = own | {"numpy"} if "pandas" in own else own
+        self._stocks: dict[frozenset[str], Stock[Process]] = {}
 
-    def _start(self) -> Process:
+    def _stock(self, libraries: frozenset[str]) -> Stock[Process]:
+        """Judges that have these too: a test may get a DataFrame, and not import pandas."""
+        if libraries not in self._stocks:
+            self._stocks.setdefault(libraries, Stock(partial(self._start, libraries)))
+        return self._stocks[libraries]
+
+    def _start(self, libraries: frozenset[str]) -> Process:
         spec = self._spec
+        if libraries:
+            spec = spec | {"imports": (*spec["imports"], *sorted(libraries)), "plain": False}
         judge = self._sandbox.start(_SERVICE, imports=spec["imports"], threads=not spec["plain"])
         with judge.closed_on_error():
             if ending := judge.ask(spec, IMPORT_SECONDS)[1]:
                 raise InputError(f"the tests' imports failed: {ending.detail}")
         return judge
 
-    def replay(self, runs: Sequence[tuple[dict[str, Any], list[str]]]) -> list[Finding]:
+    def replay(self, runs: Sequence[Run]) -> list[Finding]:
         """What each test does when its first steps get the given replies."""
+        needs = [libraries_in("".join(replies)) - self._own for _, replies in runs]
+        findings: list[Finding] = [[]] * len(runs)
+        for libraries in set(needs):
+            places = [at for at, need in enumerate(needs) if need == libraries]
+            found = self._replay([runs[at] for at in places], self._stock(libraries))
+            for at, finding in zip(places, found, strict=True):
+                findings[at] = finding
+        return findings
+
+    def _replay(self, runs: list[Run], stock: Stock[Process]) -> list[Finding]:
         findings: list[Finding] = []
         while len(findings) < len(runs):
-            batch = list(runs[len(findings) : len(findings) + _BATCH])
-            with self._stock.borrow() as judge:
+            batch = runs[len(findings) : len(findings) + _BATCH]
+            with stock.borrow() as judge:
                 lines, ending = judge.ask((self._limit, batch), self._limit, tests=len(batch))
                 findings += map(_finding, lines)
                 if len(lines) < len(batch) and (ending or not lines):
@@ -65,20 +88,41 @@ class Judges:
 
     def drive(self, test: dict[str, Any], perform: Callable[[list[Any]], str | None]) -> Finding:
         """Run a test, and `perform` each of its steps. A reply of None abandons it."""
-        with self._stock.borrow() as judge:
+        replies: list[str | None] = []
+        while True:
+            libraries = libraries_in("".join(filter(None, replies))) - self._own
+            if finding := self._drive(test, perform, replies, libraries):
+                return finding
+
+    def _drive(
+        self,
+        test: dict[str, Any],
+        perform: Callable[[list[Any]], str | None],
+        replies: list[str | None],
+        libraries: frozenset[str],
+    ) -> Finding | None:
+        """None if the test must start again, in a judge that can read the latest reply."""
+        with self._stock(libraries).borrow() as judge:
             request: object = (self._limit, [(test, None)])
-            while True:
-                lines, ending = judge.ask(request, self._limit, resume=type(request) is not tuple)
+            for done in itertools.count():
+                lines, ending = judge.ask(request, self._limit, resume=done > 0)
                 if ending or not lines:
                     judge.close()
                     return _ended(ending)
                 finding = _finding(lines[0])
                 if finding[0] != "step":
                     return finding
-                request = perform(finding[1])
+                if done == len(replies):
+                    replies.append(perform(finding[1]))
+                request = replies[done]
+                if not libraries_in(replies[done] or "") - self._own <= libraries:
+                    break
+            judge.close()
+            return None
 
     def close(self) -> None:
-        self._stock.close()
+        for stock in list(self._stocks.values()):
+            stock.close()
 
 
 def _ended(ending: Ending | None) -> Finding:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import threading
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing
@@ -11,7 +11,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
-from ...guest.values import to_text
 from ...hashing import digest
 from ...problem import CallInput, CallTest, Input, Reference, Test
 from ...sandbox import Sandbox
@@ -20,6 +19,7 @@ from ..base import Program, Result, Runner, size_of
 from ..mismatch import explained
 from ..python import values
 from ..python.program import PythonProgram, checker_source, trusted_source
+from ..python.source import USUAL_IMPORTS
 from . import invention, testcode
 from .attempt import FunctionAttempt
 from .cases import (
@@ -32,13 +32,15 @@ from .cases import (
     encode_arguments,
     encode_given,
 )
+from .effects import Effects, asks_for_changes
 from .host import Host
 from .judging import Judges
+from .solution import Solution
 
 if TYPE_CHECKING:
     from . import FunctionKind
 
-_SOLUTION_BATCH = 256
+_ASYNC = re.compile(r"\basync(?:hronous|io)?\b|\bcoroutine\b", re.IGNORECASE).search
 TESTS_LACK_MODULES = (
     "some tests import a package that is not installed, so no candidate passes them"
 )
@@ -53,10 +55,16 @@ class FunctionRunner(Runner[FunctionCase]):
         self._memories: defaultdict[str, outcomes.Replies] = defaultdict(outcomes.Replies)
         self._observed: dict[str, Result] = {}
         self._suites: list[Suite] = []
+        self._in_place = asks_for_changes(kind.prompt)
+        self._is_async = _ASYNC(kind.prompt.text) is not None
 
     @property
     def context(self) -> object:
-        return self._entry, self.task.setup, self.helpers.text, self.settings.strict
+        usual = self._kind.usual_imports
+        shown = sorted(usual.items() - USUAL_IMPORTS.items()) if usual is not USUAL_IMPORTS else []
+        reading = self._in_place, self._is_async, shown
+        common = self._entry, self.task.setup, self.helpers.text, self.settings.strict
+        return (*common, reading) if any(reading) else common
 
     def attempt(self, program: Program) -> FunctionAttempt:
         assert isinstance(program, PythonProgram)
@@ -90,8 +98,10 @@ class FunctionRunner(Runner[FunctionCase]):
     def _value_case(self, step: Step, expected: str, explain: bool) -> ValueCase:
         key, value = digest("value", step, expected, self.task.compare), partial(str, expected)
         label = partial(self._label, step, value)
-        size = size_of(step[2])
-        return ValueCase(key, label, size, step, expected=value, loose=True, explained=explain)
+        case = ValueCase(key, label, size_of(step[2]), step, expected=value, loose=True)
+        case.explained = explain
+        case.judged = "either" if self._in_place and expected != "null" else "value"
+        return case
 
     def _label(self, step: Step, expected: Callable[[], str | None] | None = None) -> str:
         call = values.show_call(self._entry, step[2])
@@ -118,12 +128,18 @@ class FunctionRunner(Runner[FunctionCase]):
         for source, label in written:
             if source not in cases:
                 prelude = checking if "__checker__" in source else None
-                test = testcode.prepare(source, self._entry, self.helpers, prelude, explain=explain)
+                test = testcode.prepare(
+                    source,
+                    self._kind,
+                    self.helpers,
+                    prelude,
+                    explain=explain,
+                    is_async=self._is_async,
+                )
                 if test.absent:
                     self.warnings.append(TESTS_LACK_MODULES)
                 if (needs := (test.plain, test.preloaded)) not in suites:
-                    timeout = self.settings.timeout
-                    judges = Judges(self.sandbox, self._entry, self.helpers, test, timeout)
+                    judges = Judges(self.sandbox, self._kind, self.helpers, test)
                     suites[needs] = Suite(judges, self._entry)
                     self._suites.append(suites[needs])
                 cases[source] = suites[needs].add(test, label)
@@ -175,6 +191,7 @@ class FunctionRunner(Runner[FunctionCase]):
 
     def invented_inputs(self, known: Sequence[FunctionCase], count: int) -> list[FunctionCase]:
         seeds = [case.step[2] for case in known if case.step]
+        seeds = [seed for seed in seeds if "pandas" not in values.libraries_in(seed)]
         made = invention.invent(seeds, self._kind.signature(), count, self.settings.seed)
         return [self._input_case(self._step(arguments)) for arguments in made]
 
@@ -217,26 +234,42 @@ class FunctionRunner(Runner[FunctionCase]):
             visible = [*self._kind.prompt_examples(), *self.task.examples, *self.task.tests]
             found = [*self.inputs(self.task.inputs), *self.found_inputs(visible)]
             steps = list(dict.fromkeys(case.step for case in found if case.step))
-        solution = _Solution(self, self._kind.extract(reference.solution), steps)
+        run = partial(self._replies_of, self._kind.extract(reference.solution))
+        checked = bool(self.task.compare.checker)
+        solution = Solution(run, steps, in_place=self._in_place, values_only=checked)
         if not any(solution.value(index) for index in range(len(steps))):
             cause = solution.failure or "there are no inputs; add `reference.inputs` or `tests`"
             raise InputError(f"reference.solution gives no value to compare with: {cause}")
-        if self.task.compare.checker:
+        if checked:
             pairs = ((step, solution.value(index)) for index, step in enumerate(steps))
             written = [self._checked(step, value) for step, value in pairs if value]
             return list(self._coded(written, explain=True))
         # Grading neither sorts nor caches single cases, so they need no size and no key.
         return [
-            ValueCase("", partial(self._label, step), 0, step, expected=partial(solution.value, at))
+            ValueCase(
+                "",
+                partial(self._label, step),
+                0,
+                step,
+                expected=partial(solution.value, at),
+                judged=solution.judged,
+            )
             for at, step in enumerate(steps)
         ]
+
+    def _replies_of(self, solution: Program, steps: Sequence[Step]) -> list[str]:
+        with closing(self.attempt(solution)) as attempt:
+            return attempt.replies(steps, self.solution_limit)
 
     def observe(self, reply: str) -> Result:
         """What a reply says, with nothing to compare it to."""
         result = self._observed.get(reply)
         if result is None:
             fields = outcomes.read(reply)
-            result = fields if isinstance(fields, Result) else _value_result(fields)
+            if isinstance(fields, Result):
+                result = fields
+            else:
+                result = Effects.of(fields).result(in_place=self._in_place)
             if len(reply) <= outcomes.LARGEST_KEPT_REPLY:
                 self._observed[reply] = result
         return result
@@ -247,12 +280,19 @@ class FunctionRunner(Runner[FunctionCase]):
         expected = case.expected()
         if expected is None:
             return Result("pass")  # the solution refuses this input, so it tests nothing
-        if len(reply) > outcomes.LARGEST_KEPT_REPLY and reply == f'["ok",{expected}]':
+        is_same = case.judged in ("value", "either") and reply == f'["ok",{expected}]'
+        if is_same and len(reply) > outcomes.LARGEST_KEPT_REPLY:
             return Result("pass", "<a large value>")
         seen = self.observe(reply)
-        if seen.status != "pass" or reply == f'["ok",{expected}]':
+        if seen.status != "pass" or is_same:
             return seen
-        actual, wanted = json.loads(reply)[1], json.loads(expected)
+        try:
+            actual, wanted = (
+                _compared(case, Effects.of(json.loads(reply)[1:])),
+                json.loads(expected),
+            )
+        except (*values.MALFORMED, StopIteration):
+            return outcomes.GARBLED
         if self._matches(actual, wanted, loose=case.loose):
             return seen
         wrong = seen._replace(status="wrong", message=f"expected {values.show(wanted)}")
@@ -269,44 +309,10 @@ class FunctionRunner(Runner[FunctionCase]):
             return False
 
 
-def _value_result(fields: list[Any]) -> Result:
-    value = fields[0]
-    changes = fields[1] if len(fields) > 1 else None
-    if value is None and type(changes) is list and changes:
-        # All that the function did is what it did to its arguments.
-        return Result(
-            "pass", "None, with its arguments changed", values.behaviour([None, changes[0]])
-        )
-    return Result("pass", values.show(value), values.behaviour(value))
-
-
-class _Solution:
-    """The reference solution's values, computed in batches as far as some candidate gets."""
-
-    def __init__(self, runner: FunctionRunner, program: Program, steps: list[Step]) -> None:
-        self._runner, self.program, self._steps = runner, program, steps
-        self._values: list[str | None] = []
-        self._lock = threading.Lock()
-        self.failure = ""
-
-    def value(self, index: int) -> str | None:
-        with self._lock:
-            while index >= len(self._values):
-                size = min(max(4 * len(self._values), 16), _SOLUTION_BATCH)
-                batch = self._steps[len(self._values) :][:size]
-                limit = self._runner.solution_limit
-                with closing(self._runner.attempt(self.program)) as attempt:
-                    self._values += map(self._read, attempt.replies(batch, limit))
-        return self._values[index]
-
-    def _read(self, reply: str) -> str | None:
-        fields = outcomes.read(reply)
-        if isinstance(fields, Result):
-            self.failure = outcomes.cause(fields)
-            return None
-        if '{"handle":' in reply and values.behaviour(fields[0]) is None:
-            raise InputError(
-                "reference.solution returns an object that cannot be compared by value; "
-                "give `reference.tests` instead"
-            )
-        return reply[len('["ok",') : -1] if len(fields) == 1 else to_text(fields[0])
+def _compared(case: ValueCase, effects: Effects) -> Any:
+    assert case.step
+    if case.judged in ("arguments", "both"):
+        return effects.outcome(case.step[2], with_value=case.judged == "both")
+    if case.judged == "either" and effects.value is None:
+        return next(iter(effects.containers(case.step[2])), None)
+    return effects.value

@@ -10,11 +10,12 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...guest.proxy import UNAWAITED
 from ...guest.suites import BY_PYTEST, CANDIDATE, PACKAGE, SELECTED
-from ...sandbox.interpreter import is_installed
+from ...sandbox.interpreter import Interpreter
 from ..python import syntax
-from ..python.program import first_absent
-from ..python.source import USUAL_IMPORTS, Source, merge_imports
+from ..python.program import PythonKind, first_absent, imports_of
+from ..python.source import Source, merge_imports
 from ..replies import unix_lines
 from .comparisons import marked_lines
 from .shortcut import Shortcut, find_shortcut
@@ -30,6 +31,7 @@ _EDITS = re.compile(
     r"(?<!self)\.\w+(?:\.(?:append|extend|insert|add|update|pop|remove|clear)\(|\[.*\] *[-+]?=[^=])"
 )
 _RUNS_ITSELF = re.compile(r"(?:unittest|pytest)\.main\(|(?:sys\.)?exit\((?:unittest|pytest)\.main")
+_AWAITS = re.compile(r"await|async|anyio|trio|(?i:coroutine)|\.send\(|\brun\w*\(").search
 SEEDED_MODULES = frozenset({"random", "decimal"})
 
 
@@ -42,6 +44,8 @@ class TestCode:
     prelude: str = ""
     aliases: list[str] = field(default_factory=list)
     """Module names under which the test imports the candidate."""
+    homes: list[str] = field(default_factory=list)
+    """The project's modules in which it looks for the entry point."""
     imports: tuple[str, ...] = ()
     plain: bool = True
     free: frozenset[str] = frozenset()
@@ -68,6 +72,7 @@ class TestCode:
             "source": self.source,
             "prelude": self.prelude + taken,
             "aliases": self.aliases,
+            "homes": self.homes,
             "mentions": self.mentions,
             "explained": self.explained,
             "seeded": not self.plain or not SEEDED_MODULES.isdisjoint(self.imports),
@@ -75,13 +80,20 @@ class TestCode:
 
 
 def prepare(
-    text: str, entry: str, helpers: Source, checker: Source | None = None, *, explain: bool = False
+    text: str,
+    kind: PythonKind,
+    helpers: Source,
+    checker: Source | None = None,
+    *,
+    explain: bool = False,
+    is_async: bool = False,
 ) -> TestCode:
+    entry, interpreter, usual = kind.task.entry_point or "_", kind.interpreter, kind.usual_imports
     text = unix_lines(text)
     source = Source.of(text) or Source.of(textwrap.dedent(text))
     if source is None:
         return TestCode(text, text)
-    source = _without_idle_imports(source)
+    source = _without_idle_imports(source, interpreter)
     found = source.survey
     is_simple = found.used == {entry} and source.text.count(entry) == 1
     shortcut = find_shortcut(source) if is_simple else None
@@ -102,33 +114,37 @@ def prepare(
     free = found.undefined - helpers.names - {entry, "__decode__", "__checker__", "__file__"}
     if "candidate" in free:
         preamble.append(f"candidate = {entry}")
-    assumed = merge_imports(USUAL_IMPORTS[name] for name in free & USUAL_IMPORTS.keys())
+    assumed = merge_imports(usual[name] for name in free if name in usual)
     extras = [helpers, checker, Source.of("\n".join(assumed)) if assumed else None]
     extras.append(Source.of("import pytest") if by_pytest else None)
-    surveys = [found, *(extra.survey for extra in extras if extra)]
-    aliases = _aliases(source, entry) if found.imports else []
-    imports = {name for part in surveys for name in part.imports if not name.startswith(".")}
-    absent = first_absent(source, provided=aliases)
+    extras.append(Source.of("import asyncio; asyncio") if "await" in text else None)
+    parts = [source, *filter(None, extras)]
+    aliases, homes = _aliases(source, entry, interpreter) if found.imports else ([], [])
+    imports = {name for part in parts for name in imports_of(part) if not name.startswith(".")}
+    absent = first_absent(source, interpreter, provided=aliases)
+    mentions = {n for n in found.used if n[0].isupper()} | {*re.findall(r"\.(seed)\(", text)}
+    if is_async and not _AWAITS(text):
+        mentions.add(UNAWAITED)
     return TestCode(
         text,
         found.key,
         # The missing import goes first, so that no slow one is waited for in vain.
         prelude=f"import {absent[0]}" if absent else "\n".join([*assumed, *preamble]),
         aliases=aliases,
-        imports=tuple(sorted(imports.difference(aliases))),
-        plain=all(part.plain for part in surveys),
-        free=free - USUAL_IMPORTS.keys() - {"candidate"},
-        mentions=frozenset(n for n in found.used if n[0].isupper())
-        | {*re.findall(r"\.(seed)\(", text)},
+        homes=homes,
+        imports=tuple(sorted(name for name in imports if name.partition(".")[0] not in aliases)),
+        plain=all(part.survey.plain for part in parts),
+        free=frozenset(name for name in free if name not in usual) - {"candidate"},
+        mentions=frozenset(mentions),
         shortcut=shortcut,
         explained=explain,
-        beside=not only_asserts and _needs_one_process(source, entry, helpers),
+        beside=not only_asserts and _needs_one_process(source, entry, helpers, interpreter),
         absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
 
 
-def _without_idle_imports(source: Source) -> Source:
+def _without_idle_imports(source: Source, interpreter: Interpreter) -> Source:
     """A model's test often trails off into the imports of another file, some of them slow."""
     if syntax.STATELESS_MODULES.issuperset(source.survey.imports):
         return source
@@ -144,7 +160,7 @@ def _without_idle_imports(source: Source) -> Source:
                 and alone
                 and "*" not in names
                 and third_party
-                and all(map(is_installed, packages))
+                and all(map(interpreter.has_library, packages))
             ):
                 for at in syntax.line_span(statement):
                     lines[at] = ""
@@ -166,7 +182,9 @@ def _blank_runners(source: Source, lines: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _needs_one_process(source: Source, entry: str, helpers: Source) -> bool:
+def _needs_one_process(
+    source: Source, entry: str, helpers: Source, interpreter: Interpreter
+) -> bool:
     """Whether the test watches or changes the candidate's process, or its classes themselves."""
     if _SHARES_PROCESS.search(source.text):
         return True
@@ -174,7 +192,8 @@ def _needs_one_process(source: Source, entry: str, helpers: Source) -> bool:
     imported = {
         alias.asname or alias.name
         for node in nodes
-        if isinstance(node, ast.ImportFrom) and not is_installed((node.module or "_").split(".")[0])
+        if isinstance(node, ast.ImportFrom)
+        and not interpreter.can_import((node.module or "_").split(".")[0])
         for alias in node.names
     }
     classes = "|".join(n for n in {entry, *imported} - helpers.names if n[0].isupper())
@@ -182,7 +201,8 @@ def _needs_one_process(source: Source, entry: str, helpers: Source) -> bool:
     return bool(classes) and bool(re.search(as_type, source.text) or _EDITS.search(source.text))
 
 
-def _aliases(source: Source, entry: str) -> list[str]:
+def _aliases(source: Source, entry: str, interpreter: Interpreter) -> tuple[list[str], list[str]]:
+    """The modules that it takes the candidate from: those that do not exist, and the project's."""
     nodes = list(ast.walk(source.tree))
     owners = {
         name
@@ -202,5 +222,8 @@ def _aliases(source: Source, entry: str) -> list[str]:
                     modules.append(module)
                 elif (alias.asname or alias.name) in owners:
                     modules.append(f"{module}.{alias.name}")
-    paths = [module.split(".") for module in modules if not is_installed(module.split(".")[0])]
-    return sorted({".".join(path[: end + 1]) for path in paths for end in range(len(path))})
+    paths = [module.split(".") for module in modules]
+    unreal = [path for path in paths if not interpreter.can_import(path[0])]
+    aliases = {".".join(path[: end + 1]) for path in unreal for end in range(len(path))}
+    homes = {".".join(path) for path in paths if path[0] in interpreter.packages}
+    return sorted(aliases), sorted(homes)

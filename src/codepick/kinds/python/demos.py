@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 
-from ...sandbox.interpreter import is_installed
 from . import syntax
 from .source import Source
 
@@ -12,16 +12,16 @@ _SHOWS_OR_STOPS = frozenset({"print", "input", "exit", "quit", "unittest", "doct
 _DECLARATIONS = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom)
 
 
-def without_demos(source: Source, entry: str) -> Source:
+def without_demos(source: Source, entry: str, is_library: Callable[[str], bool]) -> Source:
     """Drop top-level statements that call, test or print, unless the function needs them.
 
     The model's own example may be wrong, or wait for input, while its function is right.
     """
     body = source.tree.body
     if len(body) > 1 and any(isinstance(s, syntax.DEFINITIONS) and s.name == entry for s in body):
-        # The reply's own tests import the function from a file that is not there.
+        # The reply's own tests import the function from the file that it is meant for.
         imports = [s for s in body if isinstance(s, ast.ImportFrom) and entry in syntax.binds(s)]
-        unreal = [s for s in imports if not is_installed((s.module or "_").split(".")[0])]
+        unreal = [s for s in imports if not is_library((s.module or "_").split(".")[0])]
         source = source.without([*unreal, *filter(_is_stray, body)])
     loose = [
         statement

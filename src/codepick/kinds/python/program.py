@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from types import CodeType
 
 from ...errors import InputError
 from ...hashing import digest
 from ...lazy import lazy
-from ...sandbox.interpreter import is_installed
+from ...sandbox.interpreter import Interpreter
+from ...sandbox.project import Project
 from ..base import Kind, Program
 from . import loops, syntax
+from .context import read_context
 from .source import TYPING_IMPORTS, USUAL_IMPORTS, Source
 
 IMPORT_SECONDS = 30.0
 """CPU time for a program's imports, which is not charged to its tests."""
+_IMPORT = re.compile(r"^(?:from|import) +(\w[\w.]*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,12 @@ class PythonProgram(Program):
     """What it defines at the top level."""
     absent: tuple[str, int] | None = None
     """The first package that it always imports and that seems not to be installed, and the line."""
+    portable: bool = False
+    """It is for another version of Python, so travels as text."""
+
+    def compiled(self) -> CodeType | bytes | str:
+        """What the sandbox is sent. If it does not compile, the reply that says why."""
+        return self.code.encode(errors="replace") if self.portable else syntax.bytecode(self.code)
 
     @property
     def may_start_threads(self) -> bool:
@@ -39,6 +50,23 @@ class PythonKind(Kind):
     language = "python"
 
     @lazy
+    def interpreter(self) -> Interpreter:
+        return self.settings.interpreter()
+
+    @property
+    def project(self) -> Project | None:
+        return self.interpreter.project
+
+    @lazy
+    def usual_imports(self) -> dict[str, str]:
+        """For each name that code may use without importing it, the import that it means."""
+        files = read_context(self.settings.context)
+        shown = (f for f in files if self.interpreter.can_import(f.module.partition(".")[0]))
+        own = {name: f"from {file.module} import {name}" for file in shown for name in file.names}
+        own.pop(self.task.entry_point, None)
+        return USUAL_IMPORTS | own if own else USUAL_IMPORTS
+
+    @lazy
     def setup(self) -> Source:
         return trusted_source(self.task.setup, "setup")
 
@@ -46,18 +74,24 @@ class PythonKind(Kind):
         """Add the missing imports. Text that does not parse stays as it is, to fail as it is."""
         setup = self.setup.survey
         if source is None:
-            return PythonProgram(fallback, digest("unparsed", fallback), parses=False)
-        known = USUAL_IMPORTS if self.settings.repair else TYPING_IMPORTS
+            key = digest("unparsed", fallback)
+            if self.interpreter.runs_our_bytecode:
+                return PythonProgram(fallback, key, parses=False)
+            # Another Python may have syntax that this one lacks.
+            imports = sorted({*_IMPORT.findall(fallback), *setup.imports})
+            return PythonProgram(fallback, key, False, tuple(imports), plain=False, portable=True)
+        known = self.usual_imports if self.settings.repair else TYPING_IMPORTS
         if not ("*" in setup.bound and "typing" in setup.imports):
             source = source.with_imports(known, setup.bound)
         found = source.survey
         return PythonProgram(
             source.text,
             found.key,
-            imports=tuple(sorted({*found.imports, *setup.imports})),
+            imports=tuple(sorted({*imports_of(source), *imports_of(self.setup)})),
             plain=found.plain and setup.plain,
             names=frozenset(source.names),
-            absent=first_absent(source),
+            absent=first_absent(source, self.interpreter),
+            portable=not self.interpreter.runs_our_bytecode,
         )
 
     def watched(self, program: Program) -> Program | None:
@@ -68,14 +102,32 @@ class PythonKind(Kind):
         return syntax.own_line(line, ran, own)
 
 
-def first_absent(source: Source, provided: Container[str] = ()) -> tuple[str, int] | None:
+def imports_of(source: Source) -> tuple[str, ...]:
+    """Its modules, and what it takes from those outside the standard library: maybe more."""
+    modules = source.survey.imports
+    if all(name.partition(".")[0] in sys.stdlib_module_names for name in modules):
+        return modules
+    members = (
+        f"{node.module}.{alias.name}"
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.ImportFrom) and node.module and not node.level
+        if node.module.partition(".")[0] not in sys.stdlib_module_names
+        for alias in node.names
+        if alias.name != "*"
+    )
+    return (*modules, *members)
+
+
+def first_absent(
+    source: Source, interpreter: Interpreter, provided: Container[str] = ()
+) -> tuple[str, int] | None:
     if syntax.STATELESS_MODULES.issuperset(source.survey.imports):
         return None
     for statement in source.tree.body:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for name in syntax.survey(statement).imports:
                 package = name.partition(".")[0]
-                if package and package not in provided and not is_installed(package):
+                if package and package not in provided and not interpreter.can_import(package):
                     return package, statement.lineno
     return None
 

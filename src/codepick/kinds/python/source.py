@@ -33,6 +33,9 @@ _USUAL_NAMES = {
     "itertools": "accumulate chain combinations groupby permutations product zip_longest",
     "math": "ceil comb factorial floor gcd inf isclose isqrt lcm log log2 log10 pi prod sqrt",
     "operator": "itemgetter",
+    "numpy.testing": "assert_allclose assert_array_equal assert_array_almost_equal",
+    "pandas.testing": "assert_frame_equal assert_index_equal assert_series_equal",
+    "pytest": "approx",
 }
 USUAL_IMPORTS = (
     TYPING_IMPORTS

@@ -5,21 +5,39 @@ Working on the JSON itself, codepick never builds a set or a dictionary from a c
 
 from __future__ import annotations
 
+import datetime
 import json
 import math
+import re
+from decimal import Context, Decimal
+from functools import partial
 from typing import Any
 
 from ...hashing import digest
+from . import frames
 
 SHOWN_LENGTH = 300
 _AGREEING_DIGITS = 9
 _MAPPINGS = ("dict", "Counter", "OrderedDict", "defaultdict")
 _SETS = ("set", "frozenset", "keys", "items")
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+_LIBRARY_TAGS = re.compile(r'\{"(?:(pd)\.|array"|moment"|dtype")').findall
+_CLASS_TAGS = re.compile(r'\{"(?:record|member)":\["([\w.]+):').findall
 
 
 class Opaque(ValueError):
     """The value holds an object that stayed in the candidate's process."""
+
+
+def libraries_in(text: str) -> frozenset[str]:
+    """What a process must have imported, in order to decode these values quickly."""
+    tags = _LIBRARY_TAGS(text)
+    return frozenset(("numpy", "pandas")[: 1 + any(tags)] if tags else ())
+
+
+def modules_in(text: str) -> frozenset[str]:
+    """Those libraries, and the modules of the classes that are named."""
+    return libraries_in(text).union(_CLASS_TAGS(text))
 
 
 def normal(value: Any, *, loose: bool = False) -> Any:
@@ -57,12 +75,49 @@ def normal(value: Any, *, loose: bool = False) -> Any:
         return _nested(_items(payload[2], loose), payload[1])
     if tag == "array":
         return ["array", ["shape", *payload[1]], *_items(payload[2], loose)]
-    if tag in ("Decimal", "Fraction"):
-        top, bottom = _items(payload, loose) if tag == "Fraction" else (float(payload), 1)
+    if tag == "Fraction":
+        top, bottom = _items(payload, loose)
         return top / bottom
+    if tag == "Decimal":
+        return float(payload) if loose else _decimal(payload)
+    if tag == "datetime":
+        return [tag, _moment(payload)]
+    if tag == "record":
+        state = normal(payload[1], loose=loose)
+        return state if loose else [tag, _class_name(payload[0]), state]
+    if tag == "member":
+        is_its_value = loose or payload[3]
+        return normal(payload[1], loose=loose) if is_its_value else [tag, _member_name(payload)]
+    if tag.startswith("pd."):
+        form = partial(normal, loose=loose)
+        same = frames.plain(tag, payload)
+        return form(same) if same else frames.normal(tag, payload, form, loose=loose)
     if tag == "complex" and payload[1] == 0:
         return payload[0]
     return ["bytes" if tag == "bytearray" else tag, normal(payload, loose=loose)]
+
+
+def _decimal(text: str) -> float | int | Decimal:
+    """A float where that loses nothing, since a large sum's last cent counts."""
+    number = Decimal(text).normalize(Context(prec=len(text)))
+    if not number.is_finite() or len(number.as_tuple().digits) <= _AGREEING_DIGITS:
+        return float(number)
+    is_whole = number.adjusted() < len(text) and number == number.to_integral_value()
+    return int(number) if is_whole else number
+
+
+def _moment(text: str) -> str:
+    """One instant is the same in every time zone."""
+    moment = datetime.datetime.fromisoformat(text.partition("[")[0])
+    return moment.astimezone(datetime.UTC).isoformat() if moment.tzinfo else text
+
+
+def _class_name(name: str) -> str:
+    return name.rpartition(":")[2]
+
+
+def _member_name(payload: list[Any]) -> str:
+    return f"{_class_name(payload[0])}.{payload[2]}"
 
 
 def _items(items: list[Any], loose: bool) -> list[Any]:
@@ -111,6 +166,8 @@ def is_close(actual: Any, expected: Any, atol: float, rtol: float) -> bool:
     if actual == expected:
         return True
     kinds = {type(actual), type(expected)}
+    if Decimal in kinds and kinds <= {int, float, Decimal} and (atol or rtol):
+        return is_close(float(actual), float(expected), atol, rtol)
     if float not in kinds or not kinds <= {int, float}:
         return False
     if actual != actual or expected != expected:
@@ -169,16 +226,30 @@ def _show(value: Any) -> str:
         return repr(bytes.fromhex(payload[: 2 * SHOWN_LENGTH]))
     if tag == "type":
         return str(payload)
-    if tag in ("array", "namedtuple"):
-        return (
-            f"array([{_joined(payload[2])}])"
-            if tag == "array"
-            else f"{payload[0]}({_joined(payload[2])})"
-        )
-    if tag in ("record", "member"):
-        return f"{payload[0]}({_show(payload[1])})"
+    if tag == "array":
+        return f"array({_show(_shaped(payload[2], payload[1]))})"
+    if tag == "namedtuple":
+        return f"{payload[0]}({_joined(payload[2])})"
+    if tag == "member":
+        return _member_name(payload)
+    if tag == "record":
+        pairs = zip(payload[1]["dict"][0][:100], payload[1]["dict"][1], strict=False)
+        fields = (f"{name}={_show(item)}" for name, item in pairs if not name.startswith("__"))
+        return f"{_class_name(payload[0])}({', '.join(fields)})"
+    if tag == "moment":
+        return _show(payload[1])
+    if tag.startswith("pd."):
+        return frames.show(tag, payload, _show)
     spread = tag in ("complex", "range", "Fraction", "timedelta")
     return f"{tag}({_joined(payload) if spread else _show(payload)})"
+
+
+def _shaped(items: list[Any], shape: list[int]) -> Any:
+    if len(shape) < 2:
+        return items if shape else items[0]
+    size = max(len(items) // max(shape[0], 1), 1)
+    starts = range(0, len(items), size)[:SHOWN_LENGTH]
+    return [_shaped(items[at : at + size], shape[1:]) for at in starts]
 
 
 def _joined(items: list[Any]) -> str:

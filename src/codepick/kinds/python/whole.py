@@ -15,7 +15,6 @@ from ..replies import after_reasoning, answers, blocks, unix_lines
 from . import syntax
 from .program import IMPORT_SECONDS, PythonKind, PythonProgram
 from .source import LANGUAGES, Source, looks_like_code, salvage
-from .syntax import bytecode
 
 _SERVICE = Service("program", ("math", "collections", "itertools", "heapq", "bisect"))
 _PRELOADED = frozenset({*_SERVICE.preload, "functools", "operator", "re", "typing"})
@@ -56,12 +55,12 @@ def _between_prose(text: str) -> Source | None:
 def check_setup(sandbox: Sandbox, kind: PythonKind) -> None:
     """A `setup` that fails is the problem's fault, and must not be blamed on each candidate."""
     setup = kind.task.setup
-    if setup and setup not in _sound_setups:
+    if setup and (setup not in _sound_setups or kind.interpreter.project):
         nothing = kind.finish(Source.of("_ = 0"), "")
         fields = outcomes.read(run_whole(sandbox, nothing, setup, IMPORT_SECONDS, variable="_"))
         if isinstance(fields, Result):
             raise InputError(f"setup: it fails with {outcomes.cause(fields)}")
-        if len(_sound_setups) < _MOST_SETUPS_KEPT:
+        if len(_sound_setups) < _MOST_SETUPS_KEPT and not kind.interpreter.project:
             _sound_setups.add(setup)
 
 
@@ -75,7 +74,7 @@ def run_whole(
     streams: Sequence[int] = (),
 ) -> str:
     """The child's reply: the variable's value, if one is named."""
-    code = bytecode(program.code)
+    code = program.compiled()
     if isinstance(code, str):
         return code
     imports = [] if program.absent else [n for n in program.imports if n not in _PRELOADED]

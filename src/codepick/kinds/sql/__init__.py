@@ -73,7 +73,7 @@ class SqlKind(Kind):
     def _catalogue(self) -> list[tuple[str, ...]]:
         """Read in a sandbox, like every query: a schema script is code too."""
         settings = self.settings
-        sandbox = Sandbox(confine=settings.sandbox != "none", memory=settings.memory, workers=1)
+        sandbox = Sandbox(mode=settings.sandbox, memory=settings.memory, workers=1)
         query = (
             f"SELECT t.name, t.sql, c.name FROM (SELECT name, sql FROM sqlite_master WHERE {_OWN}) "
             "AS t, pragma_table_info(t.name) AS c"

@@ -13,7 +13,7 @@ from .database import Database
 
 MOST_ROWS = 1_000_000
 
-_SERVICE = Service("sql")
+_SERVICE = Service("sql", runs_python=False)
 _OPENING_SECONDS = 60.0
 
 Row = tuple[Any, ...]

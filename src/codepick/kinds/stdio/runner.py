@@ -45,8 +45,8 @@ class StdioRunner(StepwiseRunner[StdioCase]):
         self._replies: defaultdict[str, outcomes.Replies] = defaultdict(outcomes.Replies)
         self._judges: Judges | None = None
         if checker := kind.task.compare.checker:
-            self._check = prepare("pass", "_", kind.setup, checker_source(checker))
-            self._judges = Judges(sandbox, "_", kind.setup, self._check, self.settings.timeout)
+            self._check = prepare("pass", kind, kind.setup, checker_source(checker))
+            self._judges = Judges(sandbox, kind, kind.setup, self._check)
 
     @property
     def context(self) -> object:

@@ -1,0 +1,65 @@
+"""Tries a mechanism's guards in a child, before the worker takes any work.
+
+It aims only at the worker itself, and at a file that codepick made for the purpose.
+"""
+
+from __future__ import annotations
+
+import os
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from .confinement import Limits
+
+_MEMORY = 64 << 20
+_UNCONFINED = 99
+
+
+def _listen() -> None:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+
+
+def _fork() -> None:
+    if os.fork() == 0:
+        os._exit(0)
+    os.wait()
+
+
+def failed_guard(limits: Limits, settings: dict[str, Any]) -> str | None:
+    """What a child could do that the mechanism claims to stop."""
+    canary = settings["canary"]
+    attempts: dict[str, Callable[[], object]] = {
+        "read files": lambda: os.open(canary, os.O_RDONLY),
+        "write files": lambda: os.open(canary, os.O_WRONLY | os.O_CREAT),
+        "use the network": _listen,
+        "signal processes": lambda: os.kill(os.getppid(), 0),
+        "start processes": _fork,
+        "fill the disk": lambda: os.ftruncate(
+            os.open("big", os.O_WRONLY | os.O_CREAT), settings["file_bytes"] + 1
+        ),
+    }
+    claimed = [(guard, attempts[guard]) for guard in settings["stops"]]
+    for threads in (False, True):
+        child = os.fork()
+        if child == 0:
+            status = _UNCONFINED
+            try:
+                limits.enter({"memory": _MEMORY, "threads": threads, "readable": []})
+                status = next((n for n, (_, act) in enumerate(claimed, 1) if _succeeds(act)), 0)
+            finally:
+                os._exit(status)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if status:
+            known = 0 < status <= len(claimed)
+            return f"a program could {claimed[status - 1][0]}" if known else "no child would start"
+    return None
+
+
+def _succeeds(attempt: Callable[[], object]) -> bool:
+    try:
+        attempt()
+    except OSError:
+        return False
+    return True

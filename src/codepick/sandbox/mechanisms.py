@@ -1,0 +1,75 @@
+"""The ways to confine a worker, what each one claims, and which to try on this machine."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..errors import NoSandboxError
+from . import bubblewrap, seatbelt
+from .launch import Launch
+
+_LIMITS = ("fill the disk",)
+_SYSTEM_CALLS = (*_LIMITS, "use the network", "signal processes", "start processes")
+_EVERYTHING = (*_SYSTEM_CALLS, "read files", "write files")
+
+EXPOSED = (
+    "the sandbox mode 'container' does not protect files: programs can read and change all that "
+    "you can, hidden tests among them, so could forge their verdicts"
+)
+_LINUX_CHOICES = (
+    "Run on Linux 5.13 or newer with Landlock enabled (in Docker 23 or newer it is allowed by "
+    "default), or install bubblewrap. Or, inside a container that you can throw away, pass "
+    '`--sandbox container` (`sandbox="container"` in Python), which exposes files, hidden tests '
+    "among them. `--sandbox none` keeps only the limits, and exposes the network too."
+)
+_OTHER_CHOICES = (
+    "Run in a Linux container or VM. Or, inside a machine that you can throw away, pass `--sandbox "
+    'none` (`sandbox="none"` in Python), which keeps the limits but exposes files and the network.'
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Mechanism:
+    name: str
+    description: str
+    inside: str
+    """What the worker does to itself, as `guest.confinement` names it."""
+    stops: tuple[str, ...]
+    """Its claims, which each worker tries before it runs anything."""
+    wrap: Callable[[Launch], list[str]] | None = None
+    """The command that the worker runs under. It then sees the same files for all of its life."""
+
+
+_LANDLOCK = Mechanism("landlock", "Landlock, seccomp and resource limits", "landlock", _EVERYTHING)
+_BUBBLEWRAP = Mechanism(
+    "bubblewrap", "bubblewrap, seccomp and resource limits", "seccomp", _EVERYTHING, bubblewrap.wrap
+)
+_CONTAINER = Mechanism("container", "seccomp and resource limits", "seccomp", _SYSTEM_CALLS)
+_SEATBELT = Mechanism(
+    "sandbox-exec", "sandbox-exec and resource limits", "limits", _EVERYTHING, seatbelt.wrap
+)
+_NONE = Mechanism("none", "resource limits", "limits", _LIMITS)
+
+
+def to_try(mode: str) -> list[Mechanism]:
+    platform: str = sys.platform
+    if platform in ("win32", "cygwin"):
+        raise NoSandboxError(
+            "programs cannot be run on Windows itself. Use codepick in WSL 2, or a method that "
+            "runs nothing, such as mbr-bleu or coder"
+        )
+    if mode == "none":
+        return [_NONE]
+    if mode == "auto":
+        return {"linux": [_LANDLOCK, _BUBBLEWRAP], "darwin": [_SEATBELT]}.get(platform, [])
+    named = [found for found in (_LANDLOCK, _BUBBLEWRAP, _CONTAINER) if found.name == mode]
+    return named if platform == "linux" else []
+
+
+def refusal(causes: list[str]) -> NoSandboxError:
+    platform: str = sys.platform
+    why = "; ".join(causes) or f"that sandbox does not exist on {platform}"
+    choices = _LINUX_CHOICES if platform == "linux" else _OTHER_CHOICES
+    return NoSandboxError(f"programs cannot be confined here ({why}). {choices}")
