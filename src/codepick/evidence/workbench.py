@@ -104,6 +104,7 @@ class Workbench:
     def run(self, program: Program, cases: Sequence[Case], limit: float, patience: int) -> Row:
         """Results in order, and None for the cases after the `patience`-th time-out."""
         record = self._record(program)
+        limit = max(limit, min(self.runner.least_limit(program), self.engine.settings.timeout))
         row = [record.get(case.key, limit) for case in cases]
         missing = [index for index in range(_reach(row, patience)) if row[index] is None]
         if missing:

@@ -127,6 +127,18 @@ def _build_timedelta(parts: list[int]) -> Any:
     return whole + _pandas().Timedelta(parts[3]) if parts[3] else whole
 
 
+def warm_up(copy: Callable[[Any], Any]) -> None:
+    """pandas loads much of itself on first use. Done in the worker, no child has to."""
+    pandas = _pandas()
+    frame = pandas.DataFrame(
+        {"k": ["a", "b"], "v": [1.0, 2], "t": pandas.to_datetime(["2000"] * 2)}
+    )
+    for _ in range(3):
+        sums = frame.groupby("k", as_index=False).agg(v=("v", "sum")).sort_values("v")
+        pandas.testing.assert_frame_equal(copy(frame), frame)
+        repr(frame[frame.k.str.len() > 0].merge(sums, on="k").set_index("t"))
+
+
 BUILDERS: dict[str, Callable[[Any], Any]] = {
     "pd.DataFrame": _build_frame,
     "pd.Series": _build_series,

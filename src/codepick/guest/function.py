@@ -77,7 +77,7 @@ class Host:
         except ImportError:
             return  # none of the program will run
         forbid_runaway_tasks()
-        self._hygiene = Hygiene()
+        self._hygiene = Hygiene(self._spec["watched"])
 
     def import_absent(self) -> None:
         if absent := self._spec["absent"]:

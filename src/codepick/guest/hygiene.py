@@ -8,7 +8,10 @@ import functools
 import importlib
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any
+
+from .project import PACKAGES
 
 MOST_THREADS = 64
 RECURSION_LIMIT = 1020  # Python's usual thousand frames, above the harness's own
@@ -17,6 +20,8 @@ _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _STARTS_PROCESS = frozenset({"os.fork", "os.forkpty", "os.system", "os.posix_spawn", "os.exec"})
 _LASTING = ("os.", "_thread.", "signal.", "ctypes.", "resource.", "sys.set", "sys.addaudithook")
 _ONLY_LOOKS = frozenset({"os.listdir", "os.scandir", "os.walk"})
+_ALWAYS_WATCHED = ("builtins", "sys")
+_CACHES = ("__warningregistry__", "__slotnames__")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 
 
@@ -62,14 +67,47 @@ def reset_library_state() -> None:
         decimal.setcontext(decimal.Context())
 
 
-class Hygiene:
-    """A snapshot of every module, their classes and their public containers."""
+def _watched(imports: Sequence[str]) -> list[Any]:
+    """All of them, but beside a large library only those within the program's easy reach.
 
-    def __init__(self) -> None:
+    A child pays for each page that it looks at, and all of pandas costs as much as thirty tests.
+    """
+    if "numpy" not in sys.modules:
+        return list(sys.modules.values())
+    paths = [name.split(".") for name in (*imports, *_ALWAYS_WATCHED)]
+    named = {".".join(path[: end + 1]) for path in paths for end in range(len(path))}
+    named.update(name for name in sys.modules if PACKAGES and _is_the_projects(name))
+    return [sys.modules[name] for name in named if name in sys.modules]
+
+
+def _is_the_projects(module: str) -> bool:
+    return module.partition(".")[0] in PACKAGES
+
+
+def _pandas_options() -> str:
+    return repr(getattr(sys.modules.get("pandas._config.config"), "_global_config", None))
+
+
+def _only_loaded_more(now: Any, before: Any) -> bool:
+    """Whether all that happened is what libraries do by themselves, on first use."""
+    if not isinstance(before, dict):
+        return False
+    added = {name: now[name] for name in now.keys() - before.keys()}
+    return bool(now == before | added) and all(
+        name in _CACHES or (type(value) is type(sys) and not _is_the_projects(value.__name__))
+        for name, value in added.items()
+    )
+
+
+class Hygiene:
+    """A snapshot of the modules, their classes and their public containers."""
+
+    def __init__(self, imports: Sequence[str]) -> None:
         self._touched = False
         self._live: list[Any] = [sys.modules]
+        self._options = _pandas_options()
         seen: set[int] = set()
-        for module in list(sys.modules.values()):
+        for module in _watched(imports):
             members = getattr(module, "__dict__", {})
             self._live.append(members)
             for name, member in members.items():
@@ -91,6 +129,16 @@ class Hygiene:
 
     def is_clean(self) -> bool:
         try:
-            return not self._touched and self._live == self._before and not os.listdir()
+            if self._touched or os.listdir() or self._options != _pandas_options():
+                return False
+            return self._live == self._before or ("numpy" in sys.modules and self._catch_up())
         except BaseException:
             return False
+
+    def _catch_up(self) -> bool:
+        for at, now in enumerate(self._live):
+            if now != self._before[at]:
+                if not _only_loaded_more(now, self._before[at]):
+                    return False
+                self._before[at] = now.copy()
+        return True

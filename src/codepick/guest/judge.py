@@ -111,7 +111,7 @@ def serve(channel: Channel) -> None:
     hygiene = None
     if not spec["plain"]:
         forbid_runaway_tasks()
-        hygiene = Hygiene()
+        hygiene = Hygiene(spec["imports"])
     channel.finish()
 
     def relay(line: Line, step: list[Any]) -> str:

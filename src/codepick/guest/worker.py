@@ -16,6 +16,7 @@ import socket
 import sys
 from typing import Any, NoReturn
 
+from . import frames, values
 from .channel import HEADER_BYTES, OUT_OF_MEMORY, READY, REFUSED, Channel, frame
 from .confinement import CONFINEMENTS, Limits
 from .project import Project
@@ -66,8 +67,10 @@ def serve(control_fd: int) -> None:
             if order["do"] == "fork":
                 descriptors = memoryview(attached[0][2]).cast("i").tolist()
                 if order["preload"] and _preload(order["preload"]):
-                    limits.measure()
+                    _empty(scratch)
+                    gc.collect()
                     gc.freeze()
+                    limits.measure()
                 child = os.fork()
                 if child == 0:
                     os.close(control_fd)
@@ -98,6 +101,8 @@ def _preload(modules: list[str]) -> bool:
         # The program's own import will meet the same error, and be blamed for it.
         with contextlib.suppress(Exception):
             importlib.import_module(name)
+            if name == "pandas":
+                frames.warm_up(lambda value: values.decoder()(values.dumps(value)))
     return bool(missing)
 
 

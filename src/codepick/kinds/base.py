@@ -108,6 +108,10 @@ class Runner(ABC, Generic[CaseT]):
         """A slow reference must not turn into an error of the problem."""
         return max(self.settings.timeout, _SOLUTION_SECONDS)
 
+    def least_limit(self, program: Program) -> float:
+        """Under a shorter time limit than this, even its quick runs would be cut off."""
+        return 0.0
+
     def tests(self, tests: Sequence[Test]) -> list[CaseT]:
         return []
 

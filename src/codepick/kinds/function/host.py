@@ -53,6 +53,7 @@ class Host:
         spec = self._spec | {
             "code": self._code,
             "imports": [name for name in imports if name not in _PRELOADED],
+            "watched": imports,
             "import_seconds": IMPORT_SECONDS,
             "plain": plain,
             "seeded": not plain or not SEEDED_MODULES.isdisjoint(imports),

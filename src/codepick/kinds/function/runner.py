@@ -40,6 +40,7 @@ from .solution import Solution
 if TYPE_CHECKING:
     from . import FunctionKind
 
+_PANDAS_SECONDS = 0.1
 _ASYNC = re.compile(r"\basync(?:hronous|io)?\b|\bcoroutine\b", re.IGNORECASE).search
 TESTS_LACK_MODULES = (
     "some tests import a package that is not installed, so no candidate passes them"
@@ -55,6 +56,7 @@ class FunctionRunner(Runner[FunctionCase]):
         self._memories: defaultdict[str, outcomes.Replies] = defaultdict(outcomes.Replies)
         self._observed: dict[str, Result] = {}
         self._suites: list[Suite] = []
+        self._passes_frames = False
         self._in_place = asks_for_changes(kind.prompt)
         self._is_async = _ASYNC(kind.prompt.text) is not None
 
@@ -71,6 +73,11 @@ class FunctionRunner(Runner[FunctionCase]):
         shared = sorted(self.helpers.names)
         host = Host(self.sandbox, program, self._entry, self.task.setup, shared)
         return FunctionAttempt(self, program, host, self._memories[program.key])
+
+    def least_limit(self, program: Program) -> float:
+        assert isinstance(program, PythonProgram)
+        imports = self._kind.interpreter.with_indirect(program.imports)
+        return _PANDAS_SECONDS if self._passes_frames or "pandas" in imports else 0.0
 
     def close(self) -> None:
         for suite in self._suites:
@@ -93,6 +100,7 @@ class FunctionRunner(Runner[FunctionCase]):
         return [case or next(coded) for case in cases]
 
     def _step(self, arguments: str) -> Step:
+        self._passes_frames |= '{"pd.' in arguments
         return "call", self._entry, arguments
 
     def _value_case(self, step: Step, expected: str, explain: bool) -> ValueCase:
@@ -136,6 +144,7 @@ class FunctionRunner(Runner[FunctionCase]):
                     explain=explain,
                     is_async=self._is_async,
                 )
+                self._passes_frames |= "pandas" in test.imports
                 if test.absent:
                     self.warnings.append(TESTS_LACK_MODULES)
                 if (needs := (test.plain, test.preloaded)) not in suites:
