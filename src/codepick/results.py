@@ -45,18 +45,38 @@ class Ranking:
     scores: list[float]
     """One for each candidate. Higher is better, and equal means tied."""
     confidence: float | None = None
+    """The probability that the pick is correct, or None from a method that gives none."""
+    abstained: bool = False
+    """Whether the confidence is under `min_confidence`, so that the pick should not be used."""
     language: str = "python"
     groups: tuple[Group, ...] = field(default=(), repr=False)
     """The leading groups, best first."""
+    wrong_tests: tuple[str, ...] = field(default=(), repr=False)
+    """The generated tests that were judged wrong."""
     diagnoses: tuple[Diagnosis, ...] = field(default=(), repr=False)
     """One for each candidate, where a trained ranker was used."""
     warnings: tuple[str, ...] = ()
     meta: Any = field(default=None, repr=False)
 
+    def explanation(self) -> dict[str, Any]:
+        """The leading groups, the smallest case that tells the first two apart, and wrong tests."""
+        outcomes = self.groups[0].outcomes if self.groups else {}
+        return {
+            "groups": [
+                asdict(group) | {"candidates": list(group.candidates)} for group in self.groups
+            ],
+            "differ_on": next(iter(outcomes), None),
+            "wrong_tests": list(self.wrong_tests),
+        }
+
     def to_dict(self) -> dict[str, Any]:
         """The form that `--json` prints."""
         names = ("id", "method", "best", "code", "scores", "confidence")
         record = {name: getattr(self, name) for name in names}
+        if self.abstained:
+            record["abstained"] = True
+        if self.confidence is not None:
+            record["explanation"] = self.explanation()
         if self.diagnoses:
             record["diagnoses"] = list(map(_given, self.diagnoses))
         return record | _extras(self.warnings, self.meta)

@@ -1,0 +1,6 @@
+"""The `calibrate` command."""
+
+
+def calibrate() -> None:
+    """Refit `auto` to your own graded pools."""
+    raise NotImplementedError
