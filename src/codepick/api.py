@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack, cast
 
 from . import pipeline
@@ -12,6 +12,7 @@ from .evidence.engine import Engine
 from .formats.text import FilePath
 from .methods import parse_method
 from .problem import Candidate, KindName, Problem
+from .relay import relayed
 from .results import Ranking, Verdict
 from .settings import Options, Settings
 
@@ -27,6 +28,8 @@ class Arguments(Options, total=False):
     examples: Tests
     inputs: Iterable[str | Sequence[Any] | Mapping[str, Any]]
     database: FilePath | Mapping[str, FilePath]
+    execute: Callable[[str], Any]
+    dialect: str
     schema: str
     setup: str
     compare: Mapping[str, Any]
@@ -70,7 +73,7 @@ def rank(
     problem, settings = _split(prompt, candidates, arguments, tests=tests)
     chosen = parse_method(method)
     with Engine(settings) as engine:
-        ranking = pipeline.rank_problem(problem, engine, method, chosen)
+        ranking = relayed(problem, lambda p: pipeline.rank_problem(p, engine, method, chosen))
     _warn(ranking.warnings)
     return ranking
 
@@ -89,6 +92,6 @@ def check(
     reference = {name: value for name, value in given.items() if value is not None} or None
     problem, settings = _split(prompt, candidates, arguments, reference=reference)
     with Engine(settings) as engine:
-        grading = pipeline.check_problem(problem, engine)
+        grading = relayed(problem, lambda p: pipeline.check_problem(p, engine))
     _warn(grading.warnings)
     return grading.verdicts

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .databases import Postgres, as_database
 from .errors import BudgetError, CodepickError, InputError, SetupError
 from .evidence.engine import Engine
 from .formats.pool import Entry, unsampled_entries
@@ -21,6 +22,7 @@ from .results import Failure
 from .sandbox import CancelledError
 from .settings import Settings
 
+NO_PASSWORD = "the database's password is left out of the output: set PGPASSWORD, or use ~/.pgpass"
 MIXED = "new log-probabilities stand beside ones from another prompt or model, so may not compare"
 
 
@@ -50,7 +52,7 @@ class Generation:
 
     def _line(self, given: Any, entry: Entry | Failure, engine: Engine) -> Filled:
         if isinstance(entry, Failure):
-            return Filled(given, entry.error)
+            return Filled(_without_password(given), entry.error)
         record = _updated(given, _moved_database(given, entry.problem, self.folder))
         try:
             changes, warnings = self._missing(given, entry.problem, engine)
@@ -63,6 +65,8 @@ class Generation:
         except Exception as error:
             cause = f"codepick itself failed, with {type(error).__name__}: {error}"
             return Filled(record, f"{entry.origin}: {cause}")
+        if isinstance(server := entry.problem.database, Postgres) and server.secrets:
+            warnings.append(NO_PASSWORD)
         return Filled(_updated(record, changes), warnings=tuple(dict.fromkeys(warnings)))
 
     def _missing(
@@ -136,4 +140,18 @@ def _moved_database(given: Mapping[str, Any], problem: Problem, folder: Path) ->
 
     if isinstance(problem.database, dict):
         return {"database": {n: moved(written[n], p) for n, p in problem.database.items()}}
-    return {"database": moved(written, problem.database)} if problem.database else {}
+    if isinstance(problem.database, Path):
+        return {"database": moved(str(as_database(written)), problem.database)}
+    return {"database": str(problem.database)} if problem.database else {}
+
+
+def _without_password(given: Any) -> Any:
+    """A line that could not be used is passed on, but for that."""
+    if not isinstance(given, Mapping):
+        return given
+    written = next((v for k, v in given.items() if canonical_key(k) == "database"), None)
+    try:
+        found = as_database(written)
+    except ValueError:
+        return _updated(given, {"database": "(left out, since it may hold a password)"})
+    return _updated(given, {"database": str(found)}) if isinstance(found, Postgres) else given

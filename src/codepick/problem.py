@@ -15,11 +15,14 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Field,
+    InstanceOf,
+    PlainSerializer,
     Tag,
     ValidationError,
     model_validator,
 )
 
+from .databases import Executor, Postgres, as_database, without_passwords
 from .errors import InputError
 
 KindName = Literal["function", "stdio", "script", "sql", "bash"]
@@ -199,6 +202,12 @@ def _known_version(version: int) -> int:
     return version
 
 
+_Live = Annotated[
+    InstanceOf[Postgres] | InstanceOf[Executor], PlainSerializer(str, when_used="json")
+]
+Database = Path | dict[str, Path] | _Live
+
+
 class Problem(_Record):
     """One line of a pool: a task, the candidates for it, and what is known about the answer."""
 
@@ -206,7 +215,8 @@ class Problem(_Record):
     kind: Annotated[KindName | None, BeforeValidator(_lower)] = None
     prompt: str
     entry_point: str | None = None
-    database: Path | dict[str, Path] | None = None
+    database: Annotated[Database | None, BeforeValidator(as_database)] = None
+    dialect: str | None = None
     schema_: str | None = Field(default=None, alias="schema")
     candidates: list[Annotated[Candidate, BeforeValidator(_as_candidate)]]
     ordered: bool = False
@@ -220,6 +230,12 @@ class Problem(_Record):
     pool_version: Annotated[int, AfterValidator(_known_version)] = POOL_VERSION
 
     def __init__(self, /, **fields: Any) -> None:
+        if (execute := fields.pop("execute", None)) is not None:
+            if not callable(execute) or fields.get("database"):
+                raise InputError(
+                    "execute: it is a function that runs a query, in place of `database`"
+                )
+            fields["database"] = Executor(execute)
         try:
             super().__init__(**fields)
         except ValidationError as error:
@@ -272,7 +288,7 @@ def explain(error: ValidationError) -> str:
 
 
 def _brief(value: Any) -> str:
-    text = "null" if value is None else repr(value)
+    text = "null" if value is None else without_passwords(repr(value))
     return text if len(text) <= 60 else text[:57] + "..."
 
 
@@ -297,5 +313,8 @@ class Task:
     inputs: Sequence[Input]
     setup: str
     compare: Compare
-    database: Path | dict[str, Path] | None
+    database: Database | None
     schema: str | None
+    dialect: str | None = None
+    objects: str = ""
+    """A key for the values in its tests that JSON cannot hold."""

@@ -204,3 +204,13 @@ def test_an_async_function_can_be_the_entry_point(candidate, test):
 
 def test_a_coroutine_is_no_answer_where_none_was_asked_for():
     assert verdict(ASYNC, ["assert f([2]) == 2"], prompt="Write f.").status == "wrong"
+
+
+def test_the_cache_tells_apart_frames_that_print_alike():
+    frame = pd.DataFrame({"a": range(100)})
+    other = (frame * 2).replace(100, 0)
+    assert repr(other) == repr(frame * 2)
+    for expected, passes in ((frame * 2, True), (other, False)):
+        assert (
+            verdict(DOUBLES, [{"args": [frame], "expected": expected}], cache=True).passed == passes
+        )

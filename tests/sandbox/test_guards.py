@@ -1,6 +1,5 @@
 """Each guard is tried against a file, a listener or a process that the test itself makes."""
 
-import functools
 import os
 import socket
 import stat
@@ -9,6 +8,7 @@ import sys
 import time
 
 import pytest
+from projects import require_bubblewrap
 from support import ROOT, codepick, function, json_lines, verdict, write_pool
 
 from codepick.evidence import conditions
@@ -18,14 +18,34 @@ from codepick.sandbox import Sandbox
 DISGUISED = "import typing\nos = typing.get_type_hints(type('A', (), {'__annotations__': {'a': 'lambda: __import__(\"os\")'}}))['a']()\n"
 
 
-@pytest.fixture(params=[None, 1, 3], ids=["latest", "landlock-1", "landlock-3"])
-def landlock_version(request, monkeypatch):
-    monkeypatch.setattr(
-        conditions, "Sandbox", functools.partial(Sandbox, landlock_version=request.param)
-    )
+def _mechanisms(*names):
+    @pytest.fixture(params=names)
+    def fixture(request, monkeypatch):
+        mode, _, version = request.param.partition("-")
+        if mode == "bubblewrap":
+            require_bubblewrap()
+
+        def confined(**how):
+            return Sandbox(**how | {"mode": mode, "landlock_version": int(version or 0)})
+
+        monkeypatch.setattr(conditions, "Sandbox", confined)
+        return mode
+
+    return fixture
 
 
-with_each_landlock = pytest.mark.usefixtures("landlock_version")
+# Each mechanism meets the tests of all that it claims.
+GUARD_FILES = ("landlock", "landlock-1", "landlock-3", "bubblewrap")
+guards_files = _mechanisms(*GUARD_FILES)
+guards_calls = _mechanisms(*GUARD_FILES, "container")
+keeps_limits = _mechanisms("landlock", "bubblewrap", "container", "none")
+with_each_filter = pytest.mark.usefixtures("guards_calls")
+with_each_mechanism = pytest.mark.usefixtures("keeps_limits")
+# Under bubblewrap, what is not allowed is not there or is on a read-only mount.
+UNREACHABLE = {
+    "landlock": ["PermissionError"],
+    "bubblewrap": ["PermissionError", "FileNotFoundError", "OSError"],
+}
 
 
 def attempt(body, **arguments):
@@ -60,10 +80,9 @@ def canary(tmp_path):
         "open(f'/proc/{os.getppid()}/environ').read()",
     ],
 )
-@with_each_landlock
-def test_files_outside_the_scratch_folder_are_out_of_reach(canary, body):
+def test_files_outside_the_scratch_folder_are_out_of_reach(canary, body, guards_files):
     before = canary.stat()
-    assert attempt(f"import os\nP = {str(canary)!r}\n{body}").error == "PermissionError"
+    assert attempt(f"import os\nP = {str(canary)!r}\n{body}").error in UNREACHABLE[guards_files]
     after = canary.stat()
     assert (canary.read_text(), stat.S_IMODE(after.st_mode), after.st_mtime_ns) == (
         "canary",
@@ -73,7 +92,7 @@ def test_files_outside_the_scratch_folder_are_out_of_reach(canary, body):
     assert list(canary.parent.iterdir()) == [canary]
 
 
-@with_each_landlock
+@with_each_filter
 def test_ordinary_work_is_allowed():
     body = """
 import asyncio, concurrent.futures, hashlib, pathlib, sqlite3, tempfile
@@ -87,7 +106,7 @@ with concurrent.futures.ThreadPoolExecutor(4) as pool:
 
 
 @pytest.mark.parametrize("family", ["tcp", "udp", "unix"])
-@with_each_landlock
+@with_each_filter
 def test_no_listener_is_reached(tmp_path, family):
     kind = socket.SOCK_DGRAM if family == "udp" else socket.SOCK_STREAM
     domain = socket.AF_UNIX if family == "unix" else socket.AF_INET
@@ -102,18 +121,25 @@ def test_no_listener_is_reached(tmp_path, family):
             listener.recv(1) if family == "udp" else listener.accept()
 
 
-def test_the_environment_holds_no_secret(tmp_path):
+def test_the_environment_holds_no_secret(tmp_path, keeps_limits):
     candidate = function("import os\nreturn os.environ.get('CANARY_KEY')")
     pool = write_pool(
         tmp_path / "p.jsonl",
         {"prompt": "", "candidates": [candidate], "reference": {"tests": ["assert f() is None"]}},
     )
-    done = codepick("check", pool, "--json", env=os.environ | {"CANARY_KEY": "canary"})
+    done = codepick(
+        "check",
+        pool,
+        "--json",
+        "--sandbox",
+        keeps_limits,
+        env=os.environ | {"CANARY_KEY": "canary"},
+    )
     assert json_lines(done.stdout)[0]["verdicts"] == [{"passed": True, "status": "pass"}]
 
 
 @pytest.mark.parametrize("prelude", ["import os\n", DISGUISED])
-@with_each_landlock
+@with_each_filter
 def test_no_other_process_can_be_signalled(prelude):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
         assert attempt(f"{prelude}os.kill({bystander.pid}, 9)").error == "PermissionError"
@@ -131,17 +157,18 @@ def test_no_other_process_can_be_signalled(prelude):
         DISGUISED + "os.execv('/bin/true', ['true'])",
     ],
 )
-@with_each_landlock
+@with_each_filter
 def test_no_process_can_be_started(body):
     assert attempt(body).error in ("PermissionError", "BlockingIOError", "AssertionError")
 
 
+@with_each_filter
 def test_limits_cannot_be_raised():
     body = "import resource\nresource.setrlimit(resource.RLIMIT_AS, (-1, -1))"
     assert attempt(body).status == "error"
 
 
-@pytest.mark.parametrize("sandbox", ["auto", "none"])
+@with_each_mechanism
 @pytest.mark.parametrize(
     ("body", "status"),
     [
@@ -172,10 +199,11 @@ def test_limits_cannot_be_raised():
         ("import ctypes\nctypes.string_at(0)", "crash"),
     ],
 )
-def test_limits_hold(body, status, sandbox):
-    assert attempt(body, timeout=0.3, memory="64MB", sandbox=sandbox).status == status
+def test_limits_hold(body, status):
+    assert attempt(body, timeout=0.3, memory="64MB").status == status
 
 
+@with_each_mechanism
 def test_memory_that_fills_up_slowly_is_reported_as_memory():
     assert (
         attempt("keep = []\nwhile True: keep.append((len(keep), 0.5))", memory="32MB").status
@@ -183,6 +211,7 @@ def test_memory_that_fills_up_slowly_is_reported_as_memory():
     )
 
 
+@with_each_mechanism
 def test_the_scratch_folder_is_cleared_however_deep():
     body = "import os\nhome = os.getcwd()\nfor _ in range(1500):\n    os.mkdir('d')\n    os.chdir('d')\nreturn home"
     scratch = verdict(function(body), ["assert not f()"]).value.strip("'")

@@ -1,4 +1,4 @@
-"""Refusing to run unconfined, and leaving nothing behind."""
+"""Leaving nothing behind."""
 
 import json
 import os
@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from support import codepick, write_pool
+from projects import require_bubblewrap
+from support import write_pool
 
 LOOPS = {
     "prompt": "",
@@ -17,43 +18,6 @@ LOOPS = {
     "reference": {"tests": ["assert f()"]},
 }
 FINE = LOOPS | {"candidates": ["def f(): return 1"]}
-
-# A real kernel without Landlock, as far as this process and its children can tell.
-WITHOUT_LANDLOCK = """
-import sys
-from codepick.guest import libc, seccomp
-libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
-seccomp._install({"landlock_create_ruleset": seccomp._MISSING}, seccomp._ALLOW, seccomp.HARMLESS)
-from codepick.cli import main
-main()
-"""
-
-
-def test_without_confinement_it_refuses_and_names_the_choices(tmp_path):
-    command = [
-        sys.executable,
-        "-c",
-        WITHOUT_LANDLOCK,
-        "check",
-        write_pool(tmp_path / "p.jsonl", FINE),
-        "--json",
-    ]
-    refused = subprocess.run(command, capture_output=True, text=True)
-    assert (refused.returncode, refused.stdout) == (2, "")
-    assert "Landlock" in refused.stderr and "--sandbox none" in refused.stderr
-    allowed = subprocess.run([*command, "--sandbox", "none"], capture_output=True, text=True)
-    assert json.loads(allowed.stdout)["verdicts"][0]["passed"]
-
-
-def test_doctor_reports_what_holds_and_what_does_not():
-    confined, bare = (codepick("doctor", "--json", "--sandbox", mode) for mode in ("auto", "none"))
-    assert confined.returncode == 0 and all(
-        g["enforced"] for g in json.loads(confined.stdout)["guards"]
-    )
-    holds = {guard["guard"]: guard["enforced"] for guard in json.loads(bare.stdout)["guards"]}
-    assert bare.returncode == 1
-    assert not holds["reading files"] and not holds["the network"]
-    assert holds["CPU time"] and holds["memory"]
 
 
 def descendants(pid):
@@ -81,9 +45,11 @@ def eventually(condition):
         time.sleep(0.02)
 
 
-@pytest.fixture
-def busy(tmp_path):
+@pytest.fixture(params=["landlock", "bubblewrap"])
+def busy(tmp_path, request):
     """codepick, with a judge and an endless candidate under two workers."""
+    if request.param == "bubblewrap":
+        require_bubblewrap()
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     command = [
@@ -97,6 +63,7 @@ def busy(tmp_path):
         "--json",
         "--workers",
         "1",
+        f"--sandbox={request.param}",
     ]
     environment = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(

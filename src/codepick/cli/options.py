@@ -136,8 +136,12 @@ def _task(
         list[Path] | None, flag(_TASK, "Like --tests, but trusted.", metavar="FILE")
     ] = None,
     database: Annotated[
-        list[Path] | None,
-        flag(_TASK, "An SQLite file, a .sql script, or a CSV file for each table.", metavar="FILE"),
+        list[str] | None,
+        flag(
+            _TASK,
+            "An SQLite or DuckDB file, a PostgreSQL URL, a .sql script, or a CSV file a table.",
+            metavar="FILE|URL",
+        ),
     ] = None,
 ) -> dict[str, Any]:
     """The fields of a problem that these flags give, with the files that were read as `files`."""
@@ -147,7 +151,7 @@ def _task(
     for name, paths in (("tests", tests), ("examples", examples)):
         fields[name] = paths and [test for path in paths for test in sources.read_tests(path)]
     fields |= sources.database_fields(database) if database else {}
-    fields["files"] = [*(tests or ()), *(examples or ()), *(database or ())]
+    fields["files"] = [*(tests or ()), *(examples or ()), *fields.get("files", ())]
     return {name: value for name, value in fields.items() if value}
 
 

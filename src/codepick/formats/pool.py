@@ -99,7 +99,7 @@ def _placed(problem: Problem, index: int, folder: Path) -> Problem:
     changes: dict[str, Any] = {"id": index} if problem.id is None else {}
     if isinstance(problem.database, dict):
         changes["database"] = {name: _beside(folder, p) for name, p in problem.database.items()}
-    elif problem.database:
+    elif isinstance(problem.database, Path):
         changes["database"] = _beside(folder, problem.database)
     return problem.model_copy(update=changes) if changes else problem
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..databases import Postgres, as_database
 from ..errors import InputError
 from ..kinds.function.suite import split_suite
 from ..kinds.python import syntax
@@ -77,13 +78,26 @@ def problem_from_files(paths: Sequence[Path], **fields: Any) -> Problem:
     return Problem(**{**fields, "prompt": fields.get("prompt") or "", "candidates": candidates})
 
 
-def database_fields(paths: Sequence[Path]) -> dict[str, Any]:
-    """Each CSV file is a table that is named after it."""
+def database_fields(names: Sequence[str]) -> dict[str, Any]:
+    """Each CSV file is a table that is named after it. `files` lists what is read."""
+    try:
+        given = list(map(as_database, names))
+    except ValueError as error:
+        raise InputError(f"database: {error}") from None
+    paths = [Path(name) for name in given if not isinstance(name, Postgres)]
+    if len(paths) == len(given):
+        return _from_files(paths) | {"files": paths}
+    if len(given) > 1:
+        raise InputError("--database takes one URL, and nothing beside it")
+    return {"database": given[0]}
+
+
+def _from_files(paths: Sequence[Path]) -> dict[str, Any]:
     suffixes = {path.suffix.lower() for path in paths}
     if suffixes <= {".csv", ".tsv"}:
         return {"database": {path.stem: path for path in paths}}
     if suffixes == {".sql"}:
         return {"schema": "\n".join(map(read_text, paths))}
     if len(paths) > 1:
-        raise InputError("--database takes one SQLite file, or scripts, or CSV files")
+        raise InputError("--database takes one database file, or scripts, or CSV files")
     return {"database": paths[0]}

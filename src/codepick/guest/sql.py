@@ -6,7 +6,8 @@ import sqlite3
 from typing import Any
 
 from . import faults
-from .channel import Channel, start_clock
+from .channel import Channel
+from .queries import OTHER_ENGINE, rows_reply, serve_queries
 from .values import to_text
 
 _MAGIC, _WAL_FLAG = b"SQLite format 3\0", slice(18, 19)
@@ -32,8 +33,10 @@ def _address(spec: dict[str, Any]) -> str:
         return ":memory:"
     with open(spec["path"], "rb") as file:
         header = file.read(100)
+    if header[8:12] == b"DUCK":
+        raise ValueError(OTHER_ENGINE)
     if not header.startswith(_MAGIC):
-        raise ValueError("this is not an SQLite file; for a script, use `schema`")
+        raise ValueError("this is not an SQLite file, nor a DuckDB one; for a script, use `schema`")
     # With no write-ahead log to read, SQLite would try to create one beside the file.
     immutable = header[_WAL_FLAG] == b"\x02" and not spec["logged"]
     return f"{spec['uri']}?mode=ro{'&immutable=1' * immutable}"
@@ -63,11 +66,7 @@ def _query(connection: sqlite3.Connection, query: str, most_rows: int) -> str:
         columns = [column[0] for column in cursor.description]
         rows = cursor.fetchmany(most_rows + 1)
         cursor.close()
-        if len(rows) > most_rows:
-            return to_text(["memory", "", f"it returns over {most_rows:,} rows", None, ""])
-        if any(bytes in map(type, row) for row in rows):
-            rows = [[[cell.hex()] if type(cell) is bytes else cell for cell in r] for r in rows]
-        return to_text(["ok", columns, rows])
+        return rows_reply(columns, rows, most_rows)
     except Exception as error:
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DATABASE_FAULTS:
             return to_text(["database", str(error)])
@@ -81,17 +80,4 @@ def warm_up() -> None:
 
 
 def serve(channel: Channel) -> None:
-    spec = channel.receive()
-    start_clock(spec["seconds"])
-    try:
-        connection = _connect(spec)
-    except (sqlite3.Error, MemoryError, ValueError, OSError) as error:
-        channel.reply("database", str(error) or "it does not fit in memory")
-        channel.finish(spent=True)
-        return
-    while True:
-        start_clock(0)
-        channel.finish()
-        query, limit, most_rows = channel.receive()
-        start_clock(limit)
-        channel.reply_line(_query(connection, query, most_rows))
+    serve_queries(channel, _connect, _query)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
+import json
 import re
 
 from ..errors import InputError
-from ..problem import CallTest, KindName, Problem, Sample, StdioTest, Task
+from ..hashing import digest
+from ..problem import CallInput, CallTest, KindName, Problem, Sample, StdioTest, Task
 from ..settings import Settings
 from .base import Kind
 
@@ -38,7 +41,7 @@ def _reads_input(text: str) -> bool:
 def infer_kind(problem: Problem) -> KindName:
     if problem.kind:
         return problem.kind
-    if problem.database or problem.schema_:
+    if problem.database or problem.schema_ or problem.dialect:
         return "sql"
     hidden = problem.reference
     tests = [*problem.examples, *problem.tests, *(hidden.tests if hidden else ())]
@@ -78,8 +81,26 @@ def open_kind(problem: Problem, settings: Settings) -> Kind:
         compare=problem.compare,
         database=problem.database,
         schema=problem.schema_,
+        dialect=problem.dialect,
+        objects=_objects_key(problem),
     )
     return kind(task, settings)
+
+
+def _objects_key(problem: Problem) -> str:
+    """The cache knows tests by their `repr`, which leaves out most of an array or a DataFrame."""
+    given = [*problem.tests, *problem.examples, *problem.inputs]
+    if hidden := problem.reference:
+        given += [*hidden.tests, *hidden.inputs]
+    calls = [vars(item) for item in given if isinstance(item, CallTest | CallInput)]
+    objects: list[object] = []
+    with contextlib.suppress(ValueError, RecursionError):  # the kind says what is wrong with them
+        json.dumps(calls, default=objects.append, skipkeys=True)
+    if not objects:
+        return ""
+    from .function.cases import encode_given
+
+    return digest(encode_given(objects))
 
 
 def _check_fields(kind: type[Kind], problem: Problem) -> None:

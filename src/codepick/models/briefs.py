@@ -56,7 +56,8 @@ def brief_of(kind: Kind) -> Brief:
         from ..kinds.sql import SqlKind
 
         assert isinstance(kind, SqlKind)
-        fields |= {"schema": kind.schema_text().strip(), "tables": kind.tables()}
+        schema, tables = kind.catalogue
+        fields |= {"schema": schema.strip(), "tables": tables, "dialect": kind.dialect_title}
         if isinstance(task.database, Path):
             fields["database"] = task.database.stem
     shown = (_shown(test, task.entry_point) for test in task.examples)

@@ -24,7 +24,8 @@ def wrap(launch: Launch) -> list[str]:
     configuration = [os.path.join(prefix, "pyvenv.cfg") for prefix in launch.prefixes]
     # Where the interpreter that made a virtual environment is looked for.
     homes = [os.path.join(prefix, "bin", "python3") for prefix in launch.prefixes]
-    wanted = [launch.executable, *configuration, *homes, *launch.readable, "/proc/loadavg"]
+    files = [path for path in launch.readable if not path.startswith(("/proc/", "/sys/"))]
+    wanted = [launch.executable, *configuration, *homes, *files, "/proc/loadavg"]
     return [
         program,
         *(["--unshare-user"] if os.getuid() == 0 and not _may_mount() else []),

@@ -60,7 +60,7 @@ class Process:
         release: Callable[[Worker], None],
     ) -> None:
         self._worker, self._cancelled, self._release = worker, cancelled, release
-        self._order = order
+        self._order, self.service = order, worker.service
         self._pid = self._read_up_to = 0
         self._unsent = b""
         self._reaped = self._closed = False

@@ -40,8 +40,12 @@ class Stock(Generic[L]):
                 return
         item.close()
 
-    def close(self) -> None:
+    def discard_idle(self) -> None:
         with self._lock:
-            idle, self._idle, self._closed = self._idle, [], True
+            idle, self._idle = self._idle, []
         for item in idle:
             item.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self.discard_idle()

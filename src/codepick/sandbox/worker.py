@@ -55,6 +55,7 @@ class Worker:
         settings: dict[str, Any],
     ) -> None:
         self.mechanism = mechanism
+        self.service: str = settings["service"]
         try:
             self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="codepick-"))
         except OSError as error:

@@ -64,7 +64,7 @@ class FunctionRunner(Runner[FunctionCase]):
     def context(self) -> object:
         usual = self._kind.usual_imports
         shown = sorted(usual.items() - USUAL_IMPORTS.items()) if usual is not USUAL_IMPORTS else []
-        reading = self._in_place, self._is_async, shown
+        reading = self._in_place, self._is_async, shown, self.task.objects
         common = self._entry, self.task.setup, self.helpers.text, self.settings.strict
         return (*common, reading) if any(reading) else common
 

@@ -1,28 +1,49 @@
-"""SQL queries on SQLite, judged by the rows that they return."""
+"""SQL queries, judged by the rows that they return."""
 
 from __future__ import annotations
 
 import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
+from ...databases import Executor, Postgres
 from ...errors import InputError
 from ...hashing import digest
 from ...lazy import lazy
 from ...sandbox import Sandbox
-from ..base import Kind, Program, Result
-from ..outcomes import cause
+from ..base import Kind, Program
 from ..replies import after_reasoning, answers, blocks, unix_lines
+from .catalogue import Catalogue, given_catalogue, read_catalogue
 from .connection import Connections
 from .database import open_database
+from .rows import Backend
 from .runner import SqlRunner
+from .statements import known_dialect
 
-_LANGUAGES = frozenset({"sql", "sqlite", "sqlite3", "mysql", "postgresql", "postgres", "psql"})
+_LANGUAGES = frozenset(
+    "sql sqlite sqlite3 mysql postgresql postgres psql pgsql duckdb tsql bigquery snowflake".split()
+)
+_TITLES = {
+    "": "SQL",
+    "sqlite": "SQLite",
+    "postgres": "PostgreSQL",
+    "duckdb": "DuckDB",
+    "mysql": "MySQL",
+    "bigquery": "BigQuery",
+    "tsql": "SQL Server",
+}
 _COMMENTS = r"(?:\s|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*+"
 _QUERY = r"\(*\s*(?:SELECT\b|VALUES\s*\(|WITH\s+(?:RECURSIVE\s+)?\S+\s*(?:\([^()]*\)\s*)?AS\b)"
+# These also start sentences, in which only their first letter is a capital.
+_COMMANDS = (
+    "TRUNCATE|COPY|SET|RESET|BEGIN|COMMIT|ROLLBACK|GRANT|REVOKE|CALL|DO|LOCK|INSTALL|LOAD|EXPORT|"
+    "CREATE|DROP|ALTER|UPDATE"
+)
 _OTHER = (
     r"(?:INSERT\s+(?:INTO|OR)|REPLACE\s+INTO|UPDATE\s+\S+\s+SET|DELETE\s+FROM|ATTACH|DETACH|PRAGMA|"
-    r"VACUUM|REINDEX|(?:CREATE|DROP|ALTER)\s+(?:TEMP\w*|UNIQUE|VIRTUAL|TABLE|VIEW|INDEX|TRIGGER))\b"
+    r"VACUUM|REINDEX|(?:CREATE|DROP|ALTER)\s+(?:TEMP\w*|UNIQUE|VIRTUAL|TABLE|VIEW|INDEX|TRIGGER)|"
+    rf"MERGE\s+INTO|(?-i:{_COMMANDS})|(?-i:(?:{_COMMANDS.lower()})(?=[^.\n]*(?:;|\Z))))\b"
 )
 _IS_QUERY = re.compile(_COMMENTS + _QUERY, re.IGNORECASE).match
 _IS_STATEMENT = re.compile(f"{_COMMENTS}(?:{_QUERY}|{_OTHER})", re.IGNORECASE).match
@@ -40,8 +61,7 @@ _PROSE_BELOW = re.compile(
     rf"[A-Z][a-z']*,? (?!(?:{_OPERATORS})\b)[a-z]+[ .;,:])"
 )
 _MOST_SEMICOLONS = 200
-_SCHEMA_SECONDS = 20.0
-_OWN = "name NOT LIKE 'sqlite\\_%' ESCAPE '\\' AND type IN ('table', 'view')"
+_FROM_FIRST = re.compile(rf"{_COMMENTS}(?:FROM|TABLE|PIVOT|UNPIVOT)\s").match
 
 
 class SqlKind(Kind):
@@ -51,43 +71,76 @@ class SqlKind(Kind):
 
     def extract(self, text: str) -> Program:
         reply = after_reasoning(unix_lines(text))
-        if not _IS_STATEMENT(reply) or "```" in reply or reply.strip().split("\n")[0].endswith(":"):
+        if not _is_statement(reply) or "```" in reply or reply.strip().split("\n")[0].endswith(":"):
             reply = _from_chat(reply)
         code = _without_prose(reply).strip()
-        return Program(code, digest(code.rstrip("; \n")), parses=bool(_IS_QUERY(code)))
+        return Program(code, digest(code.rstrip("; \n")), parses=_is_query(code))
+
+    @property
+    def is_live(self) -> bool:
+        return isinstance(self.task.database, Postgres | Executor)
 
     def runner(self, sandbox: Sandbox) -> SqlRunner:
-        return SqlRunner(self, sandbox)
+        return SqlRunner(self, sandbox, self._backend(sandbox))
 
-    def tables(self) -> dict[str, list[str]]:
-        """Each table's columns."""
-        found: dict[str, list[str]] = {}
-        for table, _, column in self._catalogue:
-            found.setdefault(table, []).append(column)
-        return found
+    def _backend(self, sandbox: Sandbox) -> Backend:
+        given, dialect = self.task.database, self._stated_dialect
+        if isinstance(given, Executor):
+            from .callback import Callback
 
-    def schema_text(self) -> str:
-        return "\n".join({f"{create};": None for _, create, _ in self._catalogue})
+            return Callback(given, dialect)
+        if isinstance(given, Postgres):
+            from .postgres import Server
+
+            if dialect not in ("", "postgres"):
+                raise InputError(f"dialect: the database is PostgreSQL, and not {dialect}")
+            return Server(sandbox, given, allow_superuser=self.settings.allow_superuser)
+        return Connections(sandbox, open_database(self.task, dialect), self.settings.memory)
 
     @lazy
-    def _catalogue(self) -> list[tuple[str, ...]]:
-        """Read in a sandbox, like every query: a schema script is code too."""
+    def _stated_dialect(self) -> str:
+        return known_dialect(self.task.dialect) if self.task.dialect else ""
+
+    @property
+    def dialect(self) -> str:
+        """As sqlglot names it. Empty where it is not known."""
+        if isinstance(self.task.database, Postgres):
+            return "postgres"
+        if self._stated_dialect or self.is_live:
+            return self._stated_dialect
+        return self._inspected[0] if isinstance(self.task.database, Path) else "sqlite"
+
+    @property
+    def dialect_title(self) -> str:
+        return _TITLES.get(self.dialect, self.dialect.capitalize())
+
+    @lazy
+    def catalogue(self) -> Catalogue:
+        runs_here = not self.is_live and self._stated_dialect in ("", "sqlite", "duckdb")
+        if self.task.schema and not runs_here:
+            return given_catalogue(self.task.schema, self.dialect)
+        return self._inspected[1]
+
+    @lazy
+    def _inspected(self) -> tuple[str, Catalogue]:
+        """In a sandbox, like every query: a schema script is code too."""
         settings = self.settings
-        sandbox = Sandbox(mode=settings.sandbox, memory=settings.memory, workers=1)
-        query = (
-            f"SELECT t.name, t.sql, c.name FROM (SELECT name, sql FROM sqlite_master WHERE {_OWN}) "
-            "AS t, pragma_table_info(t.name) AS c"
-        )
-        with closing(sandbox):
-            found = Connections(sandbox, open_database(self.task)).query(query, _SCHEMA_SECONDS)
-        if isinstance(found, Result):
-            raise InputError(f"database: cannot read its schema: {cause(found)}")
-        return found.rows
+        with closing(Sandbox(mode=settings.sandbox, memory=settings.memory, workers=1)) as sandbox:
+            backend = self._backend(sandbox)
+            return backend.dialect, read_catalogue(backend)
+
+
+def _is_query(text: str) -> bool:
+    return bool(_IS_QUERY(text) or _FROM_FIRST(text))
+
+
+def _is_statement(text: str) -> bool:
+    return bool(_IS_STATEMENT(text) or _FROM_FIRST(text))
 
 
 def _from_chat(reply: str) -> str:
     texts = [block.code for block in answers(blocks(reply, _LANGUAGES))]
-    for looks_right in (_IS_QUERY, _IS_STATEMENT):
+    for looks_right in (_is_query, _is_statement):
         if found := [text for text in texts if looks_right(text)]:
             return found[-1]
     reply = re.sub(r"^(?i:select|with) [^\n]*:\n", "", reply.lstrip(), count=1)

@@ -1,4 +1,4 @@
-"""The database of an SQL task: an SQLite file, a script, or CSV files."""
+"""A database that is opened in the sandbox: an SQLite or DuckDB file, a script, or CSV files."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from ...hashing import digest
 from ...problem import Task
 from .columns import doubts, typed_columns
 
+_SUFFIXES = {".duckdb": "duckdb", ".ddb": "duckdb"}
+
 
 @dataclass(frozen=True)
 class Database:
@@ -25,18 +27,25 @@ class Database:
     """What the sandbox needs in order to open it."""
     readable: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    dialect: str = "sqlite"
+    """Empty for a file whose name does not say."""
 
 
-def open_database(task: Task) -> Database:
+def open_database(task: Task, dialect: str) -> Database:
     given = task.database
+    if dialect not in ("", "sqlite", "duckdb"):
+        raise InputError(f"dialect: {dialect} queries need a server's URL, or `execute`, to run on")
     if given and task.schema:
         raise InputError("give either `database` or `schema`, not both")
     if task.schema:
-        return Database("schema", digest(task.schema), {"script": task.schema})
-    if not given:
+        identity = digest(task.schema, dialect) if dialect == "duckdb" else digest(task.schema)
+        return Database("schema", identity, {"script": task.schema}, dialect=dialect or "sqlite")
+    if not given or not isinstance(given, Path | dict):
         raise InputError("an sql problem needs a `database` or a `schema` to run on")
     if isinstance(given, Path) and given.suffix.lower() not in (".csv", ".tsv"):
-        return _sqlite_file(given)
+        return _file(given, dialect or _SUFFIXES.get(given.suffix.lower(), ""))
+    if dialect == "duckdb":
+        raise InputError("dialect: CSV files are loaded into SQLite; give a DuckDB file instead")
     files = given if isinstance(given, dict) else {given.stem: given}
     stamps = [(name, _stamp(path)) for name, path in files.items()]
     tables = [_csv_table(name, files[name], stamp) for name, stamp in stamps]
@@ -55,16 +64,17 @@ def _stamp(path: Path) -> tuple[object, ...]:
     return os.path.realpath(path), found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-def _sqlite_file(path: Path) -> Database:
+def _file(path: Path, dialect: str) -> Database:
     """The file is never opened here: closing it would drop the locks of the user's connections."""
     stamp, real = _stamp(path), path.resolve()
-    log, index = Path(f"{real}-wal"), Path(f"{real}-shm")
-    logged = log.exists() and log.stat().st_size > 0
+    logs = Path(f"{real}-wal"), Path(f"{real}.wal")
+    log = next((log for log in logs if log.exists() and log.stat().st_size > 0), None)
     return Database(
         f"database: {os.path.normpath(path)}",
-        digest(stamp, logged and _stamp(log)),
-        {"path": str(real), "uri": real.as_uri(), "logged": logged},
-        tuple(map(str, (real, log, index))),
+        digest(stamp, log is not None and _stamp(log)),
+        {"path": str(real), "uri": real.as_uri(), "logged": log is not None},
+        tuple(map(str, (real, *logs, f"{real}-shm"))),
+        dialect=dialect,
     )
 
 

@@ -12,7 +12,7 @@ from ...hashing import digest
 from ..answers import Tolerance, as_number
 from ..base import Mismatch
 from ..mismatch import classify_items
-from .connection import Row
+from .rows import Row
 
 _MOST_ARRANGEMENTS = 720
 

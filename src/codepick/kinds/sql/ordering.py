@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
 from ..base import Result
-from .connection import Rows
 from .matching import Tier, any_order, matches, strict_order
+from .rows import Rows
+from .statements import load_sqlglot
 
 SAYS_ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE).search
 
 
-def allowed_orders(query: str, result: Rows, run: Callable[[str], Rows | Result]) -> list[Tier]:
+def allowed_orders(
+    query: str, result: Rows, dialect: str, run: Callable[[str], Rows | Result]
+) -> list[Tier]:
     """Rows with equal sort keys may come in any order, and any of them may fall within a LIMIT.
 
     The keys come from running the query again with them as extra columns. Where that cannot be
@@ -23,16 +25,14 @@ def allowed_orders(query: str, result: Rows, run: Callable[[str], Rows | Result]
     """
     if not SAYS_ORDER_BY(query):
         return any_order(result.rows)
-    import sqlglot
-
-    logging.getLogger("sqlglot").setLevel(logging.ERROR)
+    sqlglot = load_sqlglot()
     try:
-        tree = sqlglot.parse_one(query, dialect="sqlite")
+        tree = sqlglot.parse_one(query, dialect=dialect or None)
         if not tree.args.get("order"):
             return any_order(result.rows)
         skipped = _offset(tree)
         keys = _add_keys(tree, result.columns)
-        keyed = run(tree.sql(dialect="sqlite"))
+        keyed = run(tree.sql(dialect=dialect or None))
     except (sqlglot.errors.SqlglotError, ValueError, RecursionError):
         return strict_order(result.rows)
     if isinstance(keyed, Result):

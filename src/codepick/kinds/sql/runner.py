@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,10 +16,10 @@ from .. import answers, outcomes
 from ..base import Case, Kind, Program, Result, StepwiseRunner
 from ..python.values import shorten
 from . import matching, ordering
-from .connection import Connections, Row, Rows
-from .database import open_database
+from .rows import Backend, Row, Rows
 
 _SHOWN_ROWS = 5
+_MOST_KEPT_ROWS = 500
 _SPIDER_EDITS = re.compile(
     r"""('[^']*'|"[^"]*")|([<>!]) =|(\bDISTINCT\b)|YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)""", re.I
 )
@@ -48,16 +49,16 @@ def _items(rows: Sequence[Row]) -> Sequence[object]:
 
 
 class SqlRunner(StepwiseRunner[SqlCase]):
-    def __init__(self, kind: Kind, sandbox: Sandbox) -> None:
+    def __init__(self, kind: Kind, sandbox: Sandbox, backend: Backend) -> None:
         super().__init__(kind.task, sandbox, kind.settings)
-        self._kind, self._database = kind, open_database(kind.task)
+        self._kind, self._backend = kind, backend
         self._rule, self._tolerance = kind.task.compare.rule, answers.Tolerance(kind.task.compare)
-        self.warnings += self._database.warnings
-        self._connections = Connections(sandbox, self._database)
+        self.warnings += backend.warnings
+        self._known: dict[tuple[str, float], Rows | Result] = {}
 
     @property
     def context(self) -> object:
-        return self._database.identity
+        return os.urandom(16) if self._kind.is_live else self._backend.identity
 
     def inputs(self, inputs: Sequence[Input]) -> list[SqlCase]:
         return [SqlCase("rows", lambda: "result", 0)]
@@ -65,7 +66,7 @@ class SqlRunner(StepwiseRunner[SqlCase]):
     def result(self, program: Program, case: SqlCase, limit: float) -> Result:
         spider = case.accepts and self._rule == "spider"
         query = _as_spider_runs_it(program.code) if spider else program.code
-        found = self._connections.query(query, limit)
+        found = self._query(query, limit)
         if isinstance(found, Result):
             return found
         if case.accepts is None:
@@ -102,7 +103,15 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         return lambda rows: answers.same_items(_items(rows), gold)
 
     def _run_trusted(self, query: str) -> Rows | Result:
-        return self._connections.query(query, self.solution_limit)
+        known = self._known.get((query, self.settings.timeout))
+        return known if isinstance(known, Rows) else self._query(query, self.solution_limit)
+
+    def _query(self, query: str, limit: float) -> Rows | Result:
+        """Ranking and grading ask for the same rows."""
+        found = self._known.get((query, limit)) or self._backend.query(query, limit)
+        if isinstance(found, Result) or len(found.rows) <= _MOST_KEPT_ROWS:
+            self._known[query, limit] = found
+        return found
 
     def _by_rule(self, query: str, gold: Rows) -> Callable[[list[Row]], bool]:
         if self._rule == "bird":
@@ -115,7 +124,7 @@ class SqlRunner(StepwiseRunner[SqlCase]):
 
         @functools.cache
         def tiers() -> list[matching.Tier]:
-            return ordering.allowed_orders(query, gold, self._run_trusted)
+            return ordering.allowed_orders(query, gold, self._backend.dialect, self._run_trusted)
 
         # Most results are settled by these two, without parsing the reference.
         return lambda rows: (

@@ -1,0 +1,163 @@
+"""Machines without Landlock, other systems, and containers with a share of the cores."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from projects import require_bubblewrap, write_files
+from support import codepick, function, write_pool
+
+from codepick import cores
+from codepick.sandbox import seatbelt
+from codepick.sandbox.launch import Launch
+
+FINE = {"prompt": "", "candidates": ["def f(): return 1"], "reference": {"tests": ["assert f()"]}}
+
+# The real kernel then answers so, for this process and all that it starts.
+FILTERED = """
+import errno
+from codepick.guest import libc, seccomp
+libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
+seccomp._install({}, seccomp._ALLOW, seccomp.HARMLESS + seccomp.GUARDED)
+"""
+WITHOUT_LANDLOCK = FILTERED.format('{"landlock_create_ruleset": seccomp._MISSING}')
+LANDLOCK_DOES_NOTHING = FILTERED.format(
+    '{"landlock_restrict_self": [(seccomp._RETURN, 0, 0, 0x50000)]}'
+)
+IGNORES_MEMORY_LIMITS = FILTERED.format(
+    '{"prlimit64": seccomp._argument(1, [9], [(seccomp._LOAD, 0, 0, 32), '
+    "(seccomp._IF_EQUAL, 0, 1, 0), *seccomp._ALLOW, *seccomp._DENY], seccomp._ALLOW)}"
+)
+# What codepick's own imports meet on Windows. The platform is changed last, for its libraries' sake.
+WINDOWS = """
+import _signal, os, signal, socket, sys
+import numpy, sacrebleu, sqlglot, typer, platformdirs, subprocess, tempfile, asyncio, sysconfig
+sysconfig.get_paths()
+for name in ("resource", "fcntl", "pwd", "grp"):
+    sys.modules[name] = None
+for module, names in ((_signal, "setitimer ITIMER_PROF"), (signal, "SIGKILL SIGPROF"), (socket, "CMSG_SPACE send_fds"),
+                      (os, "fork getuid sched_getaffinity register_at_fork memfd_create")):
+    for name in names.split():
+        delattr(module, name)
+import codepick.cli
+sys.platform = "win32"
+"""
+
+
+def on(machine, *arguments, **environment):
+    command = [
+        sys.executable,
+        "-c",
+        f"{machine}\nfrom codepick.cli import main\nmain()",
+        *arguments,
+    ]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def guards(done):
+    return {guard["guard"]: guard["enforced"] for guard in json.loads(done.stdout)["guards"]}
+
+
+@pytest.fixture
+def pool(tmp_path):
+    return write_pool(tmp_path / "p.jsonl", FINE)
+
+
+def test_without_landlock_bubblewrap_is_used_and_holds():
+    require_bubblewrap()
+    done = on(WITHOUT_LANDLOCK, "doctor", "--json")
+    assert json.loads(done.stdout)["sandbox"].startswith("bubblewrap")
+    assert done.returncode == 0 and all(guards(done).values())
+
+
+def test_without_either_it_refuses_and_names_the_choices(pool):
+    refused = on(WITHOUT_LANDLOCK, "check", pool, "--json", PATH="")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "bubblewrap: it is not installed" in refused.stderr
+    assert "--sandbox container" in refused.stderr
+    allowed = on(WITHOUT_LANDLOCK, "check", pool, "--json", "--sandbox", "container", PATH="")
+    assert json.loads(allowed.stdout)["verdicts"][0]["passed"]
+    assert "hidden tests among them" in allowed.stderr
+
+
+def test_a_mechanism_that_fails_its_self_check_runs_nothing(pool, tmp_path):
+    # A bubblewrap that confines nothing.
+    fake = write_files(tmp_path / "bin", {"bwrap": '#!/bin/sh\nshift $(($# - 4))\nexec "$@"\n'})
+    (fake / "bwrap").chmod(0o755)
+    refused = on(LANDLOCK_DOES_NOTHING, "check", pool, "--json", PATH=str(fake))
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert refused.stderr.count("it failed its self-check, since a program could") == 2
+
+
+@pytest.mark.parametrize(
+    ("mode", "open_to"),
+    [("auto", set()), ("container", {"reading files", "writing files"}), ("none", None)],
+)
+def test_doctor_reports_what_holds_and_what_does_not(mode, open_to):
+    done = codepick("doctor", "--json", "--sandbox", mode)
+    failing = {guard for guard, holds in guards(done).items() if not holds}
+    assert done.returncode == bool(failing)
+    if open_to is None:
+        assert {"reading files", "the network"} <= failing and not failing & {"CPU time", "memory"}
+    else:
+        assert failing == open_to
+
+
+def test_where_memory_limits_fail_as_on_macos_it_is_watched_from_outside(tmp_path):
+    grows = function("import time\nkeep = b'x' * (200 << 20)\ntime.sleep(2)\nreturn 1")
+    reserves = function("import mmap\nreturn len(mmap.mmap(-1, 200 << 20))")
+    pool = write_pool(tmp_path / "p.jsonl", FINE | {"candidates": [grows, reserves]})
+    done = on(IGNORES_MEMORY_LIMITS, "check", pool, "--json", "--memory", "64MB")
+    assert [found["status"] for found in json.loads(done.stdout)["verdicts"]] == ["memory", "pass"]
+
+
+def test_the_macos_profile_denies_by_default_and_names_real_paths(tmp_path):
+    real = write_files(tmp_path / 'a "b"', {"lib/x": ""})
+    (tmp_path / "link").symlink_to(real)
+    launch = Launch(sys.executable, [sys.prefix], [f"{tmp_path}/link/lib"], [str(real)], [], "/s")
+    rules = seatbelt.profile(launch).splitlines()
+    quoted = str(real).replace('"', '\\"')
+    [reading] = [rule for rule in rules if rule.startswith("(allow file-read* (")]
+    assert rules[:2] == ["(version 1)", "(deny default)"]
+    assert f'(subpath "{quoted}/lib")' in reading and f'(literal "{quoted}")' in reading
+    assert [rule for rule in rules if "file-write" in rule or "(allow network" in rule] == [
+        '(allow file-read* file-write* (subpath "/s") (subpath "/dev/null"))'
+    ]
+
+
+def test_on_windows_methods_that_run_nothing_work_and_the_rest_point_to_wsl(tmp_path):
+    candidates = ["def f(x): return x", "def f(x): return x + 1", "def f(x): return x + 1 + 0"]
+    pool = write_pool(
+        tmp_path / "p.jsonl", {"prompt": "", "candidates": candidates, "tests": ["assert f(1)"]}
+    )
+    assert json.loads(on(WINDOWS, "rank", pool, "--json", "-m", "mbr-bleu").stdout)["best"] in (
+        1,
+        2,
+    )
+    refused = on(WINDOWS, "rank", pool, "--json", "-m", "codet")
+    assert refused.returncode == 2 and "WSL" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "quotas"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, [2]),
+        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "50000 100000"}, [1]),
+        ("3:cpu,cpuacct:/docker/x", {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, [3]),
+        ("3:cpu:/\n2:cpuset:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
+        ("", {}, []),
+    ],
+)  # fmt: skip
+def test_cgroup_quotas_of_both_versions_are_read(tmp_path, membership, files, quotas):
+    write_files(tmp_path, files | {"membership": membership})
+    assert list(cores.quotas(tmp_path / "membership", tmp_path)) == quotas
+
+
+def test_the_workers_follow_the_affinity_and_the_quota(monkeypatch):
+    monkeypatch.setattr(cores, "quotas", lambda *_: [1])
+    assert cores.usable_cores() == 1
+    code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
+    code += "from codepick.settings import Settings; print(Settings.of({}).workers)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2\n"
