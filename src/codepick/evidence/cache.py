@@ -4,108 +4,159 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import sqlite3
 import threading
 import time
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import platformdirs
+from ..errors import InputError
+from ..settings import parse_size
+from . import cache_file
+from .location import locate
 
-FORMAT_VERSION = 1
-_BUSY_SECONDS = 30
+T = TypeVar("T")
+
+_USUAL_SIZE = "4GB"
+_LEAST_BYTES = 1 << 20
+# An entry that is read is written anew, so that it is not the next to go, but only this often.
+_REFRESH_SECONDS = 86_400
+_MOST_REFRESHED = 256
 
 
-def cache_folder(given: str | os.PathLike[str] | None = None) -> Path:
-    named = given or os.environ.get("CODEPICK_CACHE_DIR")
-    return Path(named or platformdirs.user_cache_dir("codepick")).expanduser()
+def size_cap() -> int:
+    given = os.environ.get("CODEPICK_CACHE_SIZE") or _USUAL_SIZE
+    with suppress(InputError):
+        if (size := parse_size(given)) >= _LEAST_BYTES:
+            return size
+    raise InputError(f"CODEPICK_CACHE_SIZE must be a size from 1MB up, such as 20GB, not {given!r}")
+
+
+def open_cache(given: str | os.PathLike[str] | None, warn: Callable[[str], None]) -> Cache:
+    folder, detour, named = locate(given)
+    # A home folder on the network is no news to its owner.
+    if detour and (named or folder is None):
+        warn(detour)
+    return Cache(folder and folder / cache_file.NAME, warn)
 
 
 class Cache:
-    """JSON values under hexadecimal keys. After any trouble it warns once and acts as empty."""
+    """JSON values under hexadecimal keys, shared by threads and processes. It never raises."""
 
     def __init__(self, path: Path | None, warn: Callable[[str], None]) -> None:
         self._path, self._warn = path, warn
+        self._most_bytes = size_cap() if path else 0
         self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
+        self._mended = self._complained = False
+        self._refreshed: list[tuple[bytes, bytes]] = []
         self._lock = threading.Lock()
 
     @property
     def enabled(self) -> bool:
         return self._path is not None
 
-    def _connect(self, path: Path) -> sqlite3.Connection:
-        if self._connection is None:
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            self._connection = sqlite3.connect(path, _BUSY_SECONDS, check_same_thread=False)
-            [version] = self._connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise sqlite3.DatabaseError(f"a newer codepick wrote it, in format {version}")
-            if version == 0:
-                _create(self._connection)
-            self._connection.execute("PRAGMA synchronous = NORMAL")
-        return self._connection
-
     def get(self, key: str) -> Any:
-        with self._lock:
-            if self._path is None:
-                return None
-            try:
-                query = "SELECT value FROM entries WHERE key = ?"
-                row = self._connect(self._path).execute(query, (bytes.fromhex(key),)).fetchone()
-            except (sqlite3.Error, OSError) as error:
-                self._give_up(error)
-                return None
+        query, raw = "SELECT value, written FROM entries WHERE key = ?", bytes.fromhex(key)
+        row = self._use(lambda connection: connection.execute(query, (raw,)).fetchone())
+        if row is None:
+            return None
         try:
-            return json.loads(zlib.decompress(row[0])) if row else None
+            value, age = json.loads(zlib.decompress(row[0])), time.time() - row[1]
         except (zlib.error, ValueError, TypeError):
             return None
+        if age > _REFRESH_SECONDS:
+            self._refreshed.append((raw, row[0]))
+            if len(self._refreshed) >= _MOST_REFRESHED:
+                self._write([])
+        return value
 
     def put(self, entries: Mapping[str, Any]) -> None:
-        if self._path is None or not entries:
-            return
-        now = int(time.time())
-        rows = [
-            (bytes.fromhex(key), zlib.compress(json.dumps(value).encode(), 1), now)
-            for key, value in entries.items()
-        ]
-        with self._lock:
-            try:
-                if self._path is not None:
-                    with self._connect(self._path) as connection:
-                        connection.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
-            except (sqlite3.Error, OSError) as error:
-                self._give_up(error)
+        if self._path is not None and entries:
+            self._write(
+                [
+                    (bytes.fromhex(key), zlib.compress(json.dumps(value).encode(), 1))
+                    for key, value in entries.items()
+                ]
+            )
 
-    def _give_up(self, error: Exception) -> None:
-        self._warn(
-            f"the cache at {self._path} cannot be used ({error}), so work goes on without it; "
-            "delete it, or set CODEPICK_CACHE_DIR to another folder"
-        )
-        self._path = None
+    def _write(self, rows: list[tuple[bytes, bytes]]) -> None:
+        refreshed, self._refreshed = self._refreshed, []
+        dated = [(*row, int(time.time())) for row in (*refreshed, *rows)]
+
+        def write(connection: sqlite3.Connection) -> None:
+            with connection:
+                connection.executemany("REPLACE INTO entries VALUES (?, ?, ?)", dated)
+            cache_file.trim(connection, self._most_bytes)
+
+        self._use(write)
+
+    def _use(self, action: Callable[[sqlite3.Connection], T]) -> T | None:
+        with self._lock:
+            while path := self._path:
+                try:
+                    if self._connection is None:
+                        self._inode = cache_file.inode(path)
+                        self._connection = cache_file.connect(path)
+                        self._inode = cache_file.inode(path)
+                    return action(self._connection)
+                except (sqlite3.Error, OSError) as error:
+                    if not self._recover(path, error):
+                        break
+        return None
+
+    def _recover(self, path: Path, error: Exception) -> bool:
+        """Whether to try again. A file that is open stays in use, since reading may still work."""
+        if cache_file.is_damage(error):
+            self._disconnect()
+            if not self._mended:
+                self._mended = True
+                try:
+                    cache_file.mend(path, self._inode)
+                except (sqlite3.Error, OSError) as second:
+                    error = second
+                else:
+                    self._warn(f"the cache at {path} was damaged; what could be read of it is kept")
+                    return True
+        if self._connection is None:
+            self._path = None
+        if not self._complained:
+            self._complained = True
+            self._warn(_complaint(path, error))
+        return False
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def close(self) -> None:
+        if self._refreshed:
+            self._write([])
         with self._lock:
-            if self._connection:
-                self._connection.close()
-            self._connection = self._path = None
+            self._disconnect()
+            self._path = None
 
 
-def _create(connection: sqlite3.Connection) -> None:
-    # Changing the journal mode does not wait for another process that is doing the same.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
-    connection.executescript(
-        "BEGIN IMMEDIATE;"
-        "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB, written INTEGER);"
-        f"PRAGMA user_version = {FORMAT_VERSION};"
-        "COMMIT;"
+def _complaint(path: Path, error: Exception) -> str:
+    if _is_full(path):
+        return (
+            f"the disk that holds the cache at {path} is full, so new results are not saved; "
+            "those saved before are safe. Free some space, or give another --cache-dir"
+        )
+    return (
+        f"the cache at {path} cannot be used ({error}), so work goes on without it; "
+        "give another --cache-dir, or run `codepick cache --clear`"
     )
+
+
+def _is_full(path: Path) -> bool:
+    """SQLite often reports a full disk as a plain I/O error."""
+    for folder in path.parents:
+        with suppress(OSError):
+            return shutil.disk_usage(folder).free < _LEAST_BYTES
+    return False

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ..lazy import lazy
 from ..sandbox import CancelledError
 from ..settings import Settings
-from .cache import Cache, cache_folder
+from .cache import Cache, open_cache
 from .conditions import conditions, open_sandbox
 
 if TYPE_CHECKING:
@@ -24,14 +24,21 @@ _READ_AHEAD = 64  # so that one slow problem does not leave the other cores idle
 
 
 class Engine:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, within: Engine | None = None) -> None:
+        """One `within` another shares its threads and cache, but is cancelled on its own."""
         self.settings = settings
         self._warnings: list[str] = []
         self._lock = threading.Lock()
         self._models: Session | None = None
         self.sandbox = open_sandbox(settings)
-        path = cache_folder(settings.cache_dir) / "runs.sqlite" if settings.cache else None
-        self.cache = Cache(path, self._warnings.append)
+        self._is_guest = within is not None
+        if within:
+            self.cache: Cache = within.cache
+            self._programs: ThreadPoolExecutor = within._programs
+            self._problems: ThreadPoolExecutor = within._problems
+            return
+        warn = self._warnings.append
+        self.cache = open_cache(settings.cache_dir, warn) if settings.cache else Cache(None, warn)
         self._programs = ThreadPoolExecutor(settings.workers, "codepick-program")
         # One more than can run, so that the next problem is being parsed meanwhile.
         self._problems = ThreadPoolExecutor(settings.workers + 1, "codepick-problem")
@@ -73,6 +80,10 @@ class Engine:
             wait([future for future in futures if not future.cancel()])
             raise
 
+    def submit(self, work: Callable[[], R]) -> Future[R]:
+        """Work on one problem, once it is its turn."""
+        return self._problems.submit(work)
+
     def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Work on several problems at once and yield in order, holding only a few in memory."""
         pending: deque[Future[R]] = deque()
@@ -86,6 +97,9 @@ class Engine:
 
     def close(self) -> None:
         self.sandbox.cancelled.set()
+        if self._is_guest:
+            self.sandbox.close()
+            return
         self._problems.shutdown(wait=False, cancel_futures=True)
         self._programs.shutdown()
         self._problems.shutdown()

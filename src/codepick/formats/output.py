@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import gzip
 import io
 import json
 import os
+import secrets
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,9 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..locking import lock
 from .text import FilePath
 
 STANDARD_OUTPUT = "-"
+
+_WRITING = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
 def json_line(record: Any) -> str:
@@ -37,7 +42,8 @@ def writing_records(path: FilePath) -> Iterator[Callable[[Any], object]]:
     final = Path(os.path.realpath(path))
     # A device or a pipe must not be replaced by a file.
     special = Path(path).exists() and not Path(path).is_file()
-    partial = Path(path) if special else final.with_name(f".{final.name}.{os.getpid()}.partial")
+    draft = f".{final.name}.{secrets.token_hex(4)}.partial"
+    partial = Path(path) if special else final.with_name(draft)
 
     @contextmanager
     def blamed() -> Iterator[None]:
@@ -50,10 +56,16 @@ def writing_records(path: FilePath) -> Iterator[Callable[[Any], object]]:
         with blamed():
             text.write(json_line(record))
 
-    stack = ExitStack()
+    stack, held = ExitStack(), ExitStack()
     try:
         with blamed():
-            stream: Any = stack.enter_context(partial.open("wb"))
+            if not special:
+                _remove_abandoned(final)
+            descriptor = os.open(partial, _WRITING, 0o666)
+            held.callback(os.close, descriptor)
+            if not special:
+                lock(descriptor, wait=False)
+            stream: Any = stack.enter_context(os.fdopen(descriptor, "wb", closefd=False))
             if final.suffix == ".gz":
                 stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
             text = stack.enter_context(io.TextIOWrapper(stream, "ascii", newline="\n"))
@@ -61,10 +73,22 @@ def writing_records(path: FilePath) -> Iterator[Callable[[Any], object]]:
         with blamed():
             stack.close()
             if not special:
+                # Or a power cut could leave the name on a file that never reached the disk.
+                os.fsync(descriptor)
+                if sys.platform == "win32":
+                    held.close()
                 partial.replace(final)
     finally:
-        with suppress(OSError):
+        with suppress(OSError), held:
             stack.close()
         if not special:
             with suppress(OSError):
+                partial.unlink()
+
+
+def _remove_abandoned(final: Path) -> None:
+    """What killed runs had written so far. One that is still writing holds a lock."""
+    for partial in final.parent.glob(f".{glob.escape(final.name)}.{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError), partial.open("r+b") as file:
+            if lock(file.fileno(), wait=False):
                 partial.unlink()
