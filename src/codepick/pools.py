@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from functools import partial
-from typing import TypeVar, Unpack
+from itertools import islice
+from typing import TypeVar, Unpack, cast
 
 from . import pipeline
-from .errors import CodepickError, SetupError
+from .errors import InputError
 from .evidence.engine import Engine
 from .formats.pool import Entry, Pool, entries
+from .handling import handle
 from .methods import parse_method
-from .problem import Problem
+from .recall import Work
 from .results import Failure, Grading, Ranking
-from .sandbox import CancelledError
 from .settings import Options, Settings
 
 R = TypeVar("R")
@@ -22,37 +24,49 @@ R = TypeVar("R")
 class PoolOptions(Options, total=False):
     """Keyword arguments of every call on a pool."""
 
+    shard: str | None
+    """"I/N" takes every Nth problem, starting at position I, which counts from 0."""
+    ray: str | None
+    """The address of a Ray cluster to work on, or "auto" for the one that is running."""
+
+
+def _for_each_problem(options: PoolOptions) -> Options:
+    return cast(Options, {name: v for name, v in options.items() if name not in ("shard", "ray")})
+
 
 def settings_of(options: PoolOptions) -> Settings:
-    return Settings.of(options)
+    return Settings.of(_for_each_problem(options))
 
 
-def over_pool(
-    pool: Pool, options: PoolOptions, work: Callable[[Problem, Engine], R]
-) -> Iterator[R | Failure]:
-    """Results in the pool's order. One problem's trouble is a `Failure`, and the rest go on."""
-    return _streamed(pool, settings_of(options), work)
+def over_pool(pool: Pool, options: PoolOptions, work: Work[R]) -> Iterator[R | Failure]:
+    """Results in the pool's order. One problem's trouble is a `Failure`, and the rest go on.
+
+    `work` is a module's function or a `partial` of one, so that it can be sent and recalled.
+    """
+    settings = settings_of(options)
+    index, count = parse_shard(options.get("shard"))
+    todo = islice(entries(pool), index, None, count)
+    if address := options.get("ray"):
+        from .cluster import on_cluster
+
+        return on_cluster(address, todo, _for_each_problem(options), work)
+    return _streamed(todo, settings, work)
+
+
+def parse_shard(shard: str | None) -> tuple[int, int]:
+    if shard is None:
+        return 0, 1
+    match = re.fullmatch(r" *(\d{1,9}) */ *(\d{1,9}) *", str(shard))
+    if not match or int(match[1]) >= int(match[2]):
+        raise InputError(f"shard must be I/N with I from 0 to N - 1, as in 0/4, not {shard!r}")
+    return int(match[1]), int(match[2])
 
 
 def _streamed(
-    pool: Pool, settings: Settings, work: Callable[[Problem, Engine], R]
+    todo: Iterator[Entry | Failure], settings: Settings, work: Work[R]
 ) -> Iterator[R | Failure]:
     with Engine(settings) as engine:
-
-        def handle(entry: Entry | Failure) -> R | Failure:
-            if isinstance(entry, Failure):
-                return entry
-            try:
-                return work(entry.problem, engine)
-            except (SetupError, CancelledError):
-                raise
-            except CodepickError as error:
-                cause = str(error)
-            except Exception as error:
-                cause = f"codepick itself failed, with {type(error).__name__}: {error}"
-            return Failure(id=entry.problem.id, error=f"{entry.origin}: {cause}")
-
-        yield from engine.stream(handle, entries(pool))
+        yield from engine.stream(lambda entry: handle(entry, engine, work), todo)
 
 
 def rank_pool(

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from codepick.models import Replies, Reply, Scored
@@ -77,30 +78,41 @@ def vllm_echo(prompt, tokens=None):
 
 
 class ScriptedServer:
-    """`answer(body)` gives a status, a reply, and perhaps headers."""
+    """`answer(body)` gives a status, a reply, and perhaps headers. A generator is streamed."""
 
     def __init__(self, answer):
         self.bodies, self.keys, self.paths = [], [], []
+        self.raw, self.connections = [], []
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                raw = self.rfile.read(int(self.headers["Content-Length"] or 0))
+                body = json.loads(raw or "{}")
+                owner.raw.append(raw)
+                owner.connections.append(self.connection)
                 owner.bodies.append(body)
                 owner.keys.append(self.headers["Authorization"])
                 owner.paths.append(self.path)
                 status, reply, *headers = answer(body)
-                data = (reply if isinstance(reply, str) else json.dumps(reply)).encode()
+                streamed = isinstance(reply, Iterator)
+                text = reply if streamed or isinstance(reply, str) else json.dumps(reply)
                 try:
                     self.send_response(status)
                     for name, value in (headers[0] if headers else {}).items():
                         self.send_header(name, value)
-                    self.send_header("Content-Type", "application/json")
-                    self.send_header("Content-Length", str(len(data)))
+                    if streamed:
+                        self.send_header("Content-Type", "text/event-stream")
+                    else:
+                        self.send_header("Content-Type", "application/json")
+                        self.send_header("Content-Length", str(len(text.encode())))
                     self.end_headers()
-                    self.wfile.write(data)
+                    for piece in text if streamed else [text]:
+                        self.wfile.write(piece.encode())
                 except ConnectionError:
                     pass  # the test has ended the client
+
+            do_GET = do_POST
 
             def log_message(self, *_):
                 pass

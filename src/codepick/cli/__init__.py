@@ -13,7 +13,7 @@ import typer
 
 from .. import __version__
 from ..errors import CodepickError, CodepickWarning
-from . import cache, commands, console, convert, doctor, evaluate, sampling, serve, train
+from . import cache, calibrate, commands, console, convert, doctor, evaluate, sampling, serve, train
 
 app = typer.Typer(
     help="Pick the correct program out of many language-model samples.",
@@ -29,6 +29,7 @@ app.command("solve")(sampling.solve)
 app.command("generate")(sampling.generate)
 app.command("convert")(convert.convert)
 app.command("train")(train.train)
+app.command("calibrate")(calibrate.calibrate)
 app.command("serve")(serve.serve)
 app.command("cache")(cache.cache)
 app.command("demo")(commands.demo)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
+from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -15,16 +16,18 @@ import typer
 from .. import pools
 from ..errors import CodepickError, InputError
 from ..evaluating import evaluate
+from ..exports import USUAL_CONFIDENCE, rank_for_training
 from ..formats import sources, text
-from ..formats.output import writing_records
 from ..formats.pool import Pool
-from ..formats.samples import sample_record
-from ..methods import METHODS
+from ..methods import METHODS, parse_method
+from ..pools import PoolOptions
 from ..results import Failure, Grading, Ranking
 from ..settings import Options
-from . import console
+from . import console, outputs
+from .confidence_options import with_confidence
 from .model_options import with_scoring
-from .options import AsJson, Files, with_options, with_task
+from .options import AsJson, Files, expands, with_options, with_task
+from .pool_options import with_pool_options
 
 R = TypeVar("R", Ranking, Grading)
 
@@ -45,12 +48,14 @@ def _pool(files: Sequence[Path], task: dict[str, Any]) -> tuple[Pool, list[str]]
     return files[0], []
 
 
-def count_problems(pool: Pool) -> int | None:
+def count_problems(pool: Pool, shard: str | None = None) -> int | None:
     """For the progress bar, so only a guess: the lines that start an object."""
     if not isinstance(pool, str | os.PathLike) or not Path(pool).is_file():
         return None
     try:
-        return sum(line.startswith("{") for line in text.lines(pool)) or None
+        index, count = pools.parse_shard(shard)
+        whole = sum(line.startswith("{") for line in text.lines(pool))
+        return len(range(index, whole, count)) or None
     except CodepickError:
         return None
 
@@ -60,15 +65,16 @@ def _report(
     pool: Pool,
     verb: str,
     show: Callable[[R], None],
-    *,
-    as_json: bool,
+    write: Callable[[Any], object] | None = None,
+    shard: str | None = None,
 ) -> int:
     """Print results as they come, and return the exit status."""
     failures, warnings = 0, Counter[str]()
-    with closing(results), console.progress(verb, lambda: count_problems(pool)) as advance:  # type: ignore[type-var]
+    bar = console.progress(verb, lambda: count_problems(pool, shard))
+    with closing(results), bar as advance:  # type: ignore[type-var]
         for result in results:
-            if as_json:
-                console.emit(result.to_dict())
+            if write:
+                write(result.to_dict())
             if isinstance(result, Failure):
                 failures += 1
                 # The files of a quick job are not a pool with problems in it.
@@ -83,58 +89,73 @@ def _report(
     return int(failures > 0)
 
 
-@with_options
+@with_pool_options
 @with_scoring
+@with_confidence
 @with_task
+@expands("exports", outputs.exports)
 def rank(
     files: Files,
     task: dict[str, Any],
-    options: Options,
+    options: PoolOptions,
+    exports: dict[str, Path | None],
     method: Annotated[str, typer.Option("--method", "-m", help=METHOD_HELP)] = "auto",
-    samples: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Also write the picks for human-eval or EvalPlus."),
-    ] = None,
+    output: outputs.Output = None,
     as_json: AsJson = False,
 ) -> None:
     """Pick the best candidate for each problem."""
     read = [*files, *task.pop("files", ())]
     pool, names = _pool(files, task)
-    if samples and samples.exists() and any(f.exists() and samples.samefile(f) for f in read):
-        raise InputError(f"--samples would overwrite {samples}, which is being read")
-    results = pools.rank_pool(pool, method, **options)
-    with writing_records(samples) if samples else nullcontext() as write:
+    least: Any = options.get("min_confidence", USUAL_CONFIDENCE)
+    results: Iterator[Ranking | Failure]
+    if exports[outputs.CHAT] or exports[outputs.PAIRS]:
+        work = partial(rank_for_training, name=method, method=parse_method(method))
+        results = pools.over_pool(pool, options, work)
+    else:
+        results = pools.rank_pool(pool, method, **options)
+    with outputs.writing({outputs.OUTPUT: output, **exports}, read) as writers:
+        write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
+        exporter = outputs.Exporter(writers, least)
 
         def show(ranking: Ranking) -> None:
-            if write:
-                write(sample_record(ranking))
-            if not as_json:
+            exporter.add(ranking)
+            if not write:
                 from .display import show_ranking
 
                 show_ranking(ranking, names)
 
-        status = _report(results, pool, "Ranking", show, as_json=as_json)
+        status = _report(results, pool, "Ranking", show, write, options.get("shard"))
+    exporter.summarise()
     raise typer.Exit(status)
 
 
-@with_options
+@with_pool_options
 @with_task
-def check(files: Files, task: dict[str, Any], options: Options, as_json: AsJson = False) -> None:
+def check(
+    files: Files,
+    task: dict[str, Any],
+    options: PoolOptions,
+    output: outputs.Output = None,
+    as_json: AsJson = False,
+) -> None:
     """Grade every candidate by its problem's reference, or by --tests."""
-    task.pop("files", None)
+    read = [*files, *task.pop("files", ())]
     trusted = [*task.pop("examples", []), *task.pop("tests", [])]
     pool, names = _pool(files, task | ({"reference": {"tests": trusted}} if trusted else {}))
     if names and not trusted:
         raise InputError("there is nothing to grade by: add --tests FILE")
-
-    def show(grading: Grading) -> None:
-        if not as_json:
-            from .display import show_grading
-
-            show_grading(grading, names)
-
     results = pools.check_pool(pool, **options)
-    raise typer.Exit(_report(results, pool, "Checking", show, as_json=as_json))
+    with outputs.writing({outputs.OUTPUT: output}, read) as writers:
+        write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
+
+        def show(grading: Grading) -> None:
+            if not write:
+                from .display import show_grading
+
+                show_grading(grading, names)
+
+        status = _report(results, pool, "Checking", show, write, options.get("shard"))
+    raise typer.Exit(status)
 
 
 @with_options
@@ -147,9 +168,7 @@ def demo(options: Options) -> None:
         style="dim",
     )
     with resources.as_file(resources.files("codepick") / "demo.jsonl") as pool:
-        status = _report(
-            pools.rank_pool(pool, **options), pool, "Ranking", show_ranking, as_json=False
-        )
+        status = _report(pools.rank_pool(pool, **options), pool, "Ranking", show_ranking)
         console.out().print("Graded by hidden tests that no method saw:\n")
         show_evaluation(evaluate(pool, "auto,first", **options))
     raise typer.Exit(status)

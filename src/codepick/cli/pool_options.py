@@ -1,5 +1,32 @@
 """The flags of the commands that work through a pool."""
 
-from .options import with_options
+from __future__ import annotations
 
-with_pool_options = with_options
+import functools
+from typing import Annotated, Any
+
+from ..pools import PoolOptions
+from .options import Command, expands, flag, with_options
+
+_SCALE = "Large pools"
+
+
+def _scale(
+    shard: Annotated[
+        str | None, flag(_SCALE, "Take every Nth problem, from position I (0 up).", metavar="I/N")
+    ] = None,
+    ray: Annotated[
+        str | None, flag(_SCALE, "Work on this Ray cluster, or on auto.", metavar="ADDRESS")
+    ] = None,
+) -> PoolOptions:
+    return PoolOptions(shard=shard, ray=ray)
+
+
+def with_pool_options(command: Command) -> Command:
+    """Like `with_options`, and adds these flags to the command's `options` too."""
+
+    @functools.wraps(command)
+    def scaled(*, options: PoolOptions, scale: PoolOptions, **given: Any) -> None:
+        command(options=options | scale, **given)
+
+    return with_options(expands("scale", _scale)(scaled))

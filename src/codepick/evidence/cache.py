@@ -38,10 +38,11 @@ def size_cap() -> int:
 
 def open_cache(given: str | os.PathLike[str] | None, warn: Callable[[str], None]) -> Cache:
     folder, detour, named = locate(given)
+    cache = Cache(folder and folder / cache_file.NAME, warn)
     # A home folder on the network is no news to its owner.
     if detour and (named or folder is None):
-        warn(detour)
-    return Cache(folder and folder / cache_file.NAME, warn)
+        cache.complain(detour)
+    return cache
 
 
 class Cache:
@@ -52,13 +53,18 @@ class Cache:
         self._most_bytes = size_cap() if path else 0
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
-        self._mended = self._complained = False
+        self._mended = self._failed = False
+        self.complaints: set[str] = set()
         self._refreshed: list[tuple[bytes, bytes]] = []
         self._lock = threading.Lock()
 
     @property
     def enabled(self) -> bool:
         return self._path is not None
+
+    def complain(self, message: str) -> None:
+        self.complaints = self.complaints | {message}
+        self._warn(message)
 
     def get(self, key: str) -> Any:
         query, raw = "SELECT value, written FROM entries WHERE key = ?", bytes.fromhex(key)
@@ -120,13 +126,13 @@ class Cache:
                 except (sqlite3.Error, OSError) as second:
                     error = second
                 else:
-                    self._warn(f"the cache at {path} was damaged; what could be read of it is kept")
+                    self.complain(f"the cache at {path} was damaged; all that can be read is kept")
                     return True
         if self._connection is None:
             self._path = None
-        if not self._complained:
-            self._complained = True
-            self._warn(_complaint(path, error))
+        if not self._failed:
+            self._failed = True
+            self.complain(_complaint(path, error))
         return False
 
     def _disconnect(self) -> None:

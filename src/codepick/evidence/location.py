@@ -13,6 +13,9 @@ from typing import NamedTuple
 
 import platformdirs
 
+COPIES = "databases"
+"""The folder in the cache where a cluster's node keeps the databases that it was sent."""
+
 # SQLite's log needs memory that all its users share, which machines cannot.
 _NETWORK = re.compile(
     r"nfs4?|cifs|smb\w*|afs|ceph|lustre|gpfs|beegfs|glusterfs|panfs|wekafs|pvfs2|ocfs2|gfs2"

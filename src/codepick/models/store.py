@@ -44,10 +44,10 @@ class ReplyStore:
                 connection.execute("BEGIN IMMEDIATE")
                 _prepare(connection)
                 yield connection
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
             raise SetupError(
                 f"replies cannot be saved in {path} ({error}): "
-                "give another file with --replies, or --replies none"
+                "those saved before are kept. Give another file with --replies, or --replies none"
             ) from None
 
     def get(self, key: str) -> dict[int, Any]:

@@ -1,0 +1,89 @@
+"""The files that `rank` and `check` write. Each gets its name only once it is whole."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..exports import Lesson
+from ..formats.output import STANDARD_OUTPUT, writing_records
+from ..formats.samples import sample_record
+from ..results import Ranking
+from . import console
+from .options import flag
+
+Writers = Mapping[str, Callable[[Any], object]]
+
+OUTPUT, SAMPLES, CHAT, PAIRS = "--output", "--samples", "--export-chat", "--export-pairs"
+_PANEL = "Other files to write"
+
+Output = Annotated[
+    Path | None,
+    typer.Option(OUTPUT, "-o", metavar="FILE", help="Write the JSON to this file instead."),
+]
+
+
+def exports(
+    samples: Annotated[
+        Path | None, flag(_PANEL, "The picks, for human-eval or EvalPlus.", metavar="FILE")
+    ] = None,
+    export_chat: Annotated[
+        Path | None, flag(_PANEL, "The confident picks, for chat fine-tuning.", metavar="FILE")
+    ] = None,
+    export_pairs: Annotated[
+        Path | None, flag(_PANEL, "The same, as chosen and rejected pairs.", metavar="FILE")
+    ] = None,
+) -> dict[str, Path | None]:
+    return {SAMPLES: samples, CHAT: export_chat, PAIRS: export_pairs}
+
+
+@contextmanager
+def writing(wanted: Mapping[str, Path | None], read: Sequence[Path]) -> Iterator[Writers]:
+    """A writer for each flag that names a file."""
+    paths = {name: path for name, path in wanted.items() if path}
+    taken: dict[str, str] = {}
+    for name, path in paths.items():
+        if path.exists() and any(file.exists() and path.samefile(file) for file in read):
+            raise InputError(f"{name} would overwrite {path}, which is being read")
+        if (other := taken.setdefault(os.path.realpath(path), name)) != name:
+            raise InputError(f"{other} and {name} both name {path}")
+    with ExitStack() as stack:
+        yield {
+            name: console.emit
+            if str(path) == STANDARD_OUTPUT
+            else stack.enter_context(writing_records(path))
+            for name, path in paths.items()
+        }
+
+
+class Exporter:
+    def __init__(self, writers: Writers, least_confidence: float) -> None:
+        self._writers, self._least = writers, least_confidence
+        self._counts = Counter[str]()
+
+    def add(self, ranking: Ranking) -> None:
+        records: dict[str, Any] = {} if ranking.abstained else {SAMPLES: sample_record(ranking)}
+        if isinstance(ranking, Lesson) and ranking.is_confident(self._least):
+            records |= {CHAT: ranking.chat_record(), PAIRS: ranking.pair_record()}
+        for name, write in self._writers.items():
+            if records.get(name):
+                write(records[name])
+                self._counts[name] += 1
+        self._counts.update(problems=1, unrated=ranking.confidence is None)
+
+    def summarise(self) -> None:
+        counts, names = self._counts, [name for name in (CHAT, PAIRS) if name in self._writers]
+        for name in names:
+            console.note(
+                f"{name}: {counts[name]:,} of {counts['problems']:,} problems, "
+                f"at a confidence of {self._least:g} or more"
+            )
+        if names and self._least and counts["unrated"]:
+            console.warn("this method gives no confidence: use auto, or --min-confidence 0 for all")

@@ -1,0 +1,38 @@
+"""One problem of a pool, here or on a cluster's node. Its trouble does not stop the rest."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from .errors import CodepickError, SetupError
+from .evidence.engine import Engine
+from .formats.pool import Entry
+from .recall import Work, recalled
+from .results import Failure
+from .sandbox import CancelledError
+
+R = TypeVar("R")
+
+
+def handle(
+    entry: Entry | Failure, engine: Engine, work: Work[R], raising: tuple[type[Exception], ...] = ()
+) -> R | Failure:
+    if isinstance(entry, Failure):
+        return entry
+    fatal = (SetupError, CancelledError, *raising)
+    try:
+        return recalled(work, entry.problem, engine)
+    except fatal:
+        raise
+    except Exception as error:
+        return failure(entry, cause_of(error))
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, CodepickError):
+        return str(error)
+    return f"codepick itself failed, with {type(error).__name__}: {error}"
+
+
+def failure(entry: Entry, cause: str) -> Failure:
+    return Failure(id=entry.problem.id, error=f"{entry.origin}: {cause}")

@@ -1,0 +1,156 @@
+"""What the rewards share: grouping rollouts by prompt, and keeping our failures apart."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Unpack
+
+from ..errors import CodepickError, InputError, SandboxError, SetupError
+from ..evidence.engine import Engine
+from ..handling import cause_of
+from ..readiness import require_sandbox
+from ..settings import Options, Settings
+from . import rows
+from .rows import Text
+
+Mark = float | Exception | None
+"""A reward, our failure to find one, or None where the reward does not apply."""
+
+log = logging.getLogger("codepick.rewards")
+_counting = threading.Lock()
+_ALWAYS_LOGGED, _THEN_EVERY = 10, 100
+
+
+@dataclass
+class Group:
+    """The rollouts of one prompt."""
+
+    prompt: str
+    row: Mapping[str, Any]
+    positions: list[int] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+
+
+class Reward(ABC):
+    """It holds no process or thread, so it can be pickled, and called anywhere."""
+
+    FIELDS: ClassVar[tuple[str, ...]]
+    __name__: str
+
+    def __init__(
+        self,
+        *,
+        fractional: bool = False,
+        time_budget: float = 10,
+        columns: Mapping[str, str] | None = None,
+        raise_on_failure: bool = False,
+        **options: Unpack[Options],
+    ) -> None:
+        if not isinstance(time_budget, int | float) or not 0.01 <= time_budget < math.inf:
+            raise InputError(f"time_budget must be 0.01 seconds or more, not {time_budget!r}")
+        for name in (columns or {}).keys() - set(self.FIELDS):
+            raise InputError(f"columns: {name!r} is none of {', '.join(self.FIELDS)}")
+        if options.get("cache"):
+            raise InputError("rewards use no cache, since a time budget would falsify it")
+        self._fractional, self._time_budget = fractional, time_budget
+        self._renamed, self._raising = dict(columns or {}), raise_on_failure
+        self._options: Options = {"strict": True, **options, "cache": False}
+        self.rollouts = 0
+        """How many this process has been asked to reward."""
+        self.failures = 0
+        """How many of them got None, or raised, through no fault of their own."""
+        require_sandbox(Settings.of(self._options))
+
+    @abstractmethod
+    def _marks(self, group: Group, engine: Engine) -> Sequence[Mark]: ...
+
+    @abstractmethod
+    def _vet(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
+        """Refuse, or warn of, a batch that shows the trainer to be set up wrongly."""
+
+    def __call__(
+        self, prompts: Sequence[Text], completions: Sequence[Text], **columns: Any
+    ) -> list[float | None]:
+        """TRL's form. Each column has a value for each completion."""
+        groups = self._grouped(prompts, completions, columns)
+        self._vet(groups, columns)
+        marks = self._mark_all(groups)
+        failed = [mark for mark in marks if isinstance(mark, Exception)]
+        if callable(log_metric := columns.get("log_metric")):
+            log_metric(f"rewards/{self.__name__}/failures", len(failed) / max(len(marks), 1))
+        if failed and self._raising:
+            raise as_ours(failed[0])
+        return [None if isinstance(mark, Exception) else mark for mark in marks]
+
+    def _grouped(
+        self, prompts: Sequence[Text], completions: Sequence[Text], columns: Mapping[str, Any]
+    ) -> list[Group]:
+        for name in self._renamed.values():
+            if name not in columns:
+                raise InputError(
+                    f"there is no column {name!r}, only {', '.join(columns) or 'none'}"
+                )
+        names = {field: self._renamed.get(field, field) for field in self.FIELDS}
+        used = {field: columns[name] for field, name in names.items() if name in columns}
+        for name, values in {"prompts": prompts, **used}.items():
+            if isinstance(values, str | Mapping | None) or len(values) != len(completions):
+                raise InputError(f"{name} must be a list with a value for each completion")
+        groups: dict[str, Group] = {}
+        for position, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
+            row = {field: values[position] for field, values in used.items()}
+            group = groups.setdefault(
+                json.dumps([prompt, row], default=lambda value: repr(rows.plain(value))),
+                Group(rows.text_of(prompt, "user"), row),
+            )
+            group.positions.append(position)
+            group.texts.append(rows.text_of(completion, "assistant"))
+        return list(groups.values())
+
+    def _mark_all(self, groups: Sequence[Group]) -> list[Mark]:
+        found: dict[int, Mark] = {}
+        with Engine(Settings.of(self._options)) as engine:
+
+            def marks_of(group: Group) -> Sequence[Mark]:
+                try:
+                    return self._marks(group, engine)
+                except Exception as error:
+                    return [error] * len(group.texts)
+
+            for group, marks in zip(groups, engine.stream(marks_of, groups), strict=True):
+                found.update(zip(group.positions, marks, strict=True))
+        ordered = [found[position] for position in range(len(found))]
+        failed = [mark for mark in ordered if isinstance(mark, Exception)]
+        self._count(len(ordered), failed)
+        for error in failed:
+            if isinstance(error, SetupError):
+                raise error
+        return ordered
+
+    def _count(self, rollouts: int, failed: Sequence[Exception]) -> None:
+        """Logged as well, since a trainer may turn both None and an exception into 0."""
+        with _counting:
+            before = self.failures
+            self.rollouts += rollouts
+            self.failures += len(failed)
+        is_news = before < _ALWAYS_LOGGED or before // _THEN_EVERY < self.failures // _THEN_EVERY
+        if failed and is_news:
+            log.warning(
+                "codepick could not reward %d of %d rollouts so far. The latest cause: %s",
+                self.failures,
+                self.rollouts,
+                cause_of(failed[-1]),
+            )
+
+
+def as_ours(error: Exception) -> CodepickError:
+    if isinstance(error, CodepickError):
+        return error
+    wrapped = SandboxError(cause_of(error))
+    wrapped.__cause__ = error
+    return wrapped

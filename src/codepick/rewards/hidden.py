@@ -1,0 +1,133 @@
+"""Rewards from hidden tests, an answer or a solution."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from ..errors import InputError
+from ..evaluation.grading import Grader
+from ..evidence.engine import Engine
+from ..evidence.workbench import Workbench
+from ..kinds.base import Program, Result
+from ..problem import Reference
+from ..results import Verdict
+from ..settings import Options
+from . import rows
+from .base import Group, Mark, Reward, as_ours
+from .rationing import rationed_bench
+
+# verl also passes arguments that are meant for other rewards, such as a tokenizer.
+_ARGUMENTS = {"fractional", "time_budget", "columns", *Options.__annotations__}
+_FORGEABLE = (
+    "a test needs the program's live objects, so a rollout could forge its verdict; "
+    "rewrite the test, or accept that with strict=False"
+)
+
+
+class HiddenTests(Reward):
+    """1 for a rollout that passes every test and else 0 or, if `fractional`, the share passed.
+
+    >>> GRPOTrainer(model, reward_funcs=HiddenTests(columns={"tests": "test_list"}), ...)
+    """
+
+    __name__ = "hidden_tests"
+    FIELDS = (*rows.HIDDEN, *rows.TASK)
+
+    def _vet(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
+        if groups and groups[0].row.keys().isdisjoint(rows.HIDDEN):
+            raise InputError(
+                "there is nothing to grade by: add a column `tests`, `answer` or `solution`, or "
+                'name yours with columns={"tests": NAME}. '
+                f"The columns are {', '.join(columns) or 'none'}"
+            )
+
+    def _marks(self, group: Group, engine: Engine) -> Sequence[Mark]:
+        fields = rows.fields_of(group.row)
+        hidden = {name: fields.pop(name) for name in rows.HIDDEN if name in fields}
+        if not hidden:
+            return [None] * len(group.texts)  # a row of another task, in a mixed data set
+        problem = rows.problem_of(group.prompt, group.texts, fields | {"reference": hidden})
+        assert problem.reference is not None
+        with rationed_bench(problem, engine, self._time_budget) as bench:
+            if self._fractional and bench.kind.executes:
+                return _shares(bench, problem.reference)
+            return [_share([verdict]) for verdict in Grader(bench, problem.reference).verdicts()]
+
+    def compute_score(
+        self,
+        data_source: object,
+        solution_str: str,
+        ground_truth: Any,
+        extra_info: Mapping[str, Any] | None = None,
+        **_: object,
+    ) -> float:
+        """verl's form. It has no place for None, so a failure of ours raises."""
+        extra = dict(extra_info or {})
+        names = {field: self._renamed.get(field, field) for field in (*rows.TASK, "prompt")}
+        row = {field: extra[name] for field, name in names.items() if name in extra}
+        row |= _truth(ground_truth, row.get("kind"))
+        prompt = rows.plain(row.pop("prompt", None)) or ""
+        group = Group(rows.text_of(prompt, "user"), row, [0], [solution_str])
+        [mark] = self._mark_all([group])
+        if mark is None:
+            mark = InputError(f"ground_truth holds no tests, answer or solution ({data_source})")
+            self._count(0, [mark])
+        if isinstance(mark, Exception):
+            raise as_ours(mark)
+        return mark
+
+
+def _truth(given: Any, kind: object) -> dict[str, Any]:
+    """An object of fields, or else the one thing that the kind is usually graded by."""
+    truth = rows.from_json(rows.plain(given))
+    if isinstance(truth, Mapping) and not truth.keys().isdisjoint(rows.HIDDEN):
+        return {name: truth[name] for name in (*HiddenTests.FIELDS, "prompt") if name in truth}
+    if kind == "sql" and isinstance(truth, str):
+        return {"solution": truth}
+    return {"answer" if kind in ("script", "sql") else "tests": truth}
+
+
+def _shares(bench: Workbench, reference: Reference) -> list[Mark]:
+    cases, limit = bench.runner.reference(reference), bench.engine.settings.timeout
+
+    def share(program: Program) -> Mark:
+        with closing(bench.runner.attempt(program)) as attempt:
+            return _share(list(attempt.results(cases, limit)))
+
+    shares = bench.engine.each(share, bench.programs)
+    return [shares[program] for program in bench.program_of]
+
+
+def _share(results: Sequence[Result | Verdict]) -> Mark:
+    if any(result.error == "NotIsolated" and not result.isolated for result in results):
+        return InputError(_FORGEABLE)
+    return sum(result.status == "pass" for result in results) / len(results)
+
+
+def compute_score(
+    data_source: object,
+    solution_str: str,
+    ground_truth: Any,
+    extra_info: Mapping[str, Any] | None = None,
+    **arguments: Any,
+) -> float:
+    """`HiddenTests(**arguments).compute_score`, for a configuration that names a function."""
+    known = {name: value for name, value in arguments.items() if name in _ARGUMENTS}
+    reward = _shared(json.dumps(known, sort_keys=True, default=_as_json))
+    return reward.compute_score(data_source, solution_str, ground_truth, extra_info)
+
+
+@functools.cache
+def _shared(arguments: str) -> HiddenTests:
+    return HiddenTests(**json.loads(arguments))
+
+
+def _as_json(value: Any) -> Any:
+    """A configuration library has its own kinds of mapping and list."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, Sequence) else str(value)

@@ -1,0 +1,68 @@
+"""A time budget for each rollout, over all of its tests."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, cast
+
+from ..evidence.engine import Engine
+from ..evidence.workbench import Workbench
+from ..kinds import open_kind
+from ..kinds.base import Attempt, Case, Program, Result, Runner
+from ..problem import Problem
+
+_SPENT = Result("timeout", message="its time budget is spent")
+_LEAST_LIMIT = 0.005
+
+
+@contextmanager
+def rationed_bench(problem: Problem, engine: Engine, seconds: float) -> Iterator[Workbench]:
+    """The engine must have no cache, which would take a spent budget for a slow test."""
+    with closing(Workbench(open_kind(problem, engine.settings), engine)) as bench:
+        if bench.kind.executes:
+            bench.runner = cast(Any, _RationedRunner(bench.runner, seconds))
+        yield bench
+
+
+class _RationedRunner:
+    def __init__(self, runner: Runner[Any], seconds: float) -> None:
+        self._runner, self._seconds = runner, seconds
+        self._left: dict[str, float] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._runner, name)
+
+    def attempt(self, program: Program) -> Attempt[Any]:
+        self._left.setdefault(program.key, self._seconds)
+        return _RationedAttempt(self._runner.attempt(program), self._left, program.key)
+
+
+class _RationedAttempt(Attempt[Case]):
+    def __init__(self, attempt: Attempt[Any], left: dict[str, float], key: str) -> None:
+        self._attempt, self._left, self._key = attempt, left, key
+        self._started = False
+
+    def results(self, cases: Sequence[Case], limit: float) -> Iterator[Result]:
+        done = 0
+        while done < len(cases) and (left := self._left[self._key]) >= _LEAST_LIMIT:
+            # No more at once than could all run to their limit.
+            batch = cases[done : done + max(int(left / limit), 1) if self._started else done + 1]
+            self._started, allowed = True, min(limit, left)
+            results = self._attempt.results(batch, allowed)
+            unpaid = 0.0
+            for _ in batch:
+                start = time.monotonic()
+                result = next(results)
+                unpaid += time.monotonic() - start
+                # Time beyond a test's own limit went on our start-up, or on waiting for a core.
+                charge = allowed if result.status == "timeout" else min(unpaid, allowed)
+                self._left[self._key] -= charge
+                unpaid = max(unpaid - charge, 0.0)
+                yield result
+            done += len(batch)
+        yield from [_SPENT] * (len(cases) - done)
+
+    def close(self) -> None:
+        self._attempt.close()

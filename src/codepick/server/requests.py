@@ -1,0 +1,120 @@
+"""The fields that a request may have. They are listed, so that none can name a file or a model."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from .. import pipeline
+from ..errors import InputError
+from ..methods import METHODS, parse_method
+from ..methods.base import Method
+from ..methods.options import open_ended
+from ..problem import KindName, explain
+from ..recall import Work
+from ..results import Ranking
+from .config import Config
+from .responses import refusal
+
+MOST_CANDIDATES = 1000
+_LARGEST_OPTION = 10_000
+
+Tests = str | list[str | dict[str, Any]] | None
+
+
+class TaskFields(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    kind: KindName | None = None
+    entry_point: str | None = Field(None, description="The function, or the answer's variable.")
+    tests: Tests = Field(None, description="Tests that may be wrong.")
+    examples: Tests = Field(None, description="Tests that are trusted.")
+    inputs: list[Any] | None = Field(None, description="Inputs with no expected value.")
+    setup: str | None = Field(None, description="Python that runs before each program and test.")
+    compare: dict[str, Any] | None = None
+    database: str | None = Field(None, description="A name given to `serve --database`.")
+    schema_: str | None = Field(None, alias="schema", description="SQL that makes the tables.")
+
+    def problem_fields(self, config: Config) -> dict[str, Any]:
+        given = {
+            name: value
+            for name, value in self
+            if value is not None and name not in ("method", "n", "test_samples")
+        }
+        if (name := given.pop("database", None)) is None:
+            return given
+        if name not in config.databases:
+            known = ", ".join(config.databases) or "none"
+            raise InputError(f"database: give one of the names that the server has: {known}")
+        if "schema_" in given:
+            raise InputError("give either `database` or `schema`, not both")
+        return given | dict(config.databases[name])
+
+
+class CheckRequest(TaskFields):
+    """One problem, as on a line of a pool."""
+
+    id: str | int | None = None
+    prompt: str
+    candidates: list[str | dict[str, Any]] = Field(max_length=MOST_CANDIDATES)
+    ordered: bool | None = None
+    reference: dict[str, Any] | None = Field(None, description="What `check` grades by.")
+    meta: Any = None
+    pool_version: int | None = None
+
+
+class RankRequest(CheckRequest):
+    """One problem, as on a line of a pool, and how to rank it."""
+
+    method: str | None = None
+
+
+class BestOf(TaskFields):
+    """How to pick, and what is known of the task. A field of the task forces best-of-N."""
+
+    n: int = Field(ge=1, strict=True, description="Replies to sample; by default the server's.")
+    method: str | None = None
+    test_samples: int = Field(ge=0, strict=True, description="Replies to ask for tests.")
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def object_in(body: bytes) -> dict[str, Any]:
+    try:
+        found = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        cause = error if isinstance(error, ValueError) else "it is nested too deeply"
+        raise refusal(400, f"the request is not valid JSON: {cause}") from None
+    if not isinstance(found, dict):
+        raise InputError("the request must be one JSON object")
+    return found
+
+
+def validated(model: type[M], fields: Mapping[str, Any], within: str = "") -> M:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(within + explain(error)) from None
+
+
+def chosen_method(asked: str | None, config: Config) -> tuple[str, Method]:
+    if asked is None or asked == config.method:
+        return config.method, parse_method(config.method)
+    name, *pairs = (part.strip() for part in asked.split(":"))
+    reserved = open_ended(METHODS[name.lower()]) if name.lower() in METHODS else set()
+    for option in reserved.intersection(pair.partition("=")[0] for pair in pairs):
+        raise InputError(f"method: only the server's own --method may set {option}")
+    method = parse_method(asked)
+    for option in method.model_fields_set:
+        if isinstance(value := getattr(method, option), int) and value > _LARGEST_OPTION:
+            raise InputError(f"method: {option} may be at most {_LARGEST_OPTION:,}")
+    return asked, method
+
+
+def ranking_by(name: str, method: Method) -> Work[Ranking]:
+    return partial(pipeline.rank_problem, name=name, method=method)

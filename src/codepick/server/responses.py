@@ -1,0 +1,43 @@
+"""Answers in JSON, and errors in OpenAI's form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import Response
+
+from ..errors import InputError, ModelError, SetupError
+from ..formats.output import json_line
+from ..handling import cause_of
+
+_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+
+
+class HttpError(Exception):
+    """It ends a request with a response that is ready to send."""
+
+    def __init__(self, response: Response) -> None:
+        self.response = response
+
+
+def as_json(record: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(json_line(record), status, headers, "application/json")
+
+
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> HttpError:
+    kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
+    error = {"message": message, "type": kind, "param": None, "code": None}
+    return HttpError(as_json({"error": error}, status, headers))
+
+
+def response_for(error: Exception) -> Response:
+    if isinstance(error, HttpError):
+        return error.response
+    if isinstance(error, InputError):
+        status = 422
+    elif isinstance(error, ModelError):
+        status = 502
+    else:
+        status = 503 if isinstance(error, SetupError) else 500
+    return refusal(status, cause_of(error)).response
