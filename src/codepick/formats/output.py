@@ -35,9 +35,16 @@ def json_line(record: Any) -> str:
 
 @contextmanager
 def writing_records(path: FilePath) -> Iterator[Callable[[Any], object]]:
-    """JSON Lines, gzipped for a `.gz` name. The name appears only once all is written."""
+    """JSON Lines, written as by `writing_text`."""
+    with writing_text(path) as write:
+        yield lambda record: write(json_line(record))
+
+
+@contextmanager
+def writing_text(path: FilePath) -> Iterator[Callable[[str], object]]:
+    """ASCII, gzipped for a `.gz` name. The name appears only once all is written."""
     if os.fspath(path) == STANDARD_OUTPUT:
-        yield lambda record: sys.stdout.write(json_line(record))
+        yield sys.stdout.write
         return
     final = Path(os.path.realpath(path))
     # A device or a pipe must not be replaced by a file.
@@ -52,9 +59,9 @@ def writing_records(path: FilePath) -> Iterator[Callable[[Any], object]]:
         except OSError as error:
             raise InputError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
 
-    def write(record: Any) -> None:
+    def write(piece: str) -> None:
         with blamed():
-            text.write(json_line(record))
+            text.write(piece)
 
     stack, held = ExitStack(), ExitStack()
     try:

@@ -38,6 +38,9 @@ class Gate:
             await exchange.run(self._app, scope, await self._body(request))
         except ClientDisconnect:
             exchange.status = _CLIENT_LEFT
+        except asyncio.CancelledError:
+            if exchange.status is None:
+                await refusal(503, "the server was stopped").response(scope, receive, exchange.send)
         except Exception as error:
             response = response_for(error)
             if not isinstance(error, HttpError) and response.status_code >= 500:
