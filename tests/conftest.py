@@ -1,5 +1,7 @@
 import pytest
 
+from codepick.sandbox import Sandbox
+
 
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
@@ -7,3 +9,16 @@ def own_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("CODEPICK_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The service of each child that is started."""
+    services, start = [], Sandbox.start
+
+    def counted(self, service, **how):
+        services.append(service.module)
+        return start(self, service, **how)
+
+    monkeypatch.setattr(Sandbox, "start", counted)
+    return services

@@ -1,10 +1,15 @@
+import json
+import multiprocessing
+import random
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
+from support import codepick as command
 
 import codepick
-from codepick.sandbox import Sandbox
+from codepick.evidence.cache import Cache
 
 CANDIDATES = [
     "def f(x):\n    return x + 1",
@@ -12,19 +17,6 @@ CANDIDATES = [
     "def f(x): return x",
 ]
 TESTS = ["assert f(1) == 2", "assert f( 1 ) != 3", "assert f(2) == 3"]
-
-
-@pytest.fixture
-def started(monkeypatch):
-    """The service of each child that is started."""
-    services, start = [], Sandbox.start
-
-    def counted(self, service, **how):
-        services.append(service.module)
-        return start(self, service, **how)
-
-    monkeypatch.setattr(Sandbox, "start", counted)
-    return services
 
 
 def test_equal_trees_run_once_and_keep_their_own_text(started):
@@ -66,10 +58,132 @@ def test_no_cache_writes_nothing(own_cache):
     assert list(own_cache.iterdir()) == []
 
 
-def test_a_damaged_cache_is_a_warning(own_cache):
+def test_a_finished_problem_is_not_parsed_again_and_keeps_its_own_name(monkeypatch):
+    problem = {
+        "prompt": "",
+        "candidates": CANDIDATES,
+        "tests": TESTS,
+        "reference": {"tests": TESTS},
+    }
+    [ranking], evaluation = codepick.rank_pool([problem]), codepick.evaluate([problem], "auto,b4")
+    monkeypatch.delattr("codepick.pipeline.open_kind")
+    [again] = codepick.rank_pool([problem | {"id": "other", "meta": {1: object}}])
+    assert again == replace(ranking, id="other", meta={1: object})
+    assert codepick.evaluate([problem], "auto,b4") == evaluation
+    for changed in (
+        codepick.rank_pool([problem], "codet"),
+        codepick.rank_pool([problem], timeout=4),
+        codepick.rank_pool([problem], seed=1),
+        codepick.rank_pool([problem | {"tests": TESTS[:1]}]),
+    ):
+        assert "open_kind" in next(changed).error
+
+
+def test_a_finished_problem_is_done_again_when_its_database_changes(tmp_path):
+    problem = {"prompt": "", "candidates": ["SELECT n FROM t"], "reference": {"answer": 1}}
+    for number, passes in ((1, True), (22, False)):
+        (tmp_path / "t.csv").write_text(f"n\n{number}\n")
+        [grading] = codepick.check_pool([problem | {"database": tmp_path / "t.csv"}])
+        assert grading.verdicts[0].passed == passes
+
+
+def key(number):
+    return f"{number:032x}"
+
+
+def fill(path, numbers):
+    with closing(Cache(path, pytest.fail)) as cache:
+        for number in numbers:
+            cache.put({key(number): random.Random(number).randbytes(1000).hex()})
+
+
+def held(path, numbers, warn=pytest.fail):
+    with closing(Cache(path, warn)) as cache:
+        return [number for number in numbers if cache.get(key(number))]
+
+
+def test_the_cap_drops_what_was_used_longest_ago(own_cache, monkeypatch):
+    monkeypatch.setenv("CODEPICK_CACHE_SIZE", "1MB")
+    path = own_cache / "runs.sqlite"
+    fill(path, range(500))
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE entries SET written = written - 1000000")
+    assert held(path, [0]) == [0]
+    fill(path, range(500, 1000))
+    assert held(path, [0, 1, 999]) == [0, 999]
+    assert sum(file.stat().st_size for file in own_cache.iterdir()) <= 1 << 20
+
+
+def test_a_bad_cap_is_refused(monkeypatch):
+    monkeypatch.setenv("CODEPICK_CACHE_SIZE", "20")
+    with pytest.raises(codepick.InputError, match="CODEPICK_CACHE_SIZE"):
+        codepick.rank("", CANDIDATES, TESTS)
+
+
+def test_processes_that_start_together_share_one_cache(own_cache):
+    path, fork = own_cache / "runs.sqlite", multiprocessing.get_context("fork")
+    writers = [fork.Process(target=fill, args=(path, range(i, 1200, 6))) for i in range(6)]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert [writer.exitcode for writer in writers] == [0] * 6
+    assert len(held(path, range(1200))) == 1200
+
+
+def test_a_cache_with_a_hole_keeps_all_that_can_be_read(own_cache):
+    path, warnings = own_cache / "runs.sqlite", []
+    fill(path, range(600))
+    with path.open("r+b") as file:
+        file.seek(100 * 4096)
+        file.write(bytes(3 * 4096))
+    assert len(held(path, range(600), warnings.append)) > 570
+    assert len(warnings) == 1 and "was damaged" in warnings[0]
+    assert len(held(path, range(600))) > 570
+
+
+def test_a_cache_that_is_no_database_is_a_warning_once(own_cache, started):
     (own_cache / "runs.sqlite").write_bytes(b"not a database" * 100)
-    with pytest.warns(codepick.CodepickWarning, match="cannot be used"):
-        assert codepick.rank("", CANDIDATES[::-1], TESTS).best == 1
+    problem = {"prompt": "", "candidates": CANDIDATES[::-1], "tests": TESTS}
+    [first] = codepick.rank_pool([problem])
+    assert first.best == 1 and "was damaged" in first.warnings[0]
+    started.clear()
+    assert (list(codepick.rank_pool([problem])), started) == ([replace(first, warnings=())], [])
+
+
+def test_the_command_shows_and_clears_it_even_under_a_running_job(own_cache):
+    (own_cache / "replies.sqlite").write_text("paid for")
+    path = own_cache / "runs.sqlite"
+    with closing(Cache(path, pytest.fail)) as running:
+        running.put({key(1): 1, key(2): 2})
+        found = json.loads(command("cache", "--json").stdout)
+        assert (found["folder"], found["entries"], found["max_bytes"]) == (
+            str(own_cache),
+            2,
+            4 << 30,
+        )
+        assert "entries    0" in command("cache", "--clear").stdout
+        fill(path, [3])
+        running.put({key(4): 4})
+    assert held(path, range(5)) == [3]
+    assert (own_cache / "replies.sqlite").read_text() == "paid for"
+
+
+@pytest.mark.parametrize(
+    ("system", "is_local"),
+    [("nfs4", False), ("lustre", False), ("fuse.sshfs", False), ("xfs", True)],
+)
+def test_a_cache_on_the_network_falls_back_to_a_local_one(tmp_path, monkeypatch, system, is_local):
+    (tmp_path / "mounts").write_text(
+        f"a / ext4 rw 0 0\nb {tmp_path}/our\\040share {system} rw 0 0\n"
+    )
+    monkeypatch.setattr("codepick.evidence.location._MOUNTS", tmp_path / "mounts")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    problem = {"prompt": "", "candidates": CANDIDATES, "tests": TESTS}
+    [ranking] = codepick.rank_pool([problem], cache_dir=tmp_path / "our share" / "cache")
+    [file] = tmp_path.rglob("runs.sqlite")
+    assert ("our share" in file.parts) == is_local
+    assert ("on a network file system" in "".join(ranking.warnings)) != is_local
 
 
 def test_the_cache_has_a_version_and_a_newer_one_is_left_alone(own_cache):

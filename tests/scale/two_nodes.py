@@ -1,0 +1,53 @@
+"""Run by test_ray.py, in namespaces of its own: two Ray nodes on 127.0.0.1, and commands on them."""
+
+import fcntl
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from harness import CODEPICK, descendants, eventually
+from ray.cluster_utils import Cluster
+
+SET_FLAGS, UP = 0x8914, 0x1
+folder = Path(sys.argv[1])
+assert os.getpid() == 1, "this is only to be run in new namespaces"
+with socket.socket() as line:
+    fcntl.ioctl(line, SET_FLAGS, struct.pack("16sH22x", b"lo", UP))
+
+
+def start(name, *arguments):
+    """The pool's paths are relative to this folder, which is not the nodes'."""
+    with (folder / f"{name}.out").open("w") as out, (folder / f"{name}.err").open("w") as errors:
+        command = [*CODEPICK, *arguments, "--json", "--ray", cluster.address]
+        return subprocess.Popen(command, cwd=folder / "data", stdout=out, stderr=errors)
+
+
+def runs_a_program(pid):
+    """Whether it is a sandbox's worker with a child."""
+    with suppress(OSError):
+        return "boot.py" in Path(f"/proc/{pid}/cmdline").read_text() and descendants(pid)
+
+
+node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20}
+head = {"include_dashboard": False, "temp_dir": sys.argv[2]}
+cluster = Cluster(initialize_head=True, head_node_args=node | head)
+second = cluster.add_node(**node)
+raylet = second.all_processes["raylet"][0].process.pid
+report = {"rank": start("rank", "rank", "pool.jsonl").wait()}
+
+running = start("killed", "check", "slow.jsonl", "--no-cache")
+eventually(lambda: (folder / "killed.out").read_text())
+eventually(lambda: any(map(runs_a_program, descendants(raylet))))
+for pid in (raylet, *descendants(raylet)):
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)
+report["lines at the kill"] = (folder / "killed.out").read_text().count("\n")
+report["killed"] = running.wait()
+(folder / "report.json").write_text(json.dumps(report))
+os._exit(0)  # the namespace's other processes end with its first
