@@ -54,7 +54,7 @@ def timed(command, **environment):
 
         def watch():
             while not done.wait(0.5):
-                peaks.append(_tree_megabytes(process.pid))
+                peaks.append(tree_megabytes(process.pid))
 
         threading.Thread(target=watch, daemon=True).start()
         output = process.communicate()[0]
@@ -65,7 +65,7 @@ def timed(command, **environment):
         return Timed(time.perf_counter() - start, max(peaks), output)
 
 
-def _tree_megabytes(pid):
+def tree_megabytes(pid):
     """Proportional set size, which counts a page that forks share only once."""
     try:
         fields = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
@@ -75,4 +75,4 @@ def _tree_megabytes(pid):
         ]
     except (OSError, ValueError):
         return 0.0
-    return own + sum(_tree_megabytes(int(child)) for child in " ".join(lists).split())
+    return own + sum(tree_megabytes(int(child)) for child in " ".join(lists).split())

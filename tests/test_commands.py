@@ -108,6 +108,8 @@ def test_the_good_problems_run_beside_the_bad(tmp_path, command):
         (["rank", "pool.jsonl", "--samples", "pool.jsonl"], "would overwrite"),
         (["rank", "pool.jsonl", "--samples", "nowhere/out.jsonl"], "cannot write"),
         (["rank", "t.py", "--tests", "u.py", "--samples", "u.py"], "would overwrite"),
+        (["check", "pool.jsonl", "-o", "pool.jsonl"], "would overwrite"),
+        (["rank", "pool.jsonl", "-o", "x", "--export-chat", "./x"], "both name"),
         (["eval", "pool.jsonl", "--k", "0"], "k must be"),
         (["check", "pool.jsonl", "--prompt", "x"], "holds its own task"),
     ],

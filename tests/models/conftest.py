@@ -1,7 +1,7 @@
-import importlib.util
 import os
 
 import pytest
+from harness import need
 from models.fakes import ScriptedServer
 
 from codepick import ModelError
@@ -35,8 +35,7 @@ def serve():
 
 @pytest.fixture(scope="session")
 def with_torch():
-    if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
-        pytest.skip("needs the local extra: pip install -e '.[local]'")
+    need("torch", "transformers")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """A real small model, in this process and behind `transformers serve`."""
 
-import importlib.util
 import json
 import os
 import socket
@@ -9,7 +8,9 @@ import sys
 import time
 from contextlib import suppress
 
+import openai
 import pytest
+from harness import need, serving
 from models.reference import assert_scores_match
 from support import codepick as command
 
@@ -17,7 +18,10 @@ import codepick
 from codepick import ModelError
 from codepick.models import LocalModel, Passage, Request, ServerModel
 
-pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::codepick.CodepickWarning"),
+    pytest.mark.xdist_group("real-model"),
+]
 TASK = 'def add(a, b):\n    """Return the sum of a and b."""\n'
 HIDDEN = ["assert add(2, 3) == 5", "assert add(-4, 1) == -3"]
 
@@ -28,8 +32,7 @@ def is_correct(code):
 
 @pytest.fixture(scope="module")
 def served(small_model, tmp_path_factory):
-    if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
-        pytest.skip("needs transformers[serving]")
+    need("fastapi", "uvicorn")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -74,6 +77,33 @@ def test_solve_through_transformers_serve(small_model, served):
     assert is_correct(solution["code"])
     assert len(solution["candidates"]) == 3
     assert solution["usage"]["completion_tokens"] > 0
+
+
+def test_the_openai_client_talks_through_codepick_to_transformers_serve(small_model, served):
+    def ask(text, **more):
+        messages = [{"role": "user", "content": text}]
+        how = {"model": f"best-of-2/{small_model.name}", "temperature": 0, "max_tokens": 32}
+        return client.chat.completions.create(messages=messages, **how | more)
+
+    def joined(chunks):
+        return "".join(c.delta.content or "" for chunk in chunks for c in chunk.choices)
+
+    task = f"Complete this function. Reply with code only.\n```python\n{TASK}```"
+    with serving("--upstream", served, "--test-samples", 1) as server:
+        client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none", max_retries=0)
+        whole = ask(task)
+        assert is_correct(whole.choices[0].message.content)
+        assert (whole.codepick["ranked"], whole.codepick["n"]) == (True, 2)
+        assert whole.usage.completion_tokens > 32
+        chunks = list(ask(task, stream=True, extra_body={"codepick": {"tests": HIDDEN[:1]}}))
+        assert is_correct(joined(chunks)) and chunks[-1].codepick["ranked"]
+        prose = list(ask("Hello!", stream=True, max_tokens=6))
+        assert (
+            len(prose) > 2
+            and joined(prose) == ask("Hello!", max_tokens=6).choices[0].message.content
+        )
+        with pytest.raises(openai.UnprocessableEntityError, match="no_such_field"):
+            ask(task, extra_body={"no_such_field": 1})
 
 
 def test_transformers_serve_continues_text_but_cannot_score_it(small_model, served):

@@ -68,10 +68,10 @@ def test_two_nodes_give_the_local_output_also_when_one_is_killed(tmp_path, own_c
         ranked = command("rank", "pool.jsonl", "--json", "--no-cache", cwd=data)
         checked = command("check", "slow.jsonl", "--json", "--no-cache", cwd=data)
         path = os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))
-        script = [sys.executable, Path(__file__).with_name("two_nodes.py"), tmp_path, short]
+        script = [sys.executable, Path(__file__).with_name("two_nodes.py"), tmp_path]
         done = subprocess.run(
             [*isolated, *script],
-            env=os.environ | RAY | {"PYTHONPATH": path},
+            env=os.environ | RAY | {"PYTHONPATH": path, "RAY_TMPDIR": short, "HOME": short},
             cwd=tmp_path,
             capture_output=True,
             text=True,
@@ -83,6 +83,7 @@ def test_two_nodes_give_the_local_output_also_when_one_is_killed(tmp_path, own_c
     assert [line.get("best") for line in json_lines(ranked.stdout)[-5:]] == [1, 1, None, None, None]
     assert {copy.name for copy in own_cache.glob("databases/*/*")} >= {"t.sqlite", "t.csv"}
     assert (tmp_path / "killed.out").read_text() == checked.stdout
+    assert "will be retried" in (tmp_path / "killed.err").read_text()
     assert json_lines(checked.stdout)[-1]["verdicts"][0]["error"] == "PermissionError"
     assert (report["rank"], report["killed"]) == (1, 0) and 0 < report["lines at the kill"] < SLOW
 

@@ -35,8 +35,7 @@ def runs_a_program(pid):
 
 
 node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20}
-head = {"include_dashboard": False, "temp_dir": sys.argv[2]}
-cluster = Cluster(initialize_head=True, head_node_args=node | head)
+cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
 second = cluster.add_node(**node)
 raylet = second.all_processes["raylet"][0].process.pid
 report = {"rank": start("rank", "rank", "pool.jsonl").wait()}

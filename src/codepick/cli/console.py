@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import sys
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from ..evidence.workbench import MISSING_MODULE
 from ..formats.output import json_line
@@ -37,6 +38,20 @@ def out() -> Console:
 def emit(record: Any) -> None:
     sys.stdout.write(json_line(record))
     sys.stdout.flush()
+
+
+class _OwnOutput:
+    def __init__(self, output: TextIO) -> None:
+        self._output, self._owner = output, threading.current_thread()
+
+    def __getattr__(self, name: str) -> Any:
+        is_owner = threading.current_thread() is self._owner
+        return getattr(self._output if is_owner else sys.stderr, name)
+
+
+def results_only() -> AbstractContextManager[object]:
+    """What a library's threads print goes to standard error, and not among the results."""
+    return redirect_stdout(cast(TextIO, _OwnOutput(sys.stdout)))
 
 
 def note(message: str) -> None:
@@ -71,8 +86,6 @@ def progress(verb: str, total: Callable[[], int | None]) -> Iterator[Callable[[]
     if not sys.stderr.isatty():
         yield lambda: None
         return
-    import threading
-
     from rich import progress as bars
     from rich.console import Console
 

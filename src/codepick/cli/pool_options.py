@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from ..pools import PoolOptions
+from . import console
 from .options import Command, expands, flag, with_options
 
 _SCALE = "Large pools"
@@ -27,6 +29,8 @@ def with_pool_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def scaled(*, options: PoolOptions, scale: PoolOptions, **given: Any) -> None:
-        command(options=options | scale, **given)
+        # Ray prints news of its nodes on standard output.
+        with console.results_only() if scale["ray"] else nullcontext():
+            command(options=options | scale, **given)
 
     return with_options(expands("scale", _scale)(scaled))

@@ -1,0 +1,83 @@
+"""Concurrent clients on /v1/rank of a server on loopback, against `rank` on the same problems."""
+
+import http.client
+import itertools
+import json
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from common import CODEPICK, machine, parser, timed, tree_megabytes
+from scale import problems, written
+
+MOST_REQUESTS = 100_000
+
+
+def load(port, bodies, clients, seconds, measure):
+    """Each request's status and seconds, what `measure` gave each second, and the time taken."""
+    turns, start = itertools.count(), time.perf_counter()
+
+    def client(_):
+        line, found = http.client.HTTPConnection("127.0.0.1", port, timeout=120), []
+        while (sent := time.perf_counter()) < start + seconds and (
+            turn := next(turns)
+        ) < MOST_REQUESTS:
+            line.request("POST", "/v1/rank", bodies[turn % len(bodies)])
+            answer = line.getresponse()
+            answer.read()
+            found.append((answer.status, time.perf_counter() - sent))
+        return found
+
+    with ThreadPoolExecutor(clients) as threads:
+        running, samples = threads.map(client, range(clients)), []
+        while time.perf_counter() < start + seconds:
+            samples.append(measure())
+            time.sleep(1)
+        return [*itertools.chain(*running)], samples, time.perf_counter() - start
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--pool", default="humaneval-gpt4o")
+    arguments.add_argument("--clients", type=int, default=32)
+    arguments.add_argument("--seconds", type=int, default=120)
+    given = arguments.parse_args()
+    some = [
+        {k: v for k, v in p.items() if k != "reference"} for p in problems(given.data, given.pool)
+    ]
+    print(f"{machine()}; {given.pool}, without the cache")
+    with tempfile.TemporaryDirectory() as folder:
+        pool = written(Path(folder, "pool.jsonl"), some * 2)
+        batch = 2 * len(some) / timed([*CODEPICK, "rank", pool, "--json", "--no-cache"]).seconds
+    command = [*CODEPICK, "serve", "--port", "0", "--no-cache"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
+            bodies = [json.dumps(problem).encode() for problem in some]
+            answers, sizes, seconds = load(
+                port, bodies, given.clients, given.seconds, lambda: tree_megabytes(server.pid)
+            )
+        finally:
+            server.terminate()
+    statuses, waits = Counter(status for status, _ in answers), sorted(wait for _, wait in answers)
+    rate = statuses[200] / seconds
+    quarters = [
+        statistics.median(sizes[q * len(sizes) // 4 : (q + 1) * len(sizes) // 4]) for q in range(4)
+    ]
+    print(f"{given.clients} clients for {given.seconds} s: statuses {dict(statuses)}")
+    print(
+        f"{rate:.1f} problems a second, against {batch:.1f} in a batch: {rate / batch:.0%} (target 70%)"
+    )
+    print(
+        f"median wait {statistics.median(waits):.2f} s, 99th percentile {waits[len(waits) * 99 // 100]:.2f} s"
+    )
+    print(f"memory in each quarter of the run: {', '.join(f'{size:.0f}' for size in quarters)} MB")
+
+
+if __name__ == "__main__":
+    main()
