@@ -52,9 +52,9 @@ def ten_times(some, folder):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--pool", default="humaneval-gpt4o")
+    arguments.add_argument("--pool", default="mbpp-gpt35")
     arguments.add_argument(
-        "--problems", type=int, default=80, help="in the smaller of the two runs"
+        "--problems", type=int, default=100, help="in the smaller of the two runs"
     )
     given = arguments.parse_args()
     whole = problems(given.data, given.pool)

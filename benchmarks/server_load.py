@@ -43,7 +43,7 @@ def load(port, bodies, clients, seconds, measure):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--pool", default="humaneval-gpt4o")
+    arguments.add_argument("--pool", default="mbpp-gpt35")
     arguments.add_argument("--clients", type=int, default=32)
     arguments.add_argument("--seconds", type=int, default=120)
     given = arguments.parse_args()
@@ -52,8 +52,8 @@ def main():
     ]
     print(f"{machine()}; {given.pool}, without the cache")
     with tempfile.TemporaryDirectory() as folder:
-        pool = written(Path(folder, "pool.jsonl"), some * 2)
-        batch = 2 * len(some) / timed([*CODEPICK, "rank", pool, "--json", "--no-cache"]).seconds
+        pool = written(Path(folder, "pool.jsonl"), some)
+        batch = len(some) / timed([*CODEPICK, "rank", pool, "--json", "--no-cache"]).seconds
     command = [*CODEPICK, "serve", "--port", "0", "--no-cache"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:

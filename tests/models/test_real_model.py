@@ -102,8 +102,9 @@ def test_the_openai_client_talks_through_codepick_to_transformers_serve(small_mo
             len(prose) > 2
             and joined(prose) == ask("Hello!", max_tokens=6).choices[0].message.content
         )
-        with pytest.raises(openai.UnprocessableEntityError, match="no_such_field"):
+        with pytest.raises(openai.UnprocessableEntityError) as refused:
             ask(task, extra_body={"no_such_field": 1})
+        assert "no_such_field" in refused.value.response.text
 
 
 def test_transformers_serve_continues_text_but_cannot_score_it(small_model, served):
