@@ -132,11 +132,22 @@ def test_a_query_runs_on_the_registered_database(http, upstream):
     assert ask(http, messages=[task]).json()["codepick"]["best"] == 1
 
 
+def test_replies_that_cannot_be_compared_still_give_an_answer(http, upstream):
+    upstream.answer = writes(RIGHT + "print(double(double))", tests="No tests.")
+    answer = ask(http).json()
+    assert answer["choices"][0]["message"]["content"].startswith(RIGHT)
+    assert not answer["codepick"]["ranked"] and "plain values" in answer["codepick"]["warnings"][0]
+
+
 def test_a_first_reply_without_a_program_is_the_only_one_paid_for(http, upstream):
     upstream.answer = writes("Which language would you like?")
     answer = ask(http).json()
     assert answer["choices"][0]["message"]["content"] == "Which language would you like?"
-    assert (answer["codepick"], len(upstream.bodies)) == ({"ranked": False, "n": 1}, 1)
+    assert (answer["codepick"]["ranked"], answer["codepick"]["n"], len(upstream.raw)) == (
+        False,
+        1,
+        1,
+    )
 
 
 @pytest.mark.parametrize(

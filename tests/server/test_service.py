@@ -229,6 +229,7 @@ def test_sigterm_lets_requests_finish_and_the_servers_key_stays_here(connect):
         (["--upstream", "localhost:1"], "--upstream takes a URL"),
         (["--database", "shop=absent.db"], "--database shop: database: absent.db"),
         (["-n", "33"], "over --max-n"),
+        (["--method", "reviewer"], "scorer"),
     ],
 )
 def test_it_does_not_start_when_set_up_wrongly(flags, cause):

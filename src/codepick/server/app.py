@@ -91,7 +91,7 @@ def create_app(config: Config, engine: Engine) -> FastAPI:
 
     @app.get("/health")
     async def health() -> Response:
-        """The server is up. It does not start unless its sandbox and its databases work."""
+        """The server is up. It does not start unless its sandbox, databases and method work."""
         return as_json({"status": "ok", "version": __version__})
 
     @app.get("/metrics")

@@ -10,7 +10,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from ..errors import InputError
+from ..errors import InputError, SetupError
 from ..messages import content_of
 from ..methods.base import Method
 from ..models.prompts import Prompts
@@ -107,7 +107,7 @@ class Chat:
             completions += await sampler.more(how.n - 1)
             draft = await asyncio.to_thread(self._draft, prompt, completions, fields)
         if draft is None:
-            return completions[0] | {"codepick": {"ranked": False, "n": len(completions)}}
+            return _unranked(completions, "no reply holds a program that can be run")
         asking = ""
         if how.test_samples and method[1].runs_programs:
             asking = await asyncio.to_thread(draft.tests_prompt, self._prompts)
@@ -117,9 +117,15 @@ class Chat:
         )
         completions += batches[0]
         replies = list(map(text_of, completions))
-        ranking = await self._queue.run(
-            ranking_by(*method), lambda: draft.problem(replies, batches[1])
-        )
+        try:
+            ranking = await self._queue.run(
+                ranking_by(*method), lambda: draft.problem(replies, batches[1])
+            )
+        except InputError as error:
+            if forced or isinstance(error, SetupError):
+                raise
+            # The problem was of our making, so the request is not at fault.
+            return _unranked(completions, str(error))
         return completions[ranking.best] | {"codepick": _evidence(ranking)}
 
     def _draft(
@@ -134,6 +140,12 @@ class Chat:
             if draft.holds_program:
                 return draft
         return None
+
+
+def _unranked(completions: Sequence[Completion], why: str) -> Completion:
+    return completions[0] | {
+        "codepick": {"ranked": False, "n": len(completions), "warnings": [why]}
+    }
 
 
 def _evidence(ranking: Ranking) -> dict[str, Any]:
