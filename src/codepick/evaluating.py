@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import os
+from collections import deque
+from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Unpack
 
 from . import pipeline
 from .errors import InputError
-from .evaluation.scoreboard import Scoreboard
+from .evaluation.scoreboard import Measured, Scoreboard
 from .formats.pool import Pool
+from .formats.output import writing_text
+from .formats.text import STANDARD_INPUT, FilePath
 from .methods import parse_method
 from .pools import PoolOptions, over_pool, settings_of
-from .results import Evaluation
+from .results import Evaluation, Failure
 
 USUAL_KS = (1, 2, 10)
 
@@ -22,12 +27,13 @@ def evaluate(
     methods: str | Iterable[str] = "auto",
     *,
     k: Iterable[int] = (),
+    report: FilePath | None = None,
     progress: Callable[[], object] | None = None,
     **options: Unpack[PoolOptions],
 ) -> Evaluation:
     """Compare methods on a pool that has references. `k` adds to the usual 1, 2 and 10.
 
-    `progress` is called once for each problem that is finished.
+    `report` names an HTML page to write. `progress` is called once for each problem that is finished.
     """
     given = methods.split(",") if isinstance(methods, str) else methods
     names = [name.strip() for name in given if name.strip()]
@@ -35,13 +41,31 @@ def evaluate(
     ks = sorted({*USUAL_KS, *k})
     if ks[0] < 1:
         raise InputError(f"k must be 1 or more, not {ks[0]}")
-    settings, board = settings_of(options), Scoreboard([n for n in names if n != "oracle"])
-    for result in over_pool(
-        pool,
-        options,
-        partial(pipeline.measure_problem, methods=chosen, ks=ks),
-    ):
-        board.add(result)
-        if progress:
-            progress()
-    return board.evaluation(settings.seed, settings.signature())
+    settings, board = settings_of(options), Scoreboard(list(chosen))
+
+    def run(*, for_report: bool) -> Iterator[Measured | Failure]:
+        work = partial(pipeline.measure_problem, methods=chosen, ks=ks, for_report=for_report)
+        for result in over_pool(pool, options, work):
+            board.add(result)
+            if progress:
+                progress()
+            yield result
+
+    if report is None:
+        deque(run(for_report=False), maxlen=0)
+        return board.evaluation(settings.seed, settings.signature())
+
+    from .evaluation.report.page import Report
+
+    path = Path(pool) if isinstance(pool, str | os.PathLike) else None
+    if path and path.exists() and Path(report).exists() and path.samefile(report):
+        raise InputError(f"the report would overwrite {path}, which is being read")
+    page = Report(path.name if path and path.name != STANDARD_INPUT else "Evaluation")
+    # Opened first, so that a bad path is known before the work is done.
+    with writing_text(report) as write:
+        for result in run(for_report=True):
+            if isinstance(result, Measured) and result.study:
+                page.add(result.study)
+        evaluation = board.evaluation(settings.seed, settings.signature())
+        write(page.html(evaluation, list(chosen), board.picks()))
+    return evaluation

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .kinds.base import Result
 from .methods.base import Scores
@@ -19,19 +20,23 @@ def leading_groups(scores: Scores) -> tuple[Group, ...]:
     table = scores.basis
     if not table:
         return ()
-    marks = table.behaviours if scores.by_value else table.passed
-    members: dict[Hashable, list[int]] = {}
-    for candidate in np.argsort(-scores.values, kind="stable").tolist():
-        members.setdefault(marks[candidate].tobytes(), []).append(candidate)
-    groups = list(members.values())[:MOST_GROUPS]
-    telling = _telling_cases([marks[group[0]].tolist() for group in groups])
+    table = table.smallest_first()
+    tests = scores.tests if scores.by_value else table
+    # Inputs come before tests, since what each program returns says more than pass or fail.
+    inputs = len(table.cases) if scores.by_value else 0
+    marks = table.behaviours[:, :inputs]
+    if tests:
+        marks = np.hstack([marks, tests.passed])
+        table = table.beside(tests) if inputs else table
+    groups = behaviour_groups(marks, scores)[:MOST_GROUPS]
+    telling = telling_cases([marks[group[0]].tolist() for group in groups])
     return tuple(
         Group(
             candidates=tuple(group),
             score=float(scores.values[group[0]]),
-            passed=None if scores.by_value else int(table.passed[group[0]] @ table.weights),
+            passed=int(tests.passed[group[0]] @ tests.weights) if tests else None,
             outcomes={
-                table.cases[case].label(): _describe(table.rows[group[0]][case], scores.by_value)
+                table.cases[case].label(): describe(table.rows[group[0]][case], case < inputs)
                 for case in telling
             },
         )
@@ -39,8 +44,16 @@ def leading_groups(scores: Scores) -> tuple[Group, ...]:
     )
 
 
-def _telling_cases(rows: Sequence[Sequence[object]]) -> list[int]:
-    """The smallest cases that split the groups, starting with the leader from its runner-up."""
+def behaviour_groups(marks: NDArray[np.int64], scores: Scores) -> list[list[int]]:
+    """The candidates with equal rows, best first."""
+    members: dict[bytes, list[int]] = {}
+    for candidate in np.argsort(-scores.values, kind="stable").tolist():
+        members.setdefault(marks[candidate].tobytes(), []).append(candidate)
+    return list(members.values())
+
+
+def telling_cases(rows: Sequence[Sequence[object]]) -> list[int]:
+    """The earliest cases that split the groups, starting with the leader from its runner-up."""
     chosen: list[int] = []
     for left, right in combinations(rows, 2):
         if len(chosen) < MOST_CASES and all(left[case] == right[case] for case in chosen):
@@ -48,7 +61,7 @@ def _telling_cases(rows: Sequence[Sequence[object]]) -> list[int]:
     return chosen
 
 
-def _describe(result: Result, by_value: bool) -> str:
+def describe(result: Result, by_value: bool) -> str:
     if result.status == "pass":
         return (result.value or "no value") if by_value else "pass"
     if result.status == "wrong":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 
-from .errors import InputError
+from .errors import InputError, OptionError
 from .evaluation.grading import Grader
 from .evaluation.scoreboard import Measured, measure
 from .evidence.engine import Engine
@@ -16,6 +16,8 @@ from .kinds import open_kind
 from .learning.opinions import evaluation_warnings
 from .methods.base import Method, Scores
 from .problem import Problem
+from .questions import Ask, clarified
+from .settings import Settings
 from .results import Grading, Ranking, Verdict
 
 NOT_ISOLATED = (
@@ -25,7 +27,7 @@ NOT_ISOLATED = (
 
 
 @contextmanager
-def _workbench(problem: Problem, engine: Engine) -> Iterator[Workbench]:
+def workbench(problem: Problem, engine: Engine) -> Iterator[Workbench]:
     if not problem.candidates:
         raise InputError("candidates: there are none")
     with closing(Workbench(open_kind(problem, engine.settings), engine)) as bench:
@@ -41,15 +43,25 @@ def _warnings(
     return tuple(dict.fromkeys([*found, *bench.engine.take_warnings()]))
 
 
+def require_confidence(settings: Settings, name: str, method: Method) -> None:
+    if settings.min_confidence is not None and not method.gives_confidence:
+        raise OptionError(f"{name} gives no confidence to abstain by; auto does")
+
+
 def rank_problem(problem: Problem, engine: Engine, name: str, method: Method) -> Ranking:
     return rank_with_scores(problem, engine, name, method)[0]
 
 
 def rank_with_scores(
-    problem: Problem, engine: Engine, name: str, method: Method
+    problem: Problem, engine: Engine, name: str, method: Method, ask: Ask | None = None
 ) -> tuple[Ranking, Scores]:
-    with _workbench(problem, engine) as bench:
-        scores = method.rank(Evidence(Gatherer(bench)))
+    require_confidence(engine.settings, name, method)
+    least = engine.settings.min_confidence
+    with workbench(problem, engine) as bench:
+        evidence = Evidence(Gatherer(bench))
+        scores = method.rank(evidence)
+        if ask:
+            scores = clarified(evidence, method, scores, ask)
         groups = leading_groups(scores)
     best = int(scores.values.argmax())
     ranking = Ranking(
@@ -58,8 +70,11 @@ def rank_with_scores(
         best=best,
         code=bench.candidates[best].code,
         scores=scores.values.tolist(),
+        confidence=scores.confidence,
+        abstained=least is not None and (scores.confidence or 0.0) < least,
         language=bench.kind.language,
         groups=groups,
+        wrong_tests=tuple(scores.wrong_tests),
         diagnoses=tuple(scores.diagnoses),
         warnings=_warnings(bench, [scores]),
         meta=problem.meta,
@@ -68,24 +83,37 @@ def rank_with_scores(
 
 
 def check_problem(problem: Problem, engine: Engine) -> Grading:
-    with _workbench(problem, engine) as bench:
+    with workbench(problem, engine) as bench:
         verdicts = Grader(bench, problem.reference).verdicts()
     warnings = _warnings(bench, verdicts=verdicts)
     return Grading(id=problem.id, verdicts=verdicts, warnings=warnings, meta=problem.meta)
 
 
 def measure_problem(
-    problem: Problem, engine: Engine, methods: Mapping[str, Method], ks: Sequence[int]
+    problem: Problem,
+    engine: Engine,
+    methods: Mapping[str, Method],
+    ks: Sequence[int],
+    *,
+    for_report: bool = False,
 ) -> Measured:
-    with _workbench(problem, engine) as bench:
-        grader = Grader(bench, problem.reference)
+    with workbench(problem, engine) as bench:
+        grader, gatherer, found = Grader(bench, problem.reference), Gatherer(bench), None
         if grader.runs_programs:
             bench.afterwards = grader.grade_in
-        evidence = Evidence(Gatherer(bench))
-        scores = {name: method.rank(evidence) for name, method in methods.items()}
+        scores = {name: method.rank(Evidence(gatherer)) for name, method in methods.items()}
         verdicts = grader.verdicts()
+        warnings = _warnings(bench, list(scores.values()), verdicts)
+        if for_report:
+            from .evaluation.report.study import study
+
+            found = study(problem, gatherer, methods, scores, verdicts)
     solution = problem.reference and problem.reference.solution
     overlaps = bench.kind.overlaps(bench.candidates, solution) if solution else None
     figures = measure(scores, verdicts, ks, ran=grader.runs_programs, overlaps=overlaps)
-    warnings = _warnings(bench, list(scores.values()), verdicts)
-    return Measured(figures, (*warnings, *evaluation_warnings(problem, engine)))
+    picks = {
+        name: (s.confidence, verdicts[s.values.argmax()].passed)
+        for name, s in scores.items()
+        if s.confidence is not None
+    }
+    return Measured(figures, (*warnings, *evaluation_warnings(problem, engine)), picks, found)

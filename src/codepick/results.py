@@ -154,6 +154,8 @@ class Evaluation:
     gains: dict[str, dict[str, float]]
     """The difference from `random` on the same problems."""
     gain_intervals: dict[str, dict[str, tuple[float, float]]]
+    confidence: dict[str, dict[str, float]]
+    """For each method that gives one: its calibration, and what abstaining by it gains."""
     errors: list[Failure]
     warnings: dict[str, int]
     """How many problems gave each warning."""

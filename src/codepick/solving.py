@@ -1,4 +1,4 @@
-"""From a task to a checked program: sample, rank, and sample more while the candidates disagree."""
+"""From a task to a checked program: sample, rank, and sample more while the pick is in doubt."""
 
 from __future__ import annotations
 
@@ -19,8 +19,12 @@ from .methods.likelihood import ByLikelihood, Coder
 from .models import Model, Usage
 from .models.settings import Sampling, SamplingOptions, require_count, require_share
 from .problem import Candidate, Problem
+from .questions import Ask
 from .results import Ranking
 from .settings import Options, Settings
+
+
+USUAL_CONFIDENCE, USUAL_AGREEMENT, USUAL_ROUND = 0.8, 0.7, 5
 
 
 class SolveArguments(Arguments, SamplingOptions, total=False):
@@ -29,9 +33,9 @@ class SolveArguments(Arguments, SamplingOptions, total=False):
     tests: Tests
     """Tests that may be wrong, in place of sampled ones."""
     per_round: int | None
-    """Sample so many programs at a time, and stop before `n` once they agree."""
-    agreement: float
-    """The share of the candidates that must behave like the pick. The default is 0.7."""
+    """Sample so many programs at a time, and stop before `n` once the pick is confident."""
+    agreement: float | None
+    """Stop instead once this share of the candidates behaves like the pick."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,12 +96,16 @@ class Solver:
         self._problem = Problem(prompt=task, candidates=[], **fields)
         self._sampling = Sampling.taken_from(model, rest)
         per_round = rest.pop("per_round", None)
+        if per_round is None and rest.get("min_confidence") is not None:
+            per_round = USUAL_ROUND
         self._per_round = self._sampling.n if per_round is None else per_round
-        self._enough = rest.pop("agreement", 0.7)
+        self._enough = rest.pop("agreement", None)
         require_count("n", self._sampling.n, int(not self._sampling.greedy))
         require_count("per_round", self._per_round, int(per_round is not None))
-        require_share("agreement", self._enough)
+        if self._enough is not None:
+            require_share("agreement", self._enough)
         self._settings = Settings.of(cast(Options, rest))
+        pipeline.require_confidence(self._settings, self._name, self._method)
         self._cancelled = threading.Event()
         self._on_cancel: Callable[[], None] = lambda: None
 
@@ -105,14 +113,15 @@ class Solver:
         self._cancelled.set()
         self._on_cancel()
 
-    def run(self) -> Solution:
+    def run(self, ask: Ask | None = None) -> Solution:
+        """`ask` is put the questions that the final candidates leave open."""
         with Engine(self._settings) as engine:
             self._on_cancel = engine.sandbox.cancelled.set
             if self._cancelled.is_set():
                 self._on_cancel()
-            return self._solve(engine)
+            return self._solve(engine, ask)
 
-    def _solve(self, engine: Engine) -> Solution:
+    def _solve(self, engine: Engine, ask: Ask | None) -> Solution:
         from .models.sampler import Sampler
 
         sampling = self._sampling
@@ -137,9 +146,13 @@ class Solver:
             self._lend_scorer(engine, candidates)
             ranking, scores = pipeline.rank_with_scores(problem, engine, self._name, self._method)
             alike = self._alike(problem, ranking.best, scores)
-            agreed = alike > 1 and alike / len(candidates) >= self._enough
-            if agreed or sampler.shortfall:
+            if self._is_settled(ranking, alike) or sampler.shortfall:
                 break
+        if ask:
+            ranking, scores = pipeline.rank_with_scores(
+                problem, engine, self._name, self._method, ask
+            )
+            alike = self._alike(problem, ranking.best, scores)
         notes = [*sampler.warnings, *ranking.warnings]
         if sampler.shortfall:
             notes.append(f"sampling stopped early, since {sampler.shortfall}")
@@ -150,6 +163,14 @@ class Solver:
             rounds=rounds,
             usage=engine.models.meter.usage,
         )
+
+    def _is_settled(self, ranking: Ranking, alike: int) -> bool:
+        if ranking.confidence is None or self._enough is not None:
+            share = alike / len(ranking.scores)
+            agreed = alike > 1 and share >= (self._enough or USUAL_AGREEMENT)
+            return agreed and not ranking.abstained
+        least = self._settings.min_confidence
+        return ranking.confidence >= (USUAL_CONFIDENCE if least is None else least)
 
     def _totals(self) -> list[int]:
         """How many samples there are after each round."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich import box
 from rich.syntax import Syntax
@@ -42,7 +42,12 @@ def _heading(name: str | int | None, names: Sequence[str], summary: str) -> None
 def show_ranking(ranking: Ranking, names: Sequence[str] = ()) -> None:
     count, tied = len(ranking.scores), ranking.scores.count(max(ranking.scores))
     summary = f"{ranking.method} picks {_name(ranking.best, names)} of {count} candidates"
-    _heading(ranking.id, names, summary + (f" ({tied} tie for first)" if tied > 1 else ""))
+    summary += f" ({tied} tie for first)" if tied > 1 else ""
+    if ranking.confidence is not None:
+        summary += f", with confidence {ranking.confidence:.0%}"
+    if ranking.abstained:
+        summary = f"{ranking.method} abstains: its best has confidence {ranking.confidence:.0%}"
+    _heading(ranking.id, names, summary)
     code = plain(ranking.code.strip("\n").rstrip())
     out().print()
     if out().is_terminal:
@@ -57,6 +62,11 @@ def show_ranking(ranking: Ranking, names: Sequence[str] = ()) -> None:
     if ranking.groups:
         out().print(_groups_table(ranking, names))
         out().print()
+    if wrong := ranking.wrong_tests:
+        out().print(f"Generated tests judged wrong: {len(wrong)}", style="bold")
+        for test in wrong[:_MEMBERS_NAMED]:
+            out().print(f"  {plain(_brief(test, 120))}")
+        out().print("  ...\n" if len(wrong) > _MEMBERS_NAMED else "")
 
 
 def _diagnoses_table(ranking: Ranking, names: Sequence[str]) -> Table:
@@ -122,6 +132,18 @@ def show_grading(grading: Grading, names: Sequence[str] = ()) -> None:
         out().print()
 
 
+def _confidence_in_words(found: Mapping[str, float]) -> str:
+    words = (
+        f"calibration error {found['calibration_error']:.3f}; "
+        f"right on {found['accuracy_at_half']:.1%} of its more confident half"
+    )
+    if "coverage" in found:
+        words += f"; answers {found['coverage']:.1%}"
+    if "accuracy_when_answering" in found:
+        words += f", and is right on {found['accuracy_when_answering']:.1%} of those"
+    return words
+
+
 def show_evaluation(evaluation: Evaluation) -> None:
     metrics = [m for m in evaluation.methods["random"] if not m.startswith("exec") or m == "exec@1"]
     table = new_table("method", "pass@1 (95%)", "over random (95%)", *metrics[1:])
@@ -135,6 +157,8 @@ def show_evaluation(evaluation: Evaluation) -> None:
         first, *rest = (f"{100 * figures[metric]:.1f}" for metric in metrics)
         table.add_row(Text(name), f"{first} ({100 * low:.1f}, {100 * high:.1f})", gain, *rest)
     out().print(table)
+    for name, found in evaluation.confidence.items():
+        out().print(f"\n{plain(name)}: {_confidence_in_words(found)}")
     settings = evaluation.settings
     out().print(
         f"\n{evaluation.problems} problems, in percent; {settings['timeout']:g} s a test, "

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..pools import PoolOptions
 from . import console
 from .commands import METHOD_HELP, count_problems
+from .confidence_options import with_confidence
 from .model_options import with_scoring
 from .options import AsJson
 from .pool_options import with_pool_options
@@ -19,6 +20,7 @@ from .pool_options import with_pool_options
 
 @with_pool_options
 @with_scoring
+@with_confidence
 def evaluate(
     pool: Annotated[Path, typer.Argument(help="A pool with references, or -.", readable=False)],
     options: PoolOptions,
@@ -29,6 +31,9 @@ def evaluate(
     k: Annotated[
         list[str] | None, typer.Option("--k", metavar="K1,K2", help="More k, besides 1, 2 and 10.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page of charts and problems.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare methods on a pool, against a random pick and the best possible one."""
@@ -37,7 +42,7 @@ def evaluate(
         raise InputError(f"--k takes whole numbers, as in --k 5,20, not {','.join(ks)}")
     methods = ",".join(method or ["auto"])
     with console.progress("Evaluating", lambda: count_problems(pool)) as advance:
-        evaluation = evaluating.evaluate(pool, methods, k=map(int, ks), progress=advance, **options)
+        evaluation = evaluating.evaluate(pool, methods, k=map(int, ks), report=report, progress=advance, **options)
     for failure in evaluation.errors:
         console.complain(failure.error)
     console.warn_of_all(evaluation.warnings.items())

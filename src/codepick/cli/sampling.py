@@ -17,6 +17,8 @@ from ..models.settings import ModelOptions, Sampling
 from ..settings import Options, Settings
 from ..solving import SolveArguments, Solver
 from . import console, spending
+from .asking import ask_at_terminal
+from .confidence_options import with_confidence
 from .commands import METHOD_HELP, count_problems
 from .model_options import with_models, with_sampling
 from .options import AsJson, with_options, with_task_fields
@@ -35,6 +37,7 @@ ModelName = Annotated[
 
 
 @with_options
+@with_confidence
 @with_models
 @with_sampling
 @with_task_fields
@@ -54,24 +57,30 @@ def solve(
     method: Annotated[str, typer.Option("--method", "-m", help=METHOD_HELP)] = "auto",
     per_round: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Sample N at a time, and stop early once they agree."),
+        typer.Option(metavar="N", help="Sample N at a time, and stop early once confident."),
     ] = None,
     agreement: Annotated[
-        float, typer.Option(metavar="SHARE", help="The share that must behave like the pick.")
-    ] = 0.7,
+        float | None,
+        typer.Option(metavar="SHARE", help="Stop instead once this share behaves like the pick."),
+    ] = None,
+    interactive: Annotated[
+        bool, typer.Option("--interactive", help="Ask you which output is right, and rank again.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Sample programs and tests for a task, run them, and pick the best."""
     if prompt == text.STANDARD_INPUT:
+        if interactive:
+            raise InputError("--interactive needs standard input, so give the task as text")
         prompt = text.read_text(prompt)
     elif not any(map(str.isspace, prompt)) and os.path.isfile(prompt):
         raise InputError(
             f"the task is text. To read it from that file: codepick solve - < {prompt}"
         )
     own = {"method": method, "per_round": per_round, "agreement": agreement}
-    with spending.reported(models, live=True) as counted:
+    with spending.reported(models, live=not interactive) as counted:
         arguments = cast(SolveArguments, {**task, **sampling, **options, **counted, **own})
-        solution = Solver(prompt, model, arguments).run()
+        solution = Solver(prompt, model, arguments).run(ask_at_terminal if interactive else None)
     if as_json:
         console.emit(solution.to_dict())
     else:

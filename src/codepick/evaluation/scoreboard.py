@@ -5,8 +5,8 @@ from __future__ import annotations
 from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,10 @@ from numpy.typing import NDArray
 from ..bleu import bleu
 from ..methods.base import Scores
 from ..results import Evaluation, Failure, Verdict
-from . import metrics
+from . import confidence, metrics
+
+if TYPE_CHECKING:
+    from .report.study import Study
 
 Column = tuple[str, str]
 """A method and a metric."""
@@ -26,6 +29,9 @@ class Measured:
 
     figures: dict[Column, list[float]]
     warnings: tuple[str, ...] = ()
+    picks: Mapping[str, tuple[float, bool]] = field(default_factory=dict)
+    """Each confidence that was given, and whether that pick was right."""
+    study: Study | None = None
 
 
 def measure(
@@ -61,6 +67,7 @@ class Scoreboard:
         self._names = list(dict.fromkeys([*names, "random", "oracle"]))
         self._columns: dict[Column, array[float]] = {}
         self._counts = Counter[Column]()
+        self._picks: dict[str, array[float]] = {}
         self._problems = 0
         self._errors: list[Failure] = []
         self._warnings = Counter[str]()
@@ -74,6 +81,12 @@ class Scoreboard:
         for column, figures in result.figures.items():
             self._columns.setdefault(column, array("d")).extend(figures)
             self._counts[column] += 1
+        for name, pick in result.picks.items():
+            self._picks.setdefault(name, array("d")).extend(pick)
+
+    def picks(self) -> dict[str, tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        """For each method that gives them, the confidences and whether the picks were right."""
+        return {name: (np.array(p[::2]), np.array(p[1::2])) for name, p in self._picks.items()}
 
     def evaluation(self, seed: int, settings: dict[str, Any]) -> Evaluation:
         # A metric that only some problems have would not be comparable with the others.
@@ -104,6 +117,10 @@ class Scoreboard:
             gain_intervals=table(
                 lambda n, m: metrics.interval(draws[n, m] - draws["random", m]), rivals
             ),
+            confidence={
+                name: confidence.summary(*pair, settings.get("min_confidence"))
+                for name, pair in self.picks().items()
+            },
             errors=self._errors,
             warnings=dict(self._warnings.most_common()),
             settings=settings,

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -24,8 +25,11 @@ View = Literal["coder", "prior", "reviewer", "canonical reviewer"]
 
 
 class Gatherer:
-    def __init__(self, bench: Workbench) -> None:
-        self.bench, self._task = bench, bench.task
+    def __init__(self, bench: Workbench, tests: Sequence[Test] | None = None) -> None:
+        """`tests` stand in for the task's generated ones."""
+        self.bench = bench
+        self._task = bench.task if tests is None else replace(bench.task, tests=tests)
+        self.has_tests = bool(self._task.tests)
         self._tests: dict[Purpose, Table] = {}
         self._outputs: dict[int, Table] = {}
         self.diagnoses: dict[str, list[Diagnosis] | None] = {}
@@ -104,6 +108,9 @@ class Evidence:
         self._members = list(range(len(bench.candidates)) if members is None else members)
         self.kind: Kind = bench.kind
         self.seed = bench.engine.settings.seed
+        self.has_tests = gatherer.has_tests
+        """Whether there are generated tests, as against examples."""
+        self.calibration = bench.engine.settings.calibration
         self.has_scorer = bench.engine.settings.models.scorer is not None
         self.samples: list[Sample] = [bench.task.samples[i] for i in self._members]
         self.programs: list[Program] = [bench.candidates[i] for i in self._members]
@@ -148,6 +155,10 @@ class Evidence:
             known[key] = diagnose(self._gatherer, **asked)
         found = known[key]
         return found and [found[member] for member in self._members]
+
+    def subjects(self, table: Table) -> list[Hashable]:
+        """Equal for tests of the same call, which may contradict each other."""
+        return self._gatherer.bench.runner.subjects(table.cases)
 
     def echoes(self, case: Case) -> set[str]:
         return self._gatherer.bench.runner.echo(case)

@@ -43,6 +43,14 @@ class Table:
     def of(self, candidates: Sequence[int]) -> Table:
         return replace(self, rows=[self.rows[candidate] for candidate in candidates])
 
+    def only(self, cases: Sequence[int]) -> Table:
+        rows = [[row[case] for case in cases] for row in self.rows]
+        return Table([self.cases[case] for case in cases], self.weights[list(cases)], rows)
+
+    def smallest_first(self) -> Table:
+        order = sorted(range(len(self.cases)), key=lambda case: self.cases[case].size)
+        return self if order == sorted(order) else self.only(order)
+
     def beside(self, other: Table) -> Table:
         rows = [[*left, *right] for left, right in zip(self.rows, other.rows, strict=True)]
         weights = np.concatenate([self.weights, other.weights])

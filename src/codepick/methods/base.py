@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -30,6 +30,11 @@ class Scores:
     """Whether it was values that set candidates apart in `basis`, as against passes."""
     warning: str | None = None
     diagnoses: Sequence[Diagnosis] = ()
+    confidence: float | None = None
+    """The probability that the first of the top scorers is correct."""
+    tests: Table | None = None
+    """The generated tests, where `basis` holds values and the method judged the tests too."""
+    wrong_tests: Sequence[str] = ()
 
 
 def tie(evidence: Evidence, lacking: str) -> Scores:
@@ -44,6 +49,8 @@ class Method(BaseModel):
     name: ClassVar[str]
     reads_only: ClassVar[bool] = False
     """Whether it goes by the programs' text alone."""
+
+    gives_confidence: ClassVar[bool] = False
 
     examples: bool = False
     executable: bool = False
@@ -73,6 +80,10 @@ class Method(BaseModel):
     def rank(self, evidence: Evidence) -> Scores:
         return self._filtered(evidence, self.filters())
 
+    def rank_after(self, evidence: Evidence, filters: Sequence[Filter]) -> Scores:
+        """With filters that outrank its own."""
+        return self._filtered(evidence, [*filters, *self.filters()])
+
     def _filtered(self, evidence: Evidence, remaining: Sequence[Filter]) -> Scores:
         """The method scores those that a filter keeps among themselves, and the rest below them."""
         if not remaining:
@@ -92,9 +103,16 @@ class Method(BaseModel):
         whole = self.score_all(evidence) if upper.basis or upper.diagnoses else upper
         # Where the filter told candidates apart, it is no longer true that they all tie.
         warning = upper.warning and f"among those that the filter kept: {upper.warning}"
-        by_value = whole.by_value if whole.basis else False
-        warning = warning if kept.sum() > 1 else None
-        return Scores(values, grouped, whole.basis or basis, by_value, warning, whole.diagnoses)
+        return replace(
+            upper,
+            values=values,
+            grouped=grouped,
+            basis=whole.basis or basis,
+            by_value=whole.by_value if whole.basis else False,
+            warning=warning if kept.sum() > 1 else None,
+            diagnoses=whole.diagnoses,
+            tests=whole.tests,
+        )
 
 
 def row_groups(matrix: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
