@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from ..problem import Input, KindName, Problem, Reference, Task, Test
 from ..sandbox import Sandbox
+from ..sandbox.project import Project
 from ..settings import Settings
 
 Status = Literal["pass", "wrong", "error", "timeout", "memory", "crash"]
@@ -107,6 +108,10 @@ class Runner(ABC, Generic[CaseT]):
         """A slow reference must not turn into an error of the problem."""
         return max(self.settings.timeout, _SOLUTION_SECONDS)
 
+    def least_limit(self, program: Program) -> float:
+        """Under a shorter time limit than this, even its quick runs would be cut off."""
+        return 0.0
+
     def tests(self, tests: Sequence[Test]) -> list[CaseT]:
         return []
 
@@ -166,6 +171,16 @@ class Kind(ABC):
 
     def __init__(self, task: Task, settings: Settings) -> None:
         self.task, self.settings = task, settings
+
+    @property
+    def project(self) -> Project | None:
+        """The user's files that its programs can read."""
+        return None
+
+    @property
+    def is_live(self) -> bool:
+        """Whether results depend on something that may change unseen."""
+        return False
 
     @classmethod
     def entry_point(cls, problem: Problem) -> str:
