@@ -20,6 +20,10 @@ def _models(
         str | None,
         flag(_MODELS, "Scores text, for the coder and reviewer methods.", metavar="MODEL"),
     ] = None,
+    ranker: Annotated[
+        list[Path] | None,
+        flag(_MODELS, "A ranker that `codepick train` saved. May be repeated.", metavar="FOLDER"),
+    ] = None,
     demos: Annotated[
         Path | None, flag(_MODELS, "Solved problems to show the model first.", metavar="POOL")
     ] = None,
@@ -38,6 +42,7 @@ def _models(
 ) -> ModelOptions:
     return ModelOptions(
         scorer=scorer,
+        ranker=ranker,
         demos=demos,
         shots=shots,
         templates=templates,

@@ -13,6 +13,7 @@ from ..hashing import digest
 from ..kinds.base import Attempt, Case, Program, Result
 from ..problem import Reference
 from ..results import Verdict
+from .faults import fault_of, feedback_on
 
 _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 4, 4, 256
 
@@ -96,12 +97,18 @@ class Grader:
     def _verdict(self, program: Program) -> Verdict:
         ran, test, result = self._graded[program.key]
         self._bench.notice(program, result)
+        kind = self._bench.kind
+        if result.line:
+            result = result._replace(line=kind.own_line(result.line, ran, program.code))
         return Verdict(
             status=result.status,
             test=test,
             value=result.value,
+            expected=result.expected,
             error=result.error,
             message=result.message,
-            line=result.line and self._bench.kind.own_line(result.line, ran, program.code),
+            line=result.line,
+            fault=fault_of(result, kind.task.entry_point, kind.language),
+            feedback=feedback_on(result, program.code),
             isolated=result.isolated,
         )

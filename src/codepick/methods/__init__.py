@@ -14,6 +14,8 @@ from .b4 import B4
 from .base import Method
 from .baselines import First, MostTests, Random
 from .codet import CodeT
+from .fault_aware import CodeRanker, RankEF
+from .lever import Lever
 from .likelihood import Coder, CoderReviewer, Reviewer
 from .mbr_bleu import MbrBleu
 from .srank import SRank
@@ -32,6 +34,9 @@ METHODS: dict[str, type[Method]] = {
         Coder,
         Reviewer,
         CoderReviewer,
+        CodeRanker,
+        RankEF,
+        Lever,
         MostTests,
         First,
         Random,

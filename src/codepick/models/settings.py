@@ -5,14 +5,17 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from ..errors import InputError
 from .local import LocalModel
 from .protocol import Model, Usage
 from .server import ServerModel
+
+if TYPE_CHECKING:
+    from ..learning.saved import SavedRanker
 
 _NAME = re.compile(
     r"(?P<local>local:)?(?P<base>base:)?(?P<name>.*?)(?:@(?P<url>https?://.*))?", re.S
@@ -22,6 +25,8 @@ _NAME = re.compile(
 class ModelOptions(TypedDict, total=False):
     scorer: str | Model | None
     """The model that scores text for `coder`, `reviewer` and `coder-reviewer`."""
+    ranker: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+    """The folder that `codepick train` saved a ranker in, or several."""
     demos: str | os.PathLike[str] | None
     """A pool whose first solved problems are shown to the model as demonstrations."""
     shots: int
@@ -41,6 +46,7 @@ class ModelOptions(TypedDict, total=False):
 @dataclass(frozen=True)
 class ModelSettings:
     scorer: Model | None = None
+    rankers: tuple[SavedRanker, ...] = ()
     demos: str | os.PathLike[str] | None = None
     shots: int = 3
     templates: str | os.PathLike[str] | None = None
@@ -55,6 +61,10 @@ class ModelSettings:
         own = {name: options.pop(name) for name in ModelOptions.__annotations__ if name in options}
         if own.get("scorer") is not None:
             own["scorer"] = open_model(own["scorer"])
+        if folders := own.pop("ranker", None):
+            from ..learning.saved import open_rankers
+
+            own["rankers"] = open_rankers(folders)
         return cls(**own)
 
     def __post_init__(self) -> None:
@@ -67,11 +77,15 @@ class ModelSettings:
 
     def signature(self) -> dict[str, Any]:
         """What an evaluation's figures depend on."""
-        if self.scorer is None:
-            return {}
-        paths = {"demos": self.demos, "templates": self.templates}
-        given = {name: os.fspath(path) for name, path in paths.items() if path}
-        return {"scorer": self.scorer.name, **given} | ({"shots": self.shots} if self.demos else {})
+        found: dict[str, Any] = {}
+        if self.rankers:
+            found["rankers"] = {ranker.given: ranker.description.identity for ranker in self.rankers}
+        if self.scorer is not None:
+            paths = {"demos": self.demos, "templates": self.templates}
+            found["scorer"] = self.scorer.name
+            found |= {name: os.fspath(path) for name, path in paths.items() if path}
+            found |= {"shots": self.shots} if self.demos else {}
+        return found
 
 
 class SamplingOptions(TypedDict, total=False):

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,28 +12,19 @@ import transformers
 
 from ...errors import ModelError, UnusableModelError
 from ...hashing import digest
+from .loading import bars_on_terminals_only, first_line, source_of, usable_device
 from .prefixes import Prefixes, attends_only
 
 
 class Network:
     def __init__(self, name: str, device: str | None, dtype: str | None) -> None:
         self.name = name
-        folder = Path(name).expanduser()
-        if not folder.is_dir() and (folder.exists() or name.startswith(("/", ".", "~"))):
-            raise UnusableModelError(f"{name} is no folder: give the one that holds config.json")
-        source = str(folder.resolve()) if folder.is_dir() else name
-        try:
-            self.device = torch.device(device or _best_device())
-            torch.empty(0, device=self.device)
-        except Exception as error:
-            raise UnusableModelError(
-                f"the device {device} cannot be used ({_first_line(error)}); "
-                "set CODEPICK_DEVICE to cpu, cuda or mps"
-            ) from None
+        source, self.device = source_of(name), usable_device(device)
+        folder = Path(source)
         precision = dtype or ("float32" if self.device.type == "cpu" else "auto")
         # transformers raises errors of many types, and all of them mean the same to the user.
         try:
-            with _bars_on_terminals_only():
+            with bars_on_terminals_only():
                 config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
                 _require_decoder(config)
                 self.tokenizer = transformers.AutoTokenizer.from_pretrained(
@@ -47,7 +36,7 @@ class Network:
             revision = _files(folder) if folder.is_dir() else _hub_revision(name)
         except Exception as error:
             raise UnusableModelError(
-                f"cannot load {name}: {_first_line(error)} Give the hub name or the folder of a "
+                f"cannot load {name}: {first_line(error)} Give the hub name or the folder of a "
                 "causal language model that needs no code of its own"
             ) from None
         self.identity = digest("local", source, revision, str(self.model.dtype))
@@ -78,21 +67,11 @@ class Network:
             )
 
 
-def _best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
 def _require_decoder(config: Any) -> None:
     """transformers would load an encoder too, and its scores would mean nothing."""
     masked = any(name.endswith("ForMaskedLM") for name in config.architectures or ())
     if masked or getattr(config, "is_encoder_decoder", False):
         raise ValueError("it does not continue text from left to right.")
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).split("\n")[0].rstrip(".") + "."
 
 
 def _files(folder: Path) -> list[tuple[str, int, int]]:
@@ -105,16 +84,3 @@ def _files(folder: Path) -> list[tuple[str, int, int]]:
 def _hub_revision(name: str) -> str:
     """The hub's cache keeps each commit's files in a folder that is named after it."""
     return Path(transformers.utils.cached_file(name, "config.json")).parent.name
-
-
-@contextmanager
-def _bars_on_terminals_only() -> Iterator[None]:
-    logging = transformers.utils.logging
-    silence = logging.is_progress_bar_enabled() and not sys.stderr.isatty()
-    if silence:
-        logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        if silence:
-            logging.enable_progress_bar()

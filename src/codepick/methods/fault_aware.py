@@ -1,0 +1,61 @@
+"""Rankers that learned from failures, and judge a program by its text. Nothing is run.
+
+Each costs one pass of its encoder over each distinct program.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import NoModelError
+from ..evidence.gathering import Evidence
+from ..results import Diagnosis
+from .base import Method, Scores
+
+
+class Trained(Method):
+    ranker: str | None = None
+    """Which of several rankers, by its folder as it was given, or that folder's last name."""
+
+    def _asked(self) -> dict[str, Any]:
+        return {}
+
+    def _diagnoses(self, evidence: Evidence) -> list[Diagnosis]:
+        found = evidence.diagnoses(method=self.name, name=self.ranker, **self._asked())
+        if found is None:
+            raise NoModelError(
+                f"{self.name} needs a trained ranker: add --ranker FOLDER, "
+                f"which `codepick train {self.name}` makes"
+            )
+        return found
+
+    def rank(self, evidence: Evidence) -> Scores:
+        # A missing ranker is found before a filter runs any program.
+        self._diagnoses(evidence)
+        return super().rank(evidence)
+
+    def score_all(self, evidence: Evidence) -> Scores:
+        found = self._diagnoses(evidence)
+        return Scores(np.array([diagnosis.probability for diagnosis in found]), diagnoses=found)
+
+
+class CodeRanker(Trained):
+    """CodeRanker (Inala et al., 2022): the probability of "correct" among the fault classes."""
+
+    name = "coderanker"
+    reads_only = True
+
+
+class RankEF(Trained):
+    """RankEF (Sun et al., 2024): the same, from an encoder that also learned to explain faults."""
+
+    name = "rankef"
+    reads_only = True
+
+    feedback: bool = False
+    """Also generate each candidate's feedback, which is slow and changes no score."""
+
+    def _asked(self) -> dict[str, Any]:
+        return {"feedback": self.feedback}
