@@ -34,13 +34,18 @@ def _recipe_flag(name: str) -> inspect.Parameter:
         kind, metavar = str, "|".join(typing.get_args(kind))
     defaults = {method: _spoken(own.default) for method, own in owners.items()}
     usual = Counter(defaults.values()).most_common(1)[0][0]
-    said = [usual, *(f"{value} for {method}" for method, value in defaults.items() if value != usual)]
+    said = [
+        usual,
+        *(f"{value} for {method}" for method, value in defaults.items() if value != usual),
+    ]
     default = f" Default: {'; '.join(said)}." if said != ["none"] else ""
     shared = "Data" if name in _DATA else "Model" if name in _MODEL else "Optimisation"
     panel = shared if name in Recipe.model_fields else f"Only for {next(iter(owners))}"
     about = flag(panel, f"{field.description}{default}", metavar=metavar)
     annotation = Annotated[kind | None, about]  # type: ignore[valid-type]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
 
 
 def _spoken(value: object) -> str:
@@ -51,7 +56,9 @@ def _recipe(**given: Any) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-_NAMES = dict.fromkeys(name for r in RECIPES.values() for name in r.model_fields if name != "method")
+_NAMES = dict.fromkeys(
+    name for r in RECIPES.values() for name in r.model_fields if name != "method"
+)
 _recipe.__signature__ = inspect.Signature(list(map(_recipe_flag, _NAMES)))  # type: ignore[attr-defined]
 
 
@@ -100,7 +107,9 @@ def train(
     options: Options,
     validate: Annotated[
         list[Path] | None,
-        flag("Data", "Choose the checkpoint on these problems, in place of a share.", metavar="POOL"),
+        flag(
+            "Data", "Choose the checkpoint on these problems, in place of a share.", metavar="POOL"
+        ),
     ] = None,
     exclude: Annotated[
         list[Path] | None, flag("Data", "Keep these problems out, to test on.", metavar="POOL")
@@ -114,7 +123,9 @@ def train(
     from ..learning.training import run_training
 
     shown, given = _Shown(), {**options, **recipe}
-    saved = run_training(method, pools, output, validate or (), exclude or (), overwrite, given, shown)
+    saved = run_training(
+        method, pools, output, validate or (), exclude or (), overwrite, given, shown
+    )
     if saved and as_json:
         unlisted = {"seen_problems", "seen_databases"}
         console.emit(saved.description.model_dump(mode="json", exclude=unlisted))

@@ -77,7 +77,11 @@ def pool_name(pool: Pool) -> str:
 
 
 def select(
-    pools: Sequence[Pool], validate: Sequence[Pool], exclude: Sequence[Pool], recipe: Recipe, seed: int
+    pools: Sequence[Pool],
+    validate: Sequence[Pool],
+    exclude: Sequence[Pool],
+    recipe: Recipe,
+    seed: int,
 ) -> Selection:
     failures: list[Failure] = []
 
@@ -155,7 +159,9 @@ def label(
     corpus = Corpus(failures=list(selection.failures))
     problems = [*selection.training, *selection.validation]
     by_task: dict[str, dict[Reading, Example]] = {}
-    for index, found in enumerate(over_pool(problems, options, partial(label_problem, recipe=recipe))):
+    for index, found in enumerate(
+        over_pool(problems, options, partial(label_problem, recipe=recipe))
+    ):
         advance()
         if isinstance(found, Failure):
             cause = found.error.removeprefix(f"problem {index}: ")

@@ -48,7 +48,9 @@ def _with_tabs(lines: list[str]) -> tuple[str, ...]:
     indents = [line[: len(line) - len(line.lstrip(" \t"))] for line in lines]
     if any("\t" in indent for indent in indents):
         return tuple(lines)
-    return tuple(line.replace("    ", "\t", len(i) // 4) for line, i in zip(lines, indents, strict=True))
+    return tuple(
+        line.replace("    ", "\t", len(i) // 4) for line, i in zip(lines, indents, strict=True)
+    )
 
 
 def _uncommented(code: str) -> list[str]:

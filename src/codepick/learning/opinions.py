@@ -42,5 +42,7 @@ def evaluation_warnings(problem: Problem, engine: Engine) -> list[str]:
             seen = "this problem's database"
         else:
             continue
-        found.append(f"the ranker {ranker.given} has seen {seen} in training, so it may look too good")
+        found.append(
+            f"the ranker {ranker.given} has seen {seen} in training, so it may look too good"
+        )
     return found

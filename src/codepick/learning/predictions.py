@@ -14,7 +14,7 @@ from ..errors import CodepickWarning, ModelError, UnusableModelError
 from ..hashing import digest
 from ..results import Diagnosis
 from ..sandbox import CancelledError
-from .labels import in_own_numbering, outcome_of, EXECUTION
+from .labels import EXECUTION, in_own_numbering, outcome_of
 from .listing import Listing
 from .readings import Reading, readings
 from .recipes import AnyRecipe, RankEFRecipe

@@ -30,7 +30,10 @@ def readings(gatherer: Gatherer, recipe: Recipe) -> list[tuple[Reading, Listing]
     listings = {code: listing_of(code, kind, comments=recipe.comments) for code in set(codes)}
     results = _results(gatherer) if recipe.reads_results else [()] * len(codes)
     return [
-        (Reading(kind.language, kind.task.prompt.strip(), listings[code].lines, gave), listings[code])
+        (
+            Reading(kind.language, kind.task.prompt.strip(), listings[code].lines, gave),
+            listings[code],
+        )
         for code, gave in zip(codes, results, strict=True)
     ]
 

@@ -146,7 +146,9 @@ RECIPES: dict[str, type[AnyRecipe]] = {
 def recipe_taken_from(method: str, options: dict[str, Any]) -> AnyRecipe:
     """Removes its own from the options."""
     if method not in RECIPES:
-        raise InputError(f"the methods that can be trained are {', '.join(RECIPES)}, not {method!r}")
+        raise InputError(
+            f"the methods that can be trained are {', '.join(RECIPES)}, not {method!r}"
+        )
     recipe = RECIPES[method]
     for other, rival in RECIPES.items():
         for name in options.keys() & rival.model_fields.keys() - recipe.model_fields.keys():

@@ -17,7 +17,12 @@ from .recipes import AnyRecipe
 
 # Raise this when a saved model would be read differently, or be given other tokens.
 FORMAT_VERSION = 1
-DESCRIPTION, BACKBONE, HEADS, UNFINISHED = "ranker.json", "backbone", "heads.safetensors", "unfinished"
+DESCRIPTION, BACKBONE, HEADS, UNFINISHED = (
+    "ranker.json",
+    "backbone",
+    "heads.safetensors",
+    "unfinished",
+)
 
 
 class Description(BaseModel):

@@ -68,7 +68,9 @@ def _shuffled(groups: list[list[int]], *salt: object) -> list[list[int]]:
     return [groups[place] for place in order]
 
 
-def _parted(problems: Sequence[Problem], chosen: Iterable[list[int]]) -> tuple[list[int], list[int]]:
+def _parted(
+    problems: Sequence[Problem], chosen: Iterable[list[int]]
+) -> tuple[list[int], list[int]]:
     taken = {index for family in chosen for index in family}
     return [index for index in range(len(problems)) if index not in taken], sorted(taken)
 

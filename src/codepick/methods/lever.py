@@ -55,7 +55,9 @@ class Lever(Trained):
     def score_all(self, evidence: Evidence) -> Scores:
         found, table, programs = self._diagnoses(evidence), evidence.outputs(), evidence.programs
         chances = np.array([diagnosis.probability for diagnosis in found])
-        groups = joint.same_results(table, programs) if self.aggregate else joint.same_programs(programs)
+        groups = (
+            joint.same_results(table, programs) if self.aggregate else joint.same_programs(programs)
+        )
         warning = None
         if self.combine == "verifier":
             values = joint.logs(chances)

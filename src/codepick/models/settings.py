@@ -79,7 +79,9 @@ class ModelSettings:
         """What an evaluation's figures depend on."""
         found: dict[str, Any] = {}
         if self.rankers:
-            found["rankers"] = {ranker.given: ranker.description.identity for ranker in self.rankers}
+            found["rankers"] = {
+                ranker.given: ranker.description.identity for ranker in self.rankers
+            }
         if self.scorer is not None:
             paths = {"demos": self.demos, "templates": self.templates}
             found["scorer"] = self.scorer.name

@@ -41,7 +41,11 @@ class Backbone:
                 _shorten(config, layers)
                 self.has_decoder = bool(getattr(config, "is_encoder_decoder", False))
                 self.tokenizer = transformers.AutoTokenizer.from_pretrained(source, **safe)
-                auto = transformers.AutoModelForSeq2SeqLM if self.has_decoder else transformers.AutoModel
+                auto = (
+                    transformers.AutoModelForSeq2SeqLM
+                    if self.has_decoder
+                    else transformers.AutoModel
+                )
                 self.model = auto.from_pretrained(source, config=config, dtype="float32", **safe)
         except Exception as error:
             raise UnusableModelError(

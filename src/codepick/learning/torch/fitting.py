@@ -21,7 +21,7 @@ from ..corpus import Corpus, Labelled
 from ..progress import Progress
 from ..recipes import CodeRankerRecipe
 from .backbone import quietly
-from .networks import CodeRanker, Ranker, RankEF
+from .networks import CodeRanker, RankEF, Ranker
 
 T = TypeVar("T")
 
@@ -95,7 +95,9 @@ class _Trainer(transformers.Trainer):  # type: ignore[misc]
         figures["merit"] = figures["pass@1"] + _TIE_BREAK * figures["pairs"]
         metrics = {f"eval_{name}": value for name, value in figures.items()}
         self.log(metrics)
-        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        self.control = self.callback_handler.on_evaluate(
+            self.args, self.state, self.control, metrics
+        )
         return metrics
 
     def save_model(self, output_dir: str, _internal_call: bool = False) -> None:
@@ -206,7 +208,9 @@ def fit(
 
     if isinstance(network, RankEF) and network.strategy == "intermediate":
         network.feedback_only = True
-        stage("feedback", math.ceil(steps * _FIRST_STAGE), recipe.learning_rate * _FIRST_STAGE, 0, ())
+        stage(
+            "feedback", math.ceil(steps * _FIRST_STAGE), recipe.learning_rate * _FIRST_STAGE, 0, ()
+        )
         network.begin_classifying()
     warmup = steps // 10 if recipe.warmup is None else recipe.warmup
     state = stage("training", steps, recipe.learning_rate, warmup, corpus.validation)

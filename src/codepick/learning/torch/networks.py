@@ -95,7 +95,9 @@ class Ranker(nn.Module):  # type: ignore[misc]
         chunk: list[int] = []
         for index in sorted(range(len(laid)), key=lambda i: -len(laid[i].tokens)):
             width = len(laid[chunk[0]].tokens) if chunk else 0
-            if len(laid[index].tokens) < fill * width or width * (len(chunk) + 1) > max(most, width):
+            if len(laid[index].tokens) < fill * width or width * (len(chunk) + 1) > max(
+                most, width
+            ):
                 yield chunk
                 chunk = []
             chunk.append(index)
@@ -107,7 +109,9 @@ class Ranker(nn.Module):  # type: ignore[misc]
         """What `run` gives for each row of each chunk, in the inputs' order."""
         found: dict[int, T] = {}
         for chunk in self._chunks(laid):
-            found.update(zip(chunk, run(chunk, self._inputs([laid[i] for i in chunk])), strict=True))
+            found.update(
+                zip(chunk, run(chunk, self._inputs([laid[i] for i in chunk])), strict=True)
+            )
         return [found[index] for index in range(len(laid))]
 
     def _pooled(self, states: Tensor, laid: Laid) -> Tensor:
@@ -121,8 +125,12 @@ class Ranker(nn.Module):  # type: ignore[misc]
         """Of the classes, and, with a line head, of "no line" and each of `line_ends`."""
 
         def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[tuple[Tensor, Tensor | None]]:
-            rows = zip(self.encoder(**inputs).last_hidden_state, (laid[i] for i in chunk), strict=True)
-            return [(self._pooled(states, one), self._line_logits(states, one)) for states, one in rows]
+            rows = zip(
+                self.encoder(**inputs).last_hidden_state, (laid[i] for i in chunk), strict=True
+            )
+            return [
+                (self._pooled(states, one), self._line_logits(states, one)) for states, one in rows
+            ]
 
         pooled, lines = zip(*self._each(laid, run), strict=True)
         return self.heads["classes"](torch.stack(pooled)), [row for row in lines if row is not None]
