@@ -44,6 +44,12 @@ def convert(
     ordered: Annotated[
         bool, typer.Option("--ordered", help="The samples come best first.")
     ] = False,
+    expose_inputs: Annotated[
+        bool,
+        typer.Option(
+            "--expose-inputs", help="Show methods the hidden tests' inputs, as LEVER's paper does."
+        ),
+    ] = False,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="FIELD=NAME", help="Read a field from the column of that name."),
@@ -81,6 +87,7 @@ def convert(
         pool_folder=Path(output).parent if to_file else None,
         all_tasks=all_tasks,
         ordered=ordered,
+        expose_inputs=expose_inputs,
         columns=_columns(column or []),
         per_task=per_task,
         base_only=base_only,
@@ -107,6 +114,11 @@ def convert(
             console.complain(f"and {len(errors) - _MOST_ERRORS} more")
         if not tasks:
             raise InputError("nothing could be converted, so no pool was written")
+    if conversion.unexposed:
+        console.warn(
+            f"no input was exposed for {_count(conversion.unexposed, 'problem')}, "
+            "whose hidden tests make no call with plain values"
+        )
     left = conversion.unsampled
     console.note(
         f"{conversion.format.name}: {_count(tasks, 'problem')}, {_count(samples, 'candidate')}"

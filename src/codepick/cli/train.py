@@ -28,8 +28,8 @@ _MODEL = "backbone layers freeze_embeddings pooling max_length comments".split()
 def _recipe_flag(name: str) -> inspect.Parameter:
     """A flag that is None unless it is given, since the default depends on the method."""
     owners = {m: r.model_fields[name] for m, r in RECIPES.items() if name in r.model_fields}
-    field, kind = next(iter(owners.values())), Any
-    kind, metavar = field.annotation, None
+    field, metavar = next(iter(owners.values())), None
+    kind: Any = field.annotation
     if typing.get_origin(kind) is Literal:
         kind, metavar = str, "|".join(typing.get_args(kind))
     defaults = {method: _spoken(own.default) for method, own in owners.items()}

@@ -12,7 +12,7 @@ from .spelling import Speller
 
 TASK, PROGRAM, RESULT = PARTS = range(3)
 _LEAST_ROOM = 12
-_LONGEST_FEEDBACK = 150
+LONGEST_FEEDBACK = 150
 
 
 class Frame(NamedTuple):
@@ -85,4 +85,4 @@ class Layout:
 
     def target(self, feedback: str) -> list[int]:
         tokens = list(chain(*self.speller.lines(feedback.split("\n"))))
-        return tokens[: _LONGEST_FEEDBACK - 1] + self._end
+        return tokens[: LONGEST_FEEDBACK - 1] + self._end

@@ -66,8 +66,9 @@ class SavedRanker:
 
 
 def open_rankers(folders: object) -> tuple[SavedRanker, ...]:
-    several = isinstance(folders, Iterable) and not isinstance(folders, str)
-    return tuple(map(open_ranker, folders if several else [folders]))  # type: ignore[arg-type]
+    if isinstance(folders, Iterable) and not isinstance(folders, str):
+        return tuple(map(open_ranker, folders))
+    return (open_ranker(folders),)
 
 
 def open_ranker(given: object) -> SavedRanker:

@@ -30,6 +30,7 @@ _REMEMBERED_LINES = 1 << 16
 class Speller:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer, self.first_mark = tokenizer, len(tokenizer)
+        self._special = frozenset(tokenizer.all_special_ids)
         again = tokenizer.decode(self._ids(_PROBE), clean_up_tokenization_spaces=False)
         self.needs_marks = again != _PROBE
         if self.needs_marks and not tokenizer.is_fast:
@@ -105,7 +106,7 @@ class Speller:
         return self._bytes("".join(lost))
 
     def _as_written(self, token: int, piece: str, written: str, cased: bool) -> list[int]:
-        if token != self._tokenizer.unk_token_id:
+        if token not in self._special:
             if piece == written or (not cased and piece == written.lower()):
                 return [token]
             if written == piece.capitalize():
@@ -116,9 +117,8 @@ class Speller:
 
     def text(self, tokens: Sequence[int]) -> str:
         """What a decoder wrote."""
-        special = set(self._tokenizer.all_special_ids)
         known = self.first_mark + 256 * self.needs_marks
-        tokens = [token for token in tokens if token not in special and 0 <= token < known]
+        tokens = [token for token in tokens if token not in self._special and 0 <= token < known]
         pieces: list[str] = []
         for marked, run in groupby(tokens, lambda token: token >= self.first_mark):
             if marked:

@@ -83,7 +83,7 @@ def split(problems: Sequence[Problem], share: float, seed: int) -> tuple[list[in
     groups = _shuffled(groups, "split", seed)
     if not share or len(groups) < 2:
         return _parted(problems, [])
-    chosen, room = [], share * len(problems)
+    chosen, room = list[list[int]](), share * len(problems)
     for family in groups:
         if len(family) < 2 * room and len(chosen) + 1 < len(groups):
             chosen.append(family)

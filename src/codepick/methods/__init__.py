@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import difflib
+import inspect
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from ..errors import InputError
+from ..evidence.gathering import Evidence
 from ..problem import explain
 from .agreement import AlphaCode, MbrExec, Vote
 from .auto import Auto
 from .b4 import B4
-from .base import Method
+from .base import Method, Scores, tie
 from .baselines import First, MostTests, Random
 from .codet import CodeT
 from .fault_aware import CodeRanker, RankEF
@@ -20,6 +23,12 @@ from .likelihood import Coder, CoderReviewer, Reviewer
 from .mbr_bleu import MbrBleu
 from .srank import SRank
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+__all__ = ["Evidence", "Method", "Scores", "tie"]
+
+ENTRY_POINT_GROUP = "codepick.methods"
 METHODS: dict[str, type[Method]] = {
     method.name: method
     for method in (
@@ -44,16 +53,43 @@ METHODS: dict[str, type[Method]] = {
 }
 
 
+def _entry_points() -> dict[str, EntryPoint]:
+    """Looked for only when a name is not built in, since that reads every installed package."""
+    from importlib.metadata import entry_points
+
+    return {entry.name.lower(): entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def _plugged_in(name: str) -> type[Method] | None:
+    entry = _entry_points().get(name)
+    if entry is None:
+        return None
+    try:
+        method = entry.load()
+    except Exception as error:
+        raise InputError(
+            f"the method {name} cannot be loaded from {entry.value}: "
+            f"{type(error).__name__}: {error}"
+        ) from error
+    if not (isinstance(method, type) and issubclass(method, Method)) or inspect.isabstract(method):
+        raise InputError(
+            f"the method {name} is {entry.value}, "
+            "which is no subclass of codepick.methods.Method with a score_all"
+        )
+    return method
+
+
 def parse_method(spec: str) -> Method:
     """From `NAME`, or `NAME:key=value:key=value`."""
     name, *pairs = (part.strip() for part in spec.split(":"))
-    method = METHODS.get(name.lower())
+    method = METHODS.get(name.lower()) or _plugged_in(name.lower())
     if method is None:
         if name == "oracle":
             raise InputError("oracle is no method: it needs the answers. `eval` always reports it")
-        close = difflib.get_close_matches(name.lower(), METHODS, 1)
+        names = list(dict.fromkeys([*METHODS, *_entry_points()]))
+        close = difflib.get_close_matches(name.lower(), names, 1)
         hint = f" Did you mean {close[0]}?" if close else ""
-        raise InputError(f"unknown method {name!r}.{hint} The methods are {', '.join(METHODS)}")
+        raise InputError(f"unknown method {name!r}.{hint} The methods are {', '.join(names)}")
     options: dict[str, str] = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")

@@ -14,6 +14,7 @@ from ...problem import Problem
 from . import batch, catalog, table
 from .benchmarks import codet
 from .candidates import has_samples
+from .exposure import with_exposed_inputs
 from .files import InputFile
 from .roster import Listing, Roster
 from .rows import Id, Report, Row, reported
@@ -39,6 +40,8 @@ class Conversion:
         self._repeating = self._task_files[0] in self._sample_files
         self.unsampled = 0
         """How many tasks were left out, so far, because no sample is for them."""
+        self.unexposed = 0
+        """How many had hidden tests whose inputs were asked for, and could not be told."""
 
     def __iter__(self) -> Iterator[Fields]:
         additions = self._additions() if self._sample_files else {}
@@ -107,10 +110,12 @@ class Conversion:
         ordered = {"ordered": True} if self._choices.ordered else {}
         problem = head | filled(built | added) | ordered | {"candidates": candidates}
         try:
-            Problem(**problem)
+            checked = Problem(**problem)
+            exposed = self._choices.expose_inputs and with_exposed_inputs(problem, checked)
         except InputError as error:
             raise InputError(f"{row.origin}: {error}") from None
-        return problem
+        self.unexposed += exposed is None
+        return exposed or problem
 
 
 def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], list[InputFile]]:

@@ -33,6 +33,7 @@ class Choices:
     databases: Path | None = None
     per_task: int = 1
     ordered: bool = False
+    expose_inputs: bool = False
     kind: str | None = None
     columns: Columns = field(default_factory=dict)
 

@@ -40,7 +40,10 @@ class Backbone:
                 config = transformers.AutoConfig.from_pretrained(source, **safe)
                 _shorten(config, layers)
                 self.has_decoder = bool(getattr(config, "is_encoder_decoder", False))
-                self.tokenizer = transformers.AutoTokenizer.from_pretrained(source, **safe)
+                # transformers 5 fails on the way that CodeT5 lists these, and none is needed.
+                self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                    source, extra_special_tokens=[], **safe
+                )
                 auto = (
                     transformers.AutoModelForSeq2SeqLM
                     if self.has_decoder

@@ -19,6 +19,7 @@ from .. import validation
 from ..batches import Batch, Batches
 from ..corpus import Corpus, Labelled
 from ..progress import Progress
+from ..readings import Reading
 from ..recipes import CodeRankerRecipe
 from .backbone import quietly
 from .networks import CodeRanker, RankEF, Ranker
@@ -79,6 +80,8 @@ class _Numbered:
 
 
 class _Trainer(transformers.Trainer):  # type: ignore[misc]
+    control: Any
+
     def __init__(self, team: Team, held_out: Sequence[Labelled], **given: Any) -> None:
         super().__init__(**given, data_collator=lambda items: {"batch": items[0]})
         self._team, self._held_out = team, held_out
@@ -87,7 +90,8 @@ class _Trainer(transformers.Trainer):  # type: ignore[misc]
         return torch.utils.data.SequentialSampler(self.train_dataset)
 
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
-        own, chances = self.eval_dataset[self._team.place :: self._team.size], []
+        own = self.eval_dataset[self._team.place :: self._team.size]
+        chances: list[tuple[Reading, float]] = []
         for start in range(0, len(own), _VALIDATED_TOGETHER):
             some = own[start : start + _VALIDATED_TOGETHER]
             chances += zip(some, (p.chances[0] for p in self.model.predict(some)), strict=True)

@@ -13,7 +13,17 @@ from ...errors import UnusableModelError
 from ..batches import Batch, Draw
 from ..corpus import Example
 from ..labels import EXECUTION, class_of, outcome_of
-from ..layout import CLASSIFICATION, GENERATION, PARTS, PLAIN, TASK, Frame, Laid, Layout
+from ..layout import (
+    CLASSIFICATION,
+    GENERATION,
+    LONGEST_FEEDBACK,
+    PARTS,
+    PLAIN,
+    TASK,
+    Frame,
+    Laid,
+    Layout,
+)
 from ..predictions import Prediction
 from ..readings import Reading
 from ..recipes import AnyRecipe, CodeRankerRecipe, LeverRecipe, RankEFRecipe
@@ -24,7 +34,6 @@ T = TypeVar("T")
 
 _DROPOUT = 0.1
 _RANKEF_WIDTH = 128
-_LONGEST_FEEDBACK = 150
 # A CPU pays for every padded token, and a GPU for every call.
 _CHUNKS = {"cpu": (0.9, 2048)}
 _LEAST_FILL, _MOST_TOKENS = 0.5, 16384
@@ -244,7 +253,7 @@ class RankEF(Ranker):
 
     def write_feedback(self, readings: Sequence[Reading]) -> list[str]:
         def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[str]:
-            written = self.backbone.generate(**inputs, max_new_tokens=_LONGEST_FEEDBACK)
+            written = self.backbone.generate(**inputs, max_new_tokens=LONGEST_FEEDBACK)
             return [self.layout.speller.text(row) for row in written.tolist()]
 
         return self._each(self._lay(readings, GENERATION), run)
@@ -255,7 +264,7 @@ class Lever(Ranker):
         super().__init__(backbone, recipe)
         if recipe.head == "yes-no" and not backbone.has_decoder:
             raise UnusableModelError(
-                f"the yes-no head needs an encoder-decoder, such as T5, and {recipe.backbone} is none"
+                f"the yes-no head needs an encoder-decoder, and {recipe.backbone} is none"
             )
         self._answers: list[int] = []
         if backbone.has_decoder and recipe.head != "classifier":
