@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from typing import TypeVar, Unpack, cast
 
 from . import pipeline
@@ -45,7 +44,7 @@ def over_pool(pool: Pool, options: PoolOptions, work: Work[R]) -> Iterator[R | F
     """
     settings = settings_of(options)
     index, count = parse_shard(options.get("shard"))
-    todo = islice(entries(pool), index, None, count)
+    todo = entries(pool, index, count)
     if address := options.get("ray"):
         from .cluster import on_cluster
 

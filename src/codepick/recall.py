@@ -14,7 +14,8 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from .databases import database_paths, stamp
+from .database_files import database_paths, stamp
+from .evidence.conditions import conditions
 from .evidence.engine import Engine
 from .hashing import digest
 from .methods.base import Method
@@ -27,9 +28,8 @@ R = TypeVar("R")
 Work = Callable[[Problem, Engine], R]
 
 _PACKAGE = Path(__file__).parent
-_NO_BEARING = ("workers", "cache", "cache_dir", "models")
-# Text that names no file, and the files that `Engine.conditions` keeps track of.
-_ACCOUNTED_FOR = ("sandbox", "rule", "python", "path")
+# Text that names no file, and the files that `conditions` keeps track of.
+_ACCOUNTED_FOR = ("sandbox", "rule", "python", "path", "hide")
 
 
 def recalled(work: Work[R], problem: Problem, engine: Engine) -> R:
@@ -57,7 +57,7 @@ def _personal(result: Any, name: object, meta: object) -> Any:
 def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     function, arguments = getattr(work, "func", work), getattr(work, "keywords", {})
     settings, databases = _plain_settings(engine.settings), database_paths(problem)
-    if settings is None or databases is None or any(map(_names_files, _methods(arguments))):
+    if settings is None or databases is None or any(map(_has_unknowns, _methods(arguments))):
         return None
     content = problem.model_dump(exclude={"id", "meta", "database"})
     try:
@@ -66,13 +66,16 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     except (TypeError, ValueError, RecursionError, OSError):
         return None
     job = function.__module__, function.__qualname__, arguments
-    return digest("result", _own_code(), engine.conditions, settings, job, data, content)
+    # An engine can outlive a change to the user's project.
+    has_project = engine.settings.python or engine.settings.path
+    current = conditions(engine.settings, engine.sandbox) if has_project else engine.conditions
+    return digest("result", _own_code(), current, settings, job, data, content)
 
 
 def _plain_settings(settings: Settings) -> dict[str, Any] | None:
     if replace(settings.models, on_usage=None) != ModelSettings():
         return None
-    bearing = {name: value for name, value in vars(settings).items() if name not in _NO_BEARING}
+    bearing = settings.signature()
     others = (value for name, value in bearing.items() if name not in _ACCOUNTED_FOR)
     return bearing if all(isinstance(v, int | float) or not v for v in others) else None
 
@@ -85,7 +88,10 @@ def _methods(arguments: Mapping[str, Any]) -> Iterator[Method]:
             yield from _methods(value)
 
 
-def _names_files(method: Method) -> bool:
+def _has_unknowns(method: Method) -> bool:
+    """Another package's code may change unseen, and so may a file that an option names."""
+    if not type(method).__module__.startswith(f"{__package__}."):
+        return True
     return bool(method.model_fields_set and method.model_fields_set & open_ended(type(method)))
 
 

@@ -87,6 +87,15 @@ def test_a_finished_problem_is_done_again_when_its_database_changes(tmp_path):
         assert grading.verdicts[0].passed == passes
 
 
+def test_a_finished_problem_is_done_again_when_the_project_changes(tmp_path):
+    program = "import mine\ndef f(): return mine.N"
+    problem = {"prompt": "", "candidates": [program], "reference": {"tests": ["assert f() == 1"]}}
+    for number, passes in ((1, True), (22, False)):
+        (tmp_path / "mine.py").write_text(f"N = {number}")
+        [grading] = codepick.check_pool([problem], path=tmp_path)
+        assert grading.verdicts[0].passed == passes
+
+
 def key(number):
     return f"{number:032x}"
 

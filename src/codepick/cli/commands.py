@@ -106,7 +106,9 @@ def rank(
     """Pick the best candidate for each problem."""
     read = [*files, *task.pop("files", ())]
     pool, names = _pool(files, task)
-    least: Any = options.get("min_confidence", USUAL_CONFIDENCE)
+    least = options.get("min_confidence")
+    if least == 0:  # every pick meets that, even with a method that gives no confidence
+        del options["min_confidence"]
     results: Iterator[Ranking | Failure]
     if exports[outputs.CHAT] or exports[outputs.PAIRS]:
         work = partial(rank_for_training, name=method, method=parse_method(method))
@@ -115,7 +117,7 @@ def rank(
         results = pools.rank_pool(pool, method, **options)
     with outputs.writing({outputs.OUTPUT: output, **exports}, read) as writers:
         write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
-        exporter = outputs.Exporter(writers, least)
+        exporter = outputs.Exporter(writers, USUAL_CONFIDENCE if least is None else least)
 
         def show(ranking: Ranking) -> None:
             exporter.add(ranking)

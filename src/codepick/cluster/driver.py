@@ -22,6 +22,7 @@ from .shipping import Shipper
 
 R = TypeVar("R")
 
+_PATHS = ("python", "path", "context", "ranker", "calibration", "demos", "templates", "cache_dir")
 _RETRIES = 5
 _AHEAD_FOR_EACH_CPU = 8
 _LEAST_AHEAD = 32
@@ -40,15 +41,16 @@ def on_cluster(
 def _for_nodes(options: Options) -> Options:
     if options.get("budget"):
         raise InputError("a budget of tokens cannot be kept across a Ray cluster")
-    sent = {name: _absolute(value) for name, value in options.items() if name != "on_usage"}
+    sent = {name: value for name, value in options.items() if name != "on_usage"}
+    sent |= {name: _absolute(sent[name]) for name in _PATHS if sent.get(name)}
     return cast(Options, sent | {"workers": options.get("workers") or _WORKERS_IN_A_TASK})
 
 
 def _absolute(value: object) -> object:
     """A node has another working directory."""
-    if isinstance(value, list | tuple):
-        return list(map(_absolute, value))
-    return os.path.abspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, str | os.PathLike):
+        return os.path.abspath(value) if os.path.exists(value) else value
+    return list(map(_absolute, value)) if isinstance(value, Iterable) else value
 
 
 def _streamed(

@@ -14,7 +14,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
-from ..databases import database_paths, parts, stamp
+from ..database_files import database_paths, parts, stamp
 from ..errors import InputError, SetupError
 from ..evidence.location import COPIES, locate
 from ..hashing import digest

@@ -14,6 +14,7 @@ from ..errors import InputError, SetupError
 from ..messages import content_of
 from ..methods.base import Method
 from ..models.prompts import Prompts
+from ..pipeline import require_confidence
 from ..results import Ranking
 from . import intent
 from .config import Config
@@ -40,6 +41,7 @@ class Chat:
         given = object_in(raw)
         body, how = self._split(given)
         method = chosen_method(how.method, self._config)
+        require_confidence(self._config.settings, *method)
         fields = how.problem_fields(self._config)
         if forced := bool(fields):
             # A fault in them must not cost tokens.

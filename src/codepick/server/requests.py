@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from .. import pipeline
 from ..errors import InputError
-from ..methods import METHODS, parse_method
+from ..methods import parse_method
 from ..methods.base import Method
 from ..methods.options import open_ended
 from ..problem import KindName, explain
@@ -106,7 +106,7 @@ def chosen_method(asked: str | None, config: Config) -> tuple[str, Method]:
     if asked is None or asked == config.method:
         return config.method, parse_method(config.method)
     name, *pairs = (part.strip() for part in asked.split(":"))
-    reserved = open_ended(METHODS[name.lower()]) if name.lower() in METHODS else set()
+    reserved = open_ended(type(parse_method(name)))
     for option in reserved.intersection(pair.partition("=")[0] for pair in pairs):
         raise InputError(f"method: only the server's own --method may set {option}")
     method = parse_method(asked)
