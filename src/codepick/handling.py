@@ -19,12 +19,11 @@ def handle(
 ) -> R | Failure:
     if isinstance(entry, Failure):
         return entry
-    fatal = (SetupError, CancelledError, *raising)
     try:
         return recalled(work, entry.problem, engine)
-    except fatal:
-        raise
     except Exception as error:
+        if isinstance(error, (SetupError, CancelledError, *raising)):
+            raise
         return failure(entry, cause_of(error))
 
 
