@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import deque
+from pathlib import Path
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Unpack
 
 from . import pipeline
 from .errors import InputError
 from .evaluation.scoreboard import Measured, Scoreboard
-from .formats.output import writing_text
 from .formats.pool import Pool
+from .formats.output import writing_text
 from .formats.text import STANDARD_INPUT, FilePath
 from .methods import parse_method
 from .pools import PoolOptions, over_pool, settings_of

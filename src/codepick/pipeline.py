@@ -17,8 +17,8 @@ from .learning.opinions import evaluation_warnings
 from .methods.base import Method, Scores
 from .problem import Problem
 from .questions import Ask, clarified
-from .results import Grading, Ranking, Verdict
 from .settings import Settings
+from .results import Grading, Ranking, Verdict
 
 NOT_ISOLATED = (
     "a test needed the candidates' live objects, so its verdicts could be forged; "

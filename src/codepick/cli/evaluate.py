@@ -42,9 +42,7 @@ def evaluate(
         raise InputError(f"--k takes whole numbers, as in --k 5,20, not {','.join(ks)}")
     methods = ",".join(method or ["auto"])
     with console.progress("Evaluating", lambda: count_problems(pool)) as advance:
-        evaluation = evaluating.evaluate(
-            pool, methods, k=map(int, ks), report=report, progress=advance, **options
-        )
+        evaluation = evaluating.evaluate(pool, methods, k=map(int, ks), report=report, progress=advance, **options)
     for failure in evaluation.errors:
         console.complain(failure.error)
     console.warn_of_all(evaluation.warnings.items())
