@@ -140,12 +140,16 @@ def test_processes_that_start_together_share_one_cache(own_cache):
     assert len(held(path, range(1200))) == 1200
 
 
-def test_a_cache_with_a_hole_keeps_all_that_can_be_read(own_cache):
+@pytest.mark.parametrize("is_cut", [False, True], ids=["with a hole", "cut short"])
+def test_a_damaged_cache_keeps_all_that_can_be_read(own_cache, is_cut):
     path, warnings = own_cache / "runs.sqlite", []
     fill(path, range(600))
     with path.open("r+b") as file:
-        file.seek(100 * 4096)
-        file.write(bytes(3 * 4096))
+        if is_cut:
+            file.truncate(path.stat().st_size - 3 * 4096)
+        else:
+            file.seek(100 * 4096)
+            file.write(bytes(3 * 4096))
     assert len(held(path, range(600), warnings.append)) > 570
     assert len(warnings) == 1 and "was damaged" in warnings[0]
     assert len(held(path, range(600))) > 570

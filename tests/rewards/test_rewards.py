@@ -67,7 +67,7 @@ def test_the_time_budget_covers_all_of_a_rollouts_tests(fractional):
     tests = [f"assert double({x}) == {2 * x}" for x in range(100)]
     reward = HiddenTests(fractional=fractional, time_budget=1, timeout=600)
     endless, late = call(reward, [ENDLESS, slow], tests=tests)
-    assert endless == 0 and late <= 0.11 * fractional and reward.failures == 0
+    assert endless == 0 and late <= 0.12 * fractional and reward.failures == 0
 
 
 @pytest.mark.parametrize(
@@ -183,8 +183,10 @@ def test_a_trainers_own_process_pool(start):
 def test_agreement_rewards_the_majority_but_not_programs_that_ignore_their_input():
     rollouts = [RIGHT, ALSO_RIGHT, SQUARE, "No.", ENDLESS, *["def double(x): return 0"] * 4]
     inputs = ["double(1)", "double(3)"]
-    assert call(Agreement(time_budget=1), rollouts, inputs=inputs) == [1, 1, *[0] * 7]
-    fractions = call(Agreement(fractional=True, time_budget=1), rollouts, inputs=inputs)
+    assert call(Agreement(timeout=0.3), rollouts, inputs=inputs) == [1, 1, *[0] * 7]
+    fractions = call(
+        Agreement(fractional=True, timeout=600, time_budget=2), rollouts, inputs=inputs
+    )
     assert fractions == [1 / 8, 1 / 8, *[0] * 7]
     assert call(Agreement(), [RIGHT, SQUARE], inputs=inputs) == [0, 0]
 

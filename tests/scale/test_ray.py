@@ -83,6 +83,7 @@ def test_two_nodes_give_the_local_output_also_when_one_is_killed(tmp_path, own_c
     assert [line.get("best") for line in json_lines(ranked.stdout)[-5:]] == [1, 1, None, None, None]
     assert {copy.name for copy in own_cache.glob("databases/*/*")} >= {"t.sqlite", "t.csv"}
     assert (tmp_path / "killed.out").read_text() == checked.stdout
+    assert report["unfit"] == 2 and "on the node" in (tmp_path / "unfit.err").read_text()
     assert "will be retried" in (tmp_path / "killed.err").read_text()
     assert json_lines(checked.stdout)[-1]["verdicts"][0]["error"] == "PermissionError"
     assert (report["rank"], report["killed"]) == (1, 0) and 0 < report["lines at the kill"] < SLOW

@@ -39,6 +39,7 @@ cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboar
 second = cluster.add_node(**node)
 raylet = second.all_processes["raylet"][0].process.pid
 report = {"rank": start("rank", "rank", "pool.jsonl").wait()}
+report["unfit"] = start("unfit", "rank", "slow.jsonl", "--python", "absent/python").wait()
 
 running = start("killed", "check", "slow.jsonl", "--no-cache")
 eventually(lambda: (folder / "killed.out").read_text())

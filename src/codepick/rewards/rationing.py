@@ -48,21 +48,24 @@ class _RationedAttempt(Attempt[Case]):
         done = 0
         while done < len(cases) and (left := self._left[self._key]) >= _LEAST_LIMIT:
             # No more at once than could all run to their limit.
-            batch = cases[done : done + max(int(left / limit), 1) if self._started else done + 1]
-            self._started, allowed = True, min(limit, left)
-            results = self._attempt.results(batch, allowed)
-            unpaid = 0.0
-            for _ in batch:
-                start = time.monotonic()
-                result = next(results)
-                unpaid += time.monotonic() - start
-                # Time beyond a test's own limit went on our start-up, or on waiting for a core.
-                charge = allowed if result.status == "timeout" else min(unpaid, allowed)
-                self._left[self._key] -= charge
-                unpaid = max(unpaid - charge, 0.0)
-                yield result
+            size = max(int(left / limit), 1) if self._started else 1
+            batch = cases[done : done + size]
+            yield from self._charged(batch, min(limit, left))
             done += len(batch)
         yield from [_SPENT] * (len(cases) - done)
+
+    def _charged(self, batch: Sequence[Case], limit: float) -> Iterator[Result]:
+        """The first test's time is mostly our start-up, and any beyond the limit is not its own."""
+        results, unpaid = self._attempt.results(batch, limit), 0.0
+        for _ in batch:
+            start = time.monotonic()
+            result = next(results)
+            unpaid += time.monotonic() - start if self._started else 0
+            self._started = True
+            charge = limit if result.status == "timeout" else min(unpaid, limit)
+            self._left[self._key] -= charge
+            unpaid = max(unpaid - charge, 0.0)
+            yield result
 
     def close(self) -> None:
         self._attempt.close()
