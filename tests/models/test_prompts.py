@@ -2,6 +2,7 @@
 
 import pytest
 from models.fakes import DOUBLE, RIGHT, FakeModel, last_words
+from projects import SHOP, write_files
 from support import write_pool
 
 import codepick
@@ -177,3 +178,24 @@ def test_asserts_on_a_whole_program_become_inputs_and_outputs():
         StdioTest(input="1\n2", output="3"),
         StdioTest(input="4", output="4"),
     ]
+
+
+@pytest.mark.parametrize("chat", [True, False])
+def test_the_context_is_shown_for_programs_and_tests_and_a_change_is_noticed(tmp_path, chat):
+    money = write_files(tmp_path, SHOP) / "src/shop/money.py"
+    model = FakeModel(chat=chat)
+    for name in ("gross", "gross", "brutto"):
+        money.write_text(money.read_text().replace("gross", name))
+        codepick.solve(DOUBLE, model, n=1, test_samples=1, context=money)
+    prompts = [last_words(r.prompt) if chat else r.prompt for r in model.requests]
+    assert ["def gross(net):" in prompt for prompt in prompts] == [True, True, False, False]
+    assert all("shop.money" in prompt for prompt in prompts)
+
+
+def test_a_long_module_is_shown_as_its_public_outline(tmp_path):
+    body = "    x = 'working'\n" * 400
+    module = f'RATE = 2\ndef _own():\n{body}class A:\n  def run(self, n: int = 1):\n    """Go."""\n{body}'
+    (tmp_path / "big.py").write_text(module)
+    prompt = last_words(requests(DOUBLE, context=[tmp_path / "big.py"])[0].prompt)
+    assert 'def run(self, n: int=1):\n        """Go."""\n        ...' in prompt
+    assert "RATE = 2" in prompt and "_own" not in prompt and "working" not in prompt

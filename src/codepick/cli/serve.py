@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Sequence
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -96,4 +95,7 @@ def _databases(given: Sequence[str]) -> dict[str, dict[str, Any]]:
         if not named:
             raise InputError("--database takes a name for requests to use, as in shop=shop.sqlite")
         places.setdefault(named[1], []).append(named[2])
-    return {name: sources.database_fields(list(map(Path, found))) for name, found in places.items()}
+    fields = {name: sources.database_fields(found) for name, found in places.items()}
+    return {
+        name: {k: v for k, v in given.items() if k != "files"} for name, given in fields.items()
+    }
