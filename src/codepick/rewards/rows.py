@@ -17,7 +17,8 @@ from ..problem import Problem
 Text = str | Sequence[Mapping[str, Any]]
 """Plain text, or chat messages."""
 
-TASK = ("kind", "entry_point", "setup", "database", "schema", "compare", "examples", "inputs")
+_DATA = ("database", "schema", "dialect")
+TASK = ("kind", "entry_point", "setup", "compare", "examples", "inputs", *_DATA)
 HIDDEN = ("tests", "answer", "solution")
 
 _STRUCTURED = ("tests", "examples", "inputs", "compare", "database")

@@ -38,6 +38,7 @@ class TaskFields(BaseModel):
     compare: dict[str, Any] | None = None
     database: str | None = Field(None, description="A name given to `serve --database`.")
     schema_: str | None = Field(None, alias="schema", description="SQL that makes the tables.")
+    dialect: str | None = Field(None, description="Of `schema`: sqlite or duckdb.")
 
     def problem_fields(self, config: Config) -> dict[str, Any]:
         given = {
