@@ -18,8 +18,11 @@ METHODS = {
     "apps": ["random:examples=true", "vote", "auto"],
     "nl2bash": ["mbr-bleu", "mbr-exec", "auto"],
 }
-# The limit that CodeT's authors used for this pool. All others get the default.
-TIMEOUTS = {"humaneval-codegen16b": 0.1}
+
+
+def timeout_of(path):
+    """The default, but for the pool on which CodeT's authors used their own."""
+    return 0.1 if path.name.startswith("humaneval-codegen16b") else 3
 
 
 def main():
@@ -31,7 +34,7 @@ def main():
         if given.pools and name not in given.pools:
             continue
         start = time.perf_counter()
-        found = codepick.evaluate(path, METHODS[name.split("-")[0]], timeout=TIMEOUTS.get(name, 3))
+        found = codepick.evaluate(path, METHODS[name.split("-")[0]], timeout=timeout_of(path))
         took = time.perf_counter() - start
         print(f"\n{name}: {found.problems} problems, {len(found.errors)} errors, {took:.0f} s")
         for failure in found.errors[:3]:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from pathlib import Path
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Unpack
 
 from . import pipeline
 from .errors import InputError
 from .evaluation.scoreboard import Measured, Scoreboard
-from .formats.pool import Pool
 from .formats.output import writing_text
+from .formats.pool import Pool
 from .formats.text import STANDARD_INPUT, FilePath
 from .methods import parse_method
 from .pools import PoolOptions, over_pool, settings_of
@@ -33,7 +33,7 @@ def evaluate(
 ) -> Evaluation:
     """Compare methods on a pool that has references. `k` adds to the usual 1, 2 and 10.
 
-    `report` names an HTML page to write. `progress` is called once for each problem that is finished.
+    `report` names an HTML page to write. `progress` is called for each finished problem.
     """
     given = methods.split(",") if isinstance(methods, str) else methods
     names = [name.strip() for name in given if name.strip()]

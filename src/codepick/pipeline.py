@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 
-from .errors import InputError, OptionError
+from .errors import InputError
 from .evaluation.grading import Grader
 from .evaluation.scoreboard import Measured, measure
 from .evidence.engine import Engine
@@ -14,11 +14,11 @@ from .evidence.workbench import Workbench
 from .explanation import leading_groups
 from .kinds import open_kind
 from .learning.opinions import evaluation_warnings
-from .methods.base import Method, Scores
+from .methods.base import Method, OptionError, Scores
 from .problem import Problem
 from .questions import Ask, clarified
-from .settings import Settings
 from .results import Grading, Ranking, Verdict
+from .settings import Settings
 
 NOT_ISOLATED = (
     "a test needed the candidates' live objects, so its verdicts could be forged; "
@@ -112,7 +112,7 @@ def measure_problem(
     overlaps = bench.kind.overlaps(bench.candidates, solution) if solution else None
     figures = measure(scores, verdicts, ks, ran=grader.runs_programs, overlaps=overlaps)
     picks = {
-        name: (s.confidence, verdicts[s.values.argmax()].passed)
+        name: (s.confidence, verdicts[int(s.values.argmax())].passed)
         for name, s in scores.items()
         if s.confidence is not None
     }

@@ -23,7 +23,6 @@ from .questions import Ask
 from .results import Ranking
 from .settings import Options, Settings
 
-
 USUAL_CONFIDENCE, USUAL_AGREEMENT, USUAL_ROUND = 0.8, 0.7, 5
 
 

@@ -1,6 +1,82 @@
-"""The `calibrate` command."""
+"""The command that refits `auto`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..formats.output import STANDARD_OUTPUT, writing_text
+from ..pools import PoolOptions, over_pool
+from ..results import Failure
+from . import console
+from .commands import count_problems
+from .model_options import with_scoring
+from .options import AsJson
+from .pool_options import with_pool_options
+
+if TYPE_CHECKING:
+    from ..calibrating import Taught
+    from ..problem import KindName
 
 
-def calibrate() -> None:
-    """Refit `auto` to your own graded pools."""
-    raise NotImplementedError
+@with_pool_options
+@with_scoring
+def calibrate(
+    pools: Annotated[list[Path], typer.Argument(help="Pools with references.", readable=False)],
+    options: PoolOptions,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="For --calibration to read.")
+    ] = Path("calibration.json"),
+    as_json: AsJson = False,
+) -> None:
+    """Refit auto's weights and confidence to your own graded pools."""
+    from ..calibrating import FEWEST_PROBLEMS, compare, refit, teach
+    from ..methods.auto import parameters
+
+    if str(output) == STANDARD_OUTPUT:
+        raise InputError("--output takes a file, since standard output is for the figures")
+    if output.exists() and any(pool.exists() and output.samefile(pool) for pool in pools):
+        raise InputError(f"--output would overwrite {output}, which is being read")
+    start, failures = parameters.load(), 0
+    by_kind: dict[KindName, list[Taught]] = {}
+    with writing_text(output) as write:
+        for pool in pools:
+            with console.progress("Grading", partial(count_problems, pool)) as advance:
+                for result in over_pool(pool, options, partial(teach, start=start)):
+                    if isinstance(result, Failure):
+                        failures += 1
+                        console.complain(result.error)
+                    else:
+                        by_kind.setdefault(result.kind, []).append(result)
+                    advance()
+        enough = {k: taught for k, taught in by_kind.items() if len(taught) >= FEWEST_PROBLEMS}
+        if not enough:
+            raise InputError(
+                f"calibrating takes at least {FEWEST_PROBLEMS} graded problems of a kind"
+            )
+        for kind in by_kind.keys() - enough.keys():
+            console.warn(f"{kind} has under {FEWEST_PROBLEMS} problems, so it keeps its weights")
+        write(parameters.as_text({k: refit(taught, start[k]) for k, taught in enough.items()}))
+    figures = {k: {"problems": len(t), **compare(t, start[k])} for k, t in enough.items()}
+    if as_json:
+        console.emit(figures)
+    else:
+        _show(figures)
+        console.note(f"Use it with --calibration {output}")
+    raise typer.Exit(int(failures > 0))
+
+
+def _show(figures: dict[KindName, dict[str, Any]]) -> None:
+    from .display import new_table
+
+    table = new_table("kind", "weights", "pass@1", "mean confidence", "calibration error")
+    for kind, found in figures.items():
+        for when, weights in (("before", "shipped"), ("after", "refitted, on held-out problems")):
+            own = found[when]
+            cells = f"{own['pass@1']:.1%}", f"{own['mean']:.1%}", f"{own['calibration_error']:.3f}"
+            table.add_row(f"{kind} ({found['problems']})", weights, *cells)
+    console.out().print(table)

@@ -41,8 +41,12 @@ def evaluate(
     if not all(part.isdecimal() for part in ks):
         raise InputError(f"--k takes whole numbers, as in --k 5,20, not {','.join(ks)}")
     methods = ",".join(method or ["auto"])
-    with console.progress("Evaluating", lambda: count_problems(pool)) as advance:
-        evaluation = evaluating.evaluate(pool, methods, k=map(int, ks), report=report, progress=advance, **options)
+    with console.progress(
+        "Evaluating", lambda: count_problems(pool, options.get("shard"))
+    ) as advance:
+        evaluation = evaluating.evaluate(
+            pool, methods, k=map(int, ks), report=report, progress=advance, **options
+        )
     for failure in evaluation.errors:
         console.complain(failure.error)
     console.warn_of_all(evaluation.warnings.items())

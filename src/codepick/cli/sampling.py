@@ -18,8 +18,8 @@ from ..settings import Options, Settings
 from ..solving import SolveArguments, Solver
 from . import console, spending
 from .asking import ask_at_terminal
-from .confidence_options import with_confidence
 from .commands import METHOD_HELP, count_problems
+from .confidence_options import with_confidence
 from .model_options import with_models, with_sampling
 from .options import AsJson, with_options, with_task_fields
 

@@ -1,0 +1,66 @@
+"""The default method: a few signals, each with a weight that cannot be negative.
+
+It costs CodeT's runs, and one more run of each distinct program on some invented inputs.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...evidence.gathering import Evidence
+from ...evidence.table import Table
+from ..base import Method, Scores, Vector
+from .parameters import load, weighed
+from .signals import Observations
+
+NO_EVIDENCE = "no tests, examples or inputs, so candidates without a visible flaw tie"
+NOTHING_RUNS = "no candidate gives a result, so the pick is little more than a guess"
+OVERRULED = (
+    "the pick fails a test while another candidate passes every test; "
+    "if your tests are surely right, give them as examples"
+)
+
+
+class Auto(Method):
+    name = "auto"
+    gives_confidence = True
+
+    def score_all(self, evidence: Evidence) -> Scores:
+        weights = load(evidence.calibration)[evidence.kind.name]
+        seen = Observations(evidence)
+        values = weighed(weights.ranking, seen.ranking(weights.ranking), seen.tiers)
+        best = int(values.argmax())
+        return Scores(
+            values,
+            basis=seen.outputs or seen.tests,
+            by_value=bool(seen.outputs),
+            tests=seen.tests,
+            warning=_warning(seen, best),
+            diagnoses=seen.diagnoses or (),
+            confidence=weights.probability(seen.confidence(weights.confidence), best, seen.settled),
+            wrong_tests=_wrong_tests(seen.generated, values) if seen.runs[best] > 0.5 else (),
+        )
+
+
+def _warning(seen: Observations, best: int) -> str | None:
+    if seen.outputs and not seen.outputs.passed.any() and not seen.tests.passed.any():
+        return NOTHING_RUNS
+    if seen.generated:
+        perfect = seen.generated.passed.all(axis=1) & ~seen.fails_examples
+        return OVERRULED if perfect.any() and not seen.generated.passed[best].all() else None
+    return NO_EVIDENCE if seen.uninformed else None
+
+
+def _wrong_tests(tests: Table | None, values: Vector) -> list[str]:
+    """Those that the pick fails, and most of the candidates too, weighted by their scores."""
+    if not tests:
+        return []
+    weights = np.exp(values - values.max())
+    doubted = 2 * weights @ tests.passed < weights.sum()
+    return [
+        case.label()
+        for case, result, in_doubt in zip(
+            tests.cases, tests.rows[int(values.argmax())], doubted, strict=True
+        )
+        if in_doubt and result.status in ("wrong", "error")
+    ]

@@ -1,0 +1,103 @@
+"""The weights of `auto`'s signals, as they are shipped and as `calibrate` stores them."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from collections.abc import Mapping
+from importlib import resources
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from ...errors import InputError
+from ...formats.text import FilePath, read_text
+from ...problem import KindName, explain
+from ..base import OptionError, Vector
+from .signals import CONFIDENCE, RANKING
+
+FORMAT_VERSION = 1
+_Weight = Annotated[float, Field(ge=0, le=1000)]
+
+
+class Weights(BaseModel):
+    """One kind's. A signal that is not named has no weight."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    ranking: dict[str, _Weight]
+    confidence: dict[str, _Weight]
+    intercept: float
+
+    @model_validator(mode="after")
+    def _known_signals(self) -> Weights:
+        for name in (self.ranking.keys() - RANKING) | (self.confidence.keys() - CONFIDENCE):
+            raise ValueError(f"there is no signal {name!r}")
+        return self
+
+    def probability(self, signals: Vector, pick: int, settled: Vector) -> float:
+        odds = self.intercept + signals[pick] @ np.array([*self.confidence.values()])
+        return float(settled[pick]) or round(float(1 + np.tanh(odds / 2)) / 2, 4)
+
+
+Parameters = Mapping[KindName, Weights]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    calibration_version: int
+    kinds: dict[KindName, Weights]
+
+
+def weighed(weights: Mapping[str, float], signals: Vector, tiers: NDArray[np.bool_]) -> Vector:
+    """Scores, of which the highest is 0. Those outside `tiers` stand below all the rest."""
+    values = signals @ np.array([*weights.values()])
+    if not tiers.all():
+        values[~tiers] -= max(values[~tiers].max() - values[tiers].min() + 1, 0)
+    # Sums in another order differ in their last digits, and equal candidates must tie.
+    return np.round(values - values.max(), 6) + 0.0
+
+
+def as_text(parameters: Parameters) -> str:
+    stored = _Stored(calibration_version=FORMAT_VERSION, kinds=dict(parameters))
+    return stored.model_dump_json(indent=2) + "\n"
+
+
+def load(path: FilePath | None = None) -> Parameters:
+    """The file's weights, and the shipped ones for the kinds that it lacks."""
+    if path is None:
+        return _shipped()
+    try:
+        status = os.stat(path)
+        return {**_shipped(), **_read(os.path.abspath(path), status.st_mtime_ns, status.st_size)}
+    except OSError as error:
+        cause = error.strerror
+    except ValidationError as error:
+        cause = f"{explain(error)}. Make one with `codepick calibrate`"
+    except json.JSONDecodeError as error:
+        cause = f"not JSON, at line {error.lineno}. Make one with `codepick calibrate`"
+    except InputError as error:
+        cause = str(error)
+    raise OptionError(f"calibration {os.fspath(path)}: {cause}")
+
+
+@functools.cache
+def _shipped() -> Parameters:
+    return _parse(resources.files(__package__).joinpath("parameters.json").read_text("ascii"))
+
+
+@functools.lru_cache(maxsize=8)
+def _read(path: str, *_changed: int) -> Parameters:
+    return _parse(read_text(path))
+
+
+def _parse(text: str) -> Parameters:
+    given: Any = json.loads(text)
+    version = given.get("calibration_version") if isinstance(given, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"its format {version} is newer than this codepick; upgrade it")
+    return _Stored.model_validate(given).kinds

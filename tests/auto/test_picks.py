@@ -1,0 +1,151 @@
+"""What `auto` picks from each sort of evidence, how sure it is, and why."""
+
+import random
+
+import pytest
+from support import function
+
+import codepick
+from codepick import CodepickWarning, InputError
+from codepick.methods.auto.signals import REFUTED, UNINFORMED
+
+pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
+
+MAXIMA = [function(body) for body in ("return max(x)", "return sorted(x)[-1]", "return -min(-v for v in x)")]  # fmt: skip
+LAST, FIRST = function("return x[-1]"), function("return x[0]")
+TESTS = ["assert f([1, 3, 2]) == 3", "assert f([5]) == 5", "assert f([4, 1]) == 4"]
+SCHEMA = "CREATE TABLE t (name, age); INSERT INTO t VALUES ('Ann', 30), ('Bo', 20), ('Cy', 20);"
+
+
+def rank(candidates, tests=None, prompt="Write f(x).", **arguments):
+    return codepick.rank(prompt, candidates, tests, **{"entry_point": "f"} | arguments)
+
+
+def test_trivial_programs_do_not_win_by_agreeing():
+    trivial = [function("return 0"), function("pass"), function("return x")] * 6
+    candidates = [*trivial, LAST, *MAXIMA[:2]]
+    tests = [*TESTS, *["assert f([]) == 0", "assert f([0]) == 0"] * 2]
+    assert rank(candidates, tests).code in MAXIMA
+    assert rank(candidates, tests, method="codet").code not in MAXIMA
+
+
+def test_one_program_that_passes_every_test_beats_a_few_that_agree():
+    tests = [f"assert f([{n}, 9]) == 9" for n in range(6)] + ["assert f([4, 1]) == 4"]
+    assert rank([LAST, LAST, function("return x[len(x) - 1]"), MAXIMA[0]], tests).best == 3
+
+
+def test_many_that_agree_overrule_a_wrong_test_and_it_is_named():
+    wrong = "assert f([9, 2]) == 2"
+    fitted = function("return 2 if x == [9, 2] else max(x)")
+    ranking = rank([fitted, *MAXIMA * 4], [*TESTS, wrong])
+    assert ranking.code in MAXIMA
+    assert ranking.wrong_tests == (wrong,)
+    assert any("passes every test" in warning for warning in ranking.warnings)
+
+
+def test_nothing_outweighs_the_user_s_examples():
+    ranking = rank([LAST] * 200 + [MAXIMA[0]], ["assert f([4, 1]) == 1"] * 50, examples=TESTS)
+    assert ranking.best == 200
+    assert rank([LAST] * 20, examples=TESTS).confidence <= REFUTED
+
+
+def test_invented_inputs_settle_what_the_tests_cannot():
+    assert rank([LAST, *MAXIMA], ["assert f([1, 2, 3]) == 3"]).best == 1
+
+
+def test_with_no_evidence_the_sound_candidates_tie_and_confidence_is_low():
+    flawed = [function("return biggest(x)"), function("pass"), function("return 1"), "def f(:"]
+    sound = [f"def f(x): return {value}" for value in ["x[-1]", *["max(x)"] * 9]]
+    with pytest.warns(CodepickWarning, match="no tests, examples or inputs"):
+        ranking = rank(flawed + sound)
+    assert set(ranking.scores[4:]) == {0} and max(ranking.scores[:4]) < 0
+    assert ranking.confidence <= UNINFORMED
+
+
+def test_order_and_log_probabilities_break_ties():
+    assert rank([LAST, FIRST], ordered=True).scores[1] < 0
+    assert rank([{"text": LAST, "logprob": -9}, {"text": FIRST, "logprob": -1}]).best == 1
+
+
+def test_a_beam_s_first_query_that_runs_beats_the_vote_of_its_tail():
+    queries = ["SELECT nome FROM t", "SELECT MAX(age) FROM t", *["SELECT MIN(age) FROM t"] * 3]
+    assert codepick.rank("Oldest age?", queries, schema=SCHEMA, ordered=True).best == 1
+    assert codepick.rank("Oldest age?", queries, schema=SCHEMA).best == 2
+
+
+def test_empty_results_are_doubted():
+    queries = [f"SELECT age FROM t WHERE name = '{name}'" for name in ("ann", "ANN", "Ann")]
+    assert codepick.rank("Ann's age?", queries, schema=SCHEMA).best == 2
+
+
+def test_a_command_that_uses_what_the_task_names_leads():
+    commands = ["wc -l b.txt", "wc -l a.txt", "wc -l a.txt |"]
+    assert codepick.rank('Count the lines of "a.txt".', commands, kind="bash").best == 1
+
+
+@pytest.mark.parametrize(
+    ("candidates", "task"),
+    [
+        ([*MAXIMA, LAST, LAST, FIRST, function("return 1 / 0")], {"tests": [*TESTS, "assert f([2, 1]) == 1"]}),
+        ([f"answer = {n}" for n in ("1", "2", "1 + 1", "x", "3 - 1")], {"kind": "script"}),
+        ([f"SELECT {c} FROM t" for c in ("age", "t.age", "name", "x", "age")], {"schema": SCHEMA}),
+        (["ls", "ls -l", "ls -l", "ls -la", "du"], {"kind": "bash"}),
+        ([f"print({e})" for e in ("int(input()) * 2", "2 * int(input())", "4")], {"inputs": ["2\n"], "kind": "stdio"}),
+    ],
+    ids=["function", "script", "sql", "bash", "stdio"],
+)  # fmt: skip
+def test_shuffling_and_labels_of_origin_change_no_score(candidates, task):
+    plain = codepick.rank("f", candidates, **task)
+    assert len(set(plain.scores)) > 1 and 0 < plain.confidence < 1
+    order = random.Random(1).sample(range(len(candidates)), len(candidates))
+    named = [{"text": candidates[i], "source": f"model {i}"} for i in order]
+    problem = codepick.Problem(id="HumanEval/0", prompt="f", candidates=named, meta=[1], **task)
+    assert codepick.rank(problem, cache=False).scores == [plain.scores[i] for i in order]
+
+
+def test_confidence_grows_with_the_evidence():
+    growing = [
+        rank([MAXIMA[0], LAST, FIRST], inputs=["f([1, 3, 2])"]),
+        rank(MAXIMA * 3, inputs=["f([1, 3, 2])"]),
+        rank(MAXIMA * 3, TESTS),
+        rank(MAXIMA * 3, TESTS, examples=TESTS[:1]),
+    ]
+    confidences = [ranking.confidence for ranking in growing]
+    assert confidences == sorted(set(confidences))
+    assert confidences[0] < 0.5 and confidences[-1] > 0.9
+
+
+def test_programs_that_all_fail_have_no_confidence():
+    failing = [function("return x.nothing")] * 9
+    assert rank(failing, inputs=["f([1])"]).confidence == REFUTED
+    # A generated test may call the function in a way that it was never meant for.
+    ranking = rank(failing, TESTS)
+    assert (ranking.confidence, ranking.wrong_tests) == (UNINFORMED, ())
+    assert any("no candidate gives a result" in warning for warning in ranking.warnings)
+
+
+def test_tests_decide_where_values_cannot_be_compared():
+    box = "class f:\n    def __init__(self, x): self.x = x\n    def get(self): return {}\n"
+    candidates = [box.format("self.x + 1"), box.format("self.x"), box.format("self.y")]
+    ranking = rank(candidates, ["assert f(1).get() == 1", "assert f(2).get() == 2"])
+    assert ranking.best == 1 and ranking.confidence > 0.2
+
+
+def test_it_abstains_under_the_least_confidence():
+    split = rank([MAXIMA[0], LAST, FIRST], inputs=["f([1, 3, 2])"], min_confidence=0.7)
+    assert split.abstained and split.to_dict()["abstained"]
+    assert not rank(MAXIMA * 3, TESTS, min_confidence=0.7).abstained
+    with pytest.raises(InputError, match="codet gives no confidence"):
+        rank(MAXIMA, TESTS, method="codet", min_confidence=0.5)
+
+
+def test_the_explanation_has_the_smallest_input_on_which_the_leaders_differ():
+    inputs = ["f([10, 30, 20, 5, 1])", "f([7])", "f([1, 0])"]
+    explanation = rank([LAST, *MAXIMA], inputs=inputs).to_dict()["explanation"]
+    assert explanation["differ_on"] == "f([1, 0])"
+    groups = [(g["candidates"], g["outcomes"]) for g in explanation["groups"]]
+    assert groups == [([1, 2, 3], {"f([1, 0])": "1"}), ([0], {"f([1, 0])": "0"})]
+
+
+def test_a_filter_keeps_the_confidence():
+    assert rank([*MAXIMA, "def f(:"], TESTS, method="auto:executable=true").confidence > 0.5
