@@ -37,6 +37,10 @@ def of_shares(x_title: str, series: Mapping[str, Sequence[Point]]) -> Chart:
     return _chart(x_title, series, [0, 0.25, 0.5, 0.75, 1], float, lambda x: f"{x:.0%}")
 
 
+def _share(estimate: float) -> float:
+    return min(max(estimate, 0), 1)
+
+
 def _chart(
     x_title: str,
     series: Mapping[str, Sequence[Point]],
@@ -44,7 +48,7 @@ def _chart(
     scale: Callable[[float], float],
     name: Callable[[float], str],
 ) -> Chart:
-    percents = [100 * y for points in series.values() for _, y in points]
+    percents = [100 * _share(y) for points in series.values() for _, y in points]
     step = next(s for s in (1, 2, 5, 10, 20) if max(percents) - min(percents) <= 5 * s)
     low = min(step * math.floor(min(percents) / step), 100 - step)
     high = max(step * math.ceil(round(max(percents) / step, 6)), low + step)
@@ -65,7 +69,7 @@ def _chart(
         ticks,
         [(up(percent), f"{percent}%") for percent in range(low, high + 1, step)],
         [
-            Line(label, [(across(x), up(100 * y), f"{name(x)}: {y:.1%}") for x, y in points])
+            Line(label, [(across(x), up(100 * _share(y)), f"{name(x)}: {y:.1%}") for x, y in points])
             for label, points in series.items()
         ],
     )

@@ -22,6 +22,7 @@ LARGEST_LIST = 40_000_000
 """Characters of code and results. A browser is slow to open more."""
 _MOST_ERRORS = 100
 _COLOURS = 8
+_FEWEST_IN_A_BIN = 5
 
 
 class _MeanCurve:
@@ -108,7 +109,7 @@ def _confidence_charts(picks: Mapping[str, tuple[Vector, Vector]]) -> dict[str, 
     if not picks:
         return {"calibration": None, "coverage": None}
     bins = {
-        name: [(b.confidence, b.accuracy) for b in confidence.reliability(*pair)]
+        name: [(b.confidence, b.accuracy) for b in confidence.reliability(*pair) if b.picks >= _FEWEST_IN_A_BIN]
         for name, pair in picks.items()
     }
     shares = [step / 10 for step in range(1, 11)]

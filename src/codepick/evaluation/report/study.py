@@ -19,7 +19,7 @@ from ...kinds.python.coverage import marked
 from ...methods.base import Method, Scores
 from ...problem import Problem
 from ...results import Verdict
-from ..metrics import ranked_pass_at_k
+from ..metrics import pass_at_k, ranked_pass_at_k
 
 SAMPLE_COUNTS = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500)
 TEST_COUNTS = (0, 1, 3, 10, 30, 100, 300)
@@ -64,7 +64,13 @@ def study(
     for count in (count for count in SAMPLE_COUNTS if count < len(correct)):
         draws = _subsets(len(correct), count, rng, ordered=problem.ordered)
         found = [rerank(evidence.among(draw), correct[draw]) for draw in draws]
-        by_samples[count] = {name: float(np.mean([f[name] for f in found])) for name in whole}
+        means = {name: float(np.mean([each[name] for each in found])) for name in whole}
+        if not problem.ordered:
+            # The draws' luck is known from `random`, and taking it out leaves less noise.
+            luck = means["random"] - whole["random"]
+            means = {name: mean - luck for name, mean in means.items()}
+            means["oracle"] = pass_at_k(len(correct), int(correct.sum()), count)
+        by_samples[count] = means
 
     by_tests: Curve = {}
     tests = [problem.tests[index] for index in rng.permutation(len(problem.tests))]
