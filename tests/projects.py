@@ -87,6 +87,6 @@ def require(present, what):
 
 
 def require_bubblewrap():
-    command = ["bwrap", "--unshare-net", "--ro-bind", "/", "/", "true"]
+    command = ["bwrap", "--ro-bind", "/", "/", "true"]
     works = shutil.which("bwrap") and subprocess.run(command, capture_output=True).returncode == 0
     require(works, "a working bubblewrap")

@@ -39,3 +39,7 @@ class BudgetError(ModelError):
 
 class NoModelError(InputError, SetupError):
     """A method needs a model, and none was given."""
+
+
+class OptionError(InputError, SetupError):
+    """An option cannot be used, whatever the problem."""

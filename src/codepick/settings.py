@@ -131,7 +131,8 @@ class Settings:
             stale_at, found = vars(self).get("_interpreter", (0.0, None))
             if found is None or time.monotonic() > stale_at:
                 started = time.monotonic()
-                cache = [os.path.abspath(self.cache_dir)] if self.cache_dir else []
+                folder = self.cache_dir or os.environ.get("CODEPICK_CACHE_DIR")
+                cache = [os.path.abspath(os.path.expanduser(folder))] if folder else []
                 found = open_interpreter(self.python, self.path, [*self.hide, *cache])
                 rest = max(_FRESH_SECONDS, 50 * (time.monotonic() - started))
                 vars(self)["_interpreter"] = time.monotonic() + rest, found

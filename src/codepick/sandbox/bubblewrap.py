@@ -1,7 +1,8 @@
-"""bubblewrap: a worker in namespaces of its own, where only what it may read exists.
+"""bubblewrap: a worker in a mount namespace of its own, where only what it may read exists.
 
 It keeps the machine's process numbers, so that limits can be watched from outside. It has no
-/proc to see other processes by, and seccomp keeps it from signalling them.
+/proc to see other processes by. Signals and the network are left to seccomp, which asks less of
+the kernel than more namespaces would.
 """
 
 from __future__ import annotations
@@ -29,7 +30,6 @@ def wrap(launch: Launch) -> list[str]:
     return [
         program,
         *(["--unshare-user"] if os.getuid() == 0 and not _may_mount() else []),
-        *("--unshare-net", "--unshare-ipc"),
         *(word for folder in launch.listable for word in ("--dir", folder)),
         *_mounts([*wanted, os.devnull], launch.links),
         *("--bind", launch.scratch, launch.scratch, "--chdir", launch.scratch),
