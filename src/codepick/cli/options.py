@@ -56,6 +56,9 @@ def flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
 _RUN = "Running programs"
 _OWN = "Your own code and databases"
 
+AllowSuperuser = Annotated[
+    bool, flag(_OWN, "Query PostgreSQL even as a superuser.", "--allow-superuser")
+]
 Context = Annotated[
     list[str] | None, flag(_OWN, "Shows a model the API that it is to use.", metavar="FILE")
 ]
@@ -96,9 +99,7 @@ def _options(
         list[str] | None, flag(_OWN, "More to leave out of it.", metavar="PATH|PATTERN")
     ] = None,
     context: Context = None,
-    allow_superuser: Annotated[
-        bool, flag(_OWN, "Query PostgreSQL even as a superuser.", "--allow-superuser")
-    ] = False,
+    allow_superuser: AllowSuperuser = False,
     exhaustive: Annotated[
         bool, flag(_RUN, "Give every test the full limit when ranking.", "--exhaustive")
     ] = False,
