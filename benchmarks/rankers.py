@@ -5,29 +5,92 @@ checkpoint. Finished runs and scores are kept in --work, so the script resumes.
 """
 
 import json
-import os
 import random
-import shlex
-import subprocess
-import time
+import warnings
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from common import CODEPICK, machine, parser
+from common import machine, parser
 
 import codepick
 from codepick.evaluation.metrics import interval, resampled_means
 from codepick.learning.splits import split
+from codepick.learning.training import train
 
-MINILM = "--backbone sentence-transformers/all-MiniLM-L6-v2 --layers 3"
-T5 = "--backbone google-t5/t5-small --layers 2"
-SMALL = "--freeze-embeddings --pooling mean --no-comments --balance --checkpoints 3"
 HUMANEVAL, GSM8K, SPIDER = "humaneval-codegen16b", "gsm8k-codex", "spider-chatgpt"
 # The limit that this pool's authors graded with.
 TIMEOUTS = {HUMANEVAL: 0.1}
 SCORER = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 VALIDATION_SHARE, VALIDATION_CANDIDATES = 0.2, 30
+
+
+class Run(NamedTuple):
+    method: str
+    pools: list[str]
+    """The first also gives the validation problems."""
+    options: dict
+
+
+class Row(NamedTuple):
+    run: str | None
+    pool: str
+    method: str
+    rival: "Row | None" = None
+    scorer: str | None = None
+
+
+SMALL = {
+    "freeze_embeddings": True,
+    "pooling": "mean",
+    "comments": False,
+    "balance": True,
+    "checkpoints": 2,
+}
+MINILM = SMALL | {"backbone": "sentence-transformers/all-MiniLM-L6-v2", "layers": 3}
+T5 = SMALL | {"backbone": "google-t5/t5-small", "layers": 2}
+FUNCTIONS = {"samples": 6, "batch_size": 3, "max_length": 160, "task_length": 16}
+CODERANKER = MINILM | FUNCTIONS | {"steps": 300, "learning_rate": 1e-4}
+RANKEF = T5 | FUNCTIONS | {"steps": 150, "learning_rate": 1e-3}
+LEVER = MINILM | {"samples": 4, "batch_size": 4, "checkpoints": 3, "learning_rate": 3e-4}
+WORDS = LEVER | {"max_length": 160, "steps": 120}
+QUERIES = LEVER | {"max_length": 128, "steps": 150}
+SPIDERS = [SPIDER, "spider-gpt4", "spider-picard", "spider-resdsql"]
+
+RUNS = {
+    "coderanker-ternary": Run("coderanker", [HUMANEVAL], CODERANKER),
+    "coderanker-binary": Run("coderanker", [HUMANEVAL], CODERANKER | {"task": "binary"}),
+    "rankef-hard": Run("rankef", [HUMANEVAL], RANKEF),
+    "rankef-no-feedback": Run("rankef", [HUMANEVAL], RANKEF | {"feedback_weight": 0}),
+    "lever-gsm8k": Run("lever", [GSM8K], WORDS),
+    "lever-gsm8k-no-result": Run("lever", [GSM8K], WORDS | {"result": False}),
+    "lever-gsm8k-250": Run("lever", [GSM8K], WORDS | {"problems": 250}),
+    "lever-spider": Run("lever", SPIDERS, QUERIES),
+    "lever-spider-no-result": Run("lever", SPIDERS, QUERIES | {"result": False}),
+}
+
+
+def over_vote(run, pool, options="", scorer=None):
+    return Row(run, pool, f"lever{options}", Row(None, pool, "vote"), scorer)
+
+
+ROWS = [
+    *(Row(name, HUMANEVAL, run.method) for name, run in RUNS.items() if run.method != "lever"),
+    Row("rankef-hard", HUMANEVAL, "rankef", Row("rankef-no-feedback", HUMANEVAL, "rankef")),
+    Row("coderanker-ternary", "humaneval-ministral8b", "coderanker"),
+    Row("coderanker-ternary", "mbpp-llama8b", "coderanker"),
+    *(over_vote(name, run.pools[0]) for name, run in RUNS.items() if run.method == "lever"),
+    *(
+        over_vote(run, pool, options)
+        for run, pool in (("lever-gsm8k", GSM8K), ("lever-spider", SPIDER))
+        for options in (":aggregate=false", ":combine=reject")
+    ),
+    Row("lever-gsm8k-250", GSM8K, "lever", Row("lever-gsm8k", GSM8K, "lever")),
+    over_vote("lever-gsm8k", "svamp-codex"),
+    over_vote("lever-spider", SPIDER, scorer=SCORER),
+    over_vote("lever-spider", SPIDER, ":normalize=true", SCORER),
+]
 
 
 @cache
@@ -45,12 +108,98 @@ def parts(data, name):
 
 def thinned(problem):
     count = min(len(problem.candidates), VALIDATION_CANDIDATES)
-    return problem.model_copy(update={"candidates": random.Random(0).sample(problem.candidates, count)})
+    return problem.model_copy(
+        update={"candidates": random.Random(0).sample(problem.candidates, count)}
+    )
 
 
-def written(arguments, name, part):
-    path = arguments.work / f"{name}.{part}.jsonl"
+def pool_options(name):
+    return {"timeout": TIMEOUTS.get(name, 3)}
+
+
+def trained(arguments, name):
+    run, folder = RUNS[name], arguments.work / name
+    if not (folder / "ranker.json").exists():
+        pools = [parts(arguments.data, pool)["train"] for pool in run.pools]
+        validation = parts(arguments.data, run.pools[0])["validation"]
+        train(
+            run.method,
+            pools,
+            folder,
+            validate=validation,
+            **run.options,
+            **pool_options(run.pools[0]),
+        )
+    return folder
+
+
+@cache
+def outcomes(data, pool):
+    """For each held-out problem and metric, which candidates count."""
+    found = []
+    for grading in codepick.check_pool(parts(data, pool)["test"], **pool_options(pool)):
+        statuses = np.array([verdict.status for verdict in grading.verdicts])
+        found.append({"pass@1": statuses == "pass", "exec@1": np.isin(statuses, ["pass", "wrong"])})
+    return found
+
+
+def scored(arguments, row):
+    """Each held-out problem's figures. Where all candidates fare alike, so does any pick."""
+    path = arguments.work / f"{row.run}.{row.pool}.{row.method}{'.scorer' * bool(row.scorer)}.json"
     if not path.exists():
-        lines = (p.model_dump_json(by_alias=True, exclude_defaults=True) for p in parts(arguments.data, name)[part])
-        path.write_text("\n".join(lines) + "\n")
-    return path
+        options = pool_options(row.pool) | {"scorer": row.scorer}
+        options |= {"ranker": trained(arguments, row.run)} if row.run else {}
+        problems, known = (
+            parts(arguments.data, row.pool)["test"],
+            outcomes(arguments.data, row.pool),
+        )
+        metrics = ["pass@1", "exec@1"] if problems[0].kind == "function" else ["pass@1"]
+        figures = [{metric: good[metric].mean() for metric in metrics} for good in known]
+        contested = [i for i, own in enumerate(figures) if any(0 < v < 1 for v in own.values())]
+        if row.method != "random":
+            rankings = codepick.rank_pool([problems[i] for i in contested], row.method, **options)
+            for index, ranking in zip(contested, rankings, strict=True):
+                best = np.array(ranking.scores) == max(ranking.scores)
+                figures[index] = {metric: known[index][metric][best].mean() for metric in metrics}
+        path.write_text(
+            json.dumps({metric: [own[metric] for own in figures] for metric in metrics})
+        )
+    return {
+        metric: 100 * np.array(values) for metric, values in json.loads(path.read_text()).items()
+    }
+
+
+def against(ours, theirs):
+    low, high = interval(resampled_means((ours - theirs)[:, None], seed=0)[:, 0])
+    return f"{ours.mean():.1f} | {(ours - theirs).mean():+.1f} ({low:+.1f}, {high:+.1f})"
+
+
+def main():
+    made = parser(__doc__)
+    made.add_argument(
+        "--work", type=Path, default=Path("build/rankers"), help="keeps rankers and scores"
+    )
+    made.add_argument("runs", nargs="*", help=f"only these of: {', '.join(RUNS)}")
+    arguments = made.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    warnings.simplefilter("ignore", codepick.CodepickWarning)
+    print(machine())
+    print("| Ranker | Pool | Method | Against | pass@1 | Gain (95%) | exec@1 | Gain (95%) |")
+    for name in arguments.runs or RUNS:
+        for row in (row for row in ROWS if row.run == name):
+            ours, theirs = (
+                scored(arguments, row),
+                scored(arguments, row.rival or Row(None, row.pool, "random")),
+            )
+            rival = (row.rival.run or row.rival.method) if row.rival else "random"
+            cells = [name, row.pool, row.method + " with a scorer" * bool(row.scorer), rival]
+            print(
+                "|",
+                " | ".join([*cells, *(against(ours[m], theirs[m]) for m in ours)]),
+                "|",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

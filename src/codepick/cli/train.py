@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..learning.corpus import Corpus
 
 _DATA = "validation problems subsample gold samples balance".split()
-_MODEL = "backbone layers freeze_embeddings pooling max_length comments".split()
+_MODEL = "backbone layers freeze_embeddings pooling max_length task_length comments".split()
 
 
 def _recipe_flag(name: str) -> inspect.Parameter:

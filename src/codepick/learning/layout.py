@@ -50,7 +50,10 @@ def shares(sizes: Sequence[int], room: int) -> list[int]:
 
 
 class Layout:
-    def __init__(self, tokenizer: Any, longest: int, *, causal: bool) -> None:
+    def __init__(
+        self, tokenizer: Any, longest: int, task_length: int | None = None, *, causal: bool
+    ) -> None:
+        self._task_length = task_length
         self.speller, self._longest, self._causal = Speller(tokenizer), longest, causal
         start = tokenizer.bos_token_id if causal else tokenizer.cls_token_id
         ends = [tokenizer.sep_token_id, tokenizer.eos_token_id, self.speller.lines([""])[0][-1]]
@@ -61,7 +64,7 @@ class Layout:
     def lay(self, reading: Reading, frame: Frame = PLAIN) -> Laid:
         prose, separator = self.speller.prose, self._separator
         lines = self.speller.lines(reading.lines, every_space=reading.language == "bash")
-        bodies = [prose(reading.task), list(chain(*lines))]
+        bodies = [prose(reading.task)[: self._task_length], list(chain(*lines))]
         leads = [self._start + prose(frame.opening), prose(frame.program) or separator]
         if reading.results:
             bodies.append(list(chain(*self.speller.lines(reading.results))))

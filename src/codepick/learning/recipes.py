@@ -39,6 +39,9 @@ class Recipe(BaseModel):
     max_length: Annotated[
         int, _about("The most tokens to read, if the backbone can take them.", ge=32)
     ] = 512
+    task_length: Annotated[int | None, _about("The most of those to spend on the task.", ge=1)] = (
+        None
+    )
     comments: Annotated[bool, _about("Show it Python's comments and docstrings.")] = True
 
     validation: Annotated[

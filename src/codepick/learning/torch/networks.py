@@ -49,7 +49,10 @@ class Ranker(nn.Module):  # type: ignore[misc]
         self.recipe, self.source = recipe, backbone
         self.backbone, self.heads = backbone.model, nn.ModuleDict()
         self.layout = Layout(
-            backbone.tokenizer, min(recipe.max_length, backbone.longest), causal=backbone.causal
+            backbone.tokenizer,
+            min(recipe.max_length, backbone.longest),
+            recipe.task_length,
+            causal=backbone.causal,
         )
         self._parts = PARTS[: 2 + recipe.reads_results]
         self._width = backbone.width * (len(self._parts) if recipe.pooling == "mean" else 1)
