@@ -4,7 +4,8 @@ from codepick import rank_pool
 
 SUITE = """
 def check(g):
-    values, changed = [1, 2], [3]
+    values = [1, 2]
+    changed = [3]
     changed.append(4)
     assert g(values) == 777
     assert g(changed) == 777

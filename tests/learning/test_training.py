@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from codepick import CodepickWarning, InputError, ModelError, evaluate, rank_pool
 from codepick.cli import app
-from codepick.evidence.workbench import Workbench
+from codepick.kinds.function import FunctionKind
 from codepick.learning.progress import Progress
 from codepick.learning.training import run_training, train
 
@@ -32,7 +32,7 @@ def description(folder):
 @pytest.fixture
 def nothing_runs(monkeypatch):
     def forbid():
-        monkeypatch.setattr(Workbench, "runner", property(lambda _: pytest.fail("a program ran")))
+        monkeypatch.setattr(FunctionKind, "runner", lambda *_: pytest.fail("a program ran"))
 
     return forbid
 

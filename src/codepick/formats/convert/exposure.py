@@ -25,19 +25,20 @@ def with_exposed_inputs(fields: Fields, problem: Problem) -> Fields | None:
     if hidden is None or not (hidden.tests or hidden.inputs):
         return fields
     found: list[Any] = []
-    for test in [*hidden.tests, *hidden.inputs]:
-        if isinstance(test, StdioTest):
-            found.append(test.input)
-        elif isinstance(test, CallTest | CallInput):
-            found.append({"args": test.args, "kwargs": test.kwargs} if test.kwargs else test.args)
-        elif any(test is given for given in hidden.inputs):
-            found.append(test)
-        else:
+    for test in hidden.tests:
+        if isinstance(test, str):
             found += _calls(test, kind_class(infer_kind(problem)).entry_point(problem))
+        else:
+            found.append(test.input if isinstance(test, StdioTest) else _arguments(test))
+    found += (given if isinstance(given, str) else _arguments(given) for given in hidden.inputs)
     distinct = {
         json.dumps(item, default=repr): item for item in [*fields.get("inputs", ()), *found]
     }
     return fields | {"inputs": list(distinct.values())} if found else None
+
+
+def _arguments(call: CallTest | CallInput) -> Any:
+    return {"args": call.args, "kwargs": call.kwargs} if call.kwargs else call.args
 
 
 def _calls(test: str, entry: str) -> Iterator[str]:
