@@ -123,7 +123,7 @@ def test_unusable_input_exits_2(pool, arguments, cause):
 
 
 def test_a_person_sees_the_code_the_groups_and_the_telling_test(pool):
-    shown = codepick("rank", pool).stdout
+    shown = codepick("rank", pool, "-m", "codet").stdout
     assert RIGHT in shown and "assert double(3) == 6" in shown and "wrong: 5" in shown
 
 
@@ -204,7 +204,9 @@ def test_a_quick_job_needs_no_pool(tmp_path, text):
     }.items():
         (tmp_path / name).write_text(content, encoding="utf-8-sig", newline="\r\n")
     arguments = ["a.py", "b.py", "c.py", "--tests", "test_x.py"]
-    [ranking] = json_lines(codepick("rank", *arguments, "--json", cwd=tmp_path).stdout)
+    [ranking] = json_lines(
+        codepick("rank", *arguments, "--json", "-m", "codet", cwd=tmp_path).stdout
+    )
     assert (ranking["scores"], ranking["code"]) == ([1, 3, 0], RIGHT)
     [grading] = json_lines(codepick("check", *arguments, "--json", cwd=tmp_path).stdout)
     assert [v["status"] for v in grading["verdicts"]] == ["wrong", "pass", "error"]

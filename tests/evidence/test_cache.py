@@ -19,8 +19,13 @@ CANDIDATES = [
 TESTS = ["assert f(1) == 2", "assert f( 1 ) != 3", "assert f(2) == 3"]
 
 
+def rank(*arguments, **options):
+    """By a method that needs one table, and so one process for each program."""
+    return codepick.rank("", *arguments, method="codet", **options)
+
+
 def test_equal_trees_run_once_and_keep_their_own_text(started):
-    ranking = codepick.rank("", CANDIDATES[1::-1], TESTS, cache=False)
+    ranking = rank(CANDIDATES[1::-1], TESTS, cache=False)
     assert started.count("function") == 1
     assert ranking.code == CANDIDATES[1]
 
@@ -37,9 +42,9 @@ def test_many_methods_and_the_grading_cost_one_process_a_program(started):
 
 
 def test_a_second_run_starts_nothing_and_gives_the_same(started):
-    first = codepick.rank("", CANDIDATES, TESTS), codepick.check("", CANDIDATES, TESTS)
+    first = rank(CANDIDATES, TESTS), codepick.check("", CANDIDATES, TESTS)
     started.clear()
-    assert (codepick.rank("", CANDIDATES, TESTS), codepick.check("", CANDIDATES, TESTS)) == first
+    assert (rank(CANDIDATES, TESTS), codepick.check("", CANDIDATES, TESTS)) == first
     assert started == []
 
 
@@ -47,9 +52,9 @@ def test_a_second_run_starts_nothing_and_gives_the_same(started):
     "change", [{"cache": False}, {"memory": "2GB"}, {"setup": "k = 1"}, {"sandbox": "none"}]
 )
 def test_other_conditions_run_again(started, change):
-    codepick.rank("", CANDIDATES, TESTS)
+    rank(CANDIDATES, TESTS)
     started.clear()
-    codepick.rank("", CANDIDATES, TESTS, **change)
+    rank(CANDIDATES, TESTS, **change)
     assert started.count("function") == 2
 
 
@@ -161,7 +166,8 @@ def test_a_cache_that_is_no_database_is_a_warning_once(own_cache, started):
     [first] = codepick.rank_pool([problem])
     assert first.best == 1 and "was damaged" in first.warnings[0]
     started.clear()
-    assert (list(codepick.rank_pool([problem])), started) == ([replace(first, warnings=())], [])
+    assert list(codepick.rank_pool([problem])) == [replace(first, warnings=())]
+    assert "function" not in started
 
 
 def test_the_command_shows_and_clears_it_even_under_a_running_job(own_cache):

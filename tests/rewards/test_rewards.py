@@ -3,6 +3,8 @@ import multiprocessing
 import os
 import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,17 +92,24 @@ def test_our_failure_is_none_and_is_counted_logged_and_reported(row, cause, capl
         call(HiddenTests(raise_on_failure=True), [RIGHT], **row)
 
 
+def _is_spinning(pid):
+    with suppress(OSError):
+        user_ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11]
+        return int(user_ticks) > 0.3 * os.sysconf("SC_CLK_TCK")
+
+
 def _reward_while_the_worker_is_killed():
     reward = HiddenTests(timeout=600, time_budget=600)
     with ThreadPoolExecutor(1) as thread:
         rewards = thread.submit(call, reward, [ENDLESS], tests=[{"args": [1], "expected": 2}])
 
-        def lost():
-            for worker in filter(descendants, descendants(os.getpid())):
-                os.kill(worker, signal.SIGKILL)
-            return rewards.done()
+        def busy_workers():
+            return [
+                pid for pid in descendants(os.getpid()) if any(map(_is_spinning, descendants(pid)))
+            ]
 
-        eventually(lost)
+        for worker in eventually(busy_workers):
+            os.kill(worker, signal.SIGKILL)
     return rewards.result(), reward.failures
 
 
