@@ -9,9 +9,12 @@ from pathlib import Path
 from common import CODEPICK, machine, parser, timed
 
 
+PROBLEMS = 200
+
+
 def problems(data, name):
     with gzip.open(data / "pools" / f"{name}.jsonl.gz", "rt") as lines:
-        return [json.loads(line) for line in lines]
+        return [json.loads(line) for line in islice(lines, PROBLEMS)]
 
 
 def written(path, records):
@@ -54,7 +57,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--pool", default="mbpp-gpt35")
     arguments.add_argument(
-        "--problems", type=int, default=100, help="in the smaller of the two runs"
+        "--problems", type=int, default=80, help="in the smaller of the two runs"
     )
     given = arguments.parse_args()
     whole = problems(given.data, given.pool)
