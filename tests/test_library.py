@@ -50,7 +50,7 @@ print(pick(0), sorted({{"torch", "openai", "sqlglot"}} & set(sys.modules)))
 
 
 def test_a_ranking_explains_itself():
-    ranking = codepick.rank("", [*CANDIDATES, CANDIDATES[1]], TESTS)
+    ranking = codepick.rank("", [*CANDIDATES, CANDIDATES[1]], TESTS, method="codet")
     assert [(group.candidates, group.passed, group.outcomes) for group in ranking.groups] == [
         ((1, 2), 2, {TESTS[1]: "pass"}),
         ((0,), 1, {TESTS[1]: "wrong: 7"}),
@@ -65,7 +65,7 @@ def test_a_ranking_explains_itself():
         ({"memory": "lots"}, "such as 512MB"),
         ({"memory": 512}, "give a unit"),
         ({"workers": 0}, "workers"),
-        ({"sandbox": "off"}, "'auto' or 'none'"),
+        ({"sandbox": "off"}, "one of auto"),
         ({"setup": "import ("}, "setup: not valid Python"),
         ({"setup": "1 / 0"}, "ZeroDivisionError"),
         ({"inputs": ["nonsense"], "method": "vote"}, r"inputs\[0\]"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 
-from .errors import InputError
+from .errors import InputError, OptionError
 from .evaluation.grading import Grader
 from .evaluation.scoreboard import Measured, measure
 from .evidence.engine import Engine
@@ -14,7 +14,7 @@ from .evidence.workbench import Workbench
 from .explanation import leading_groups
 from .kinds import open_kind
 from .learning.opinions import evaluation_warnings
-from .methods.base import Method, OptionError, Scores
+from .methods.base import Method, Scores
 from .problem import Problem
 from .questions import Ask, clarified
 from .results import Grading, Ranking, Verdict

@@ -54,7 +54,7 @@ def test_invented_inputs_settle_what_the_tests_cannot():
 
 
 def test_with_no_evidence_the_sound_candidates_tie_and_confidence_is_low():
-    flawed = [function("return biggest(x)"), function("pass"), function("return 1"), "def f(:"]
+    flawed = [f"def f(x): {body}" for body in ("return biggest(x)", "pass", "return 1", "(")]
     sound = [f"def f(x): return {value}" for value in ["x[-1]", *["max(x)"] * 9]]
     with pytest.warns(CodepickWarning, match="no tests, examples or inputs"):
         ranking = rank(flawed + sound)

@@ -50,7 +50,6 @@ def test_codet_ties_exactly_where_floats_would_not():
         ("codet:ransac=500", [3 * sqrt(3)] * 3 + [1, 0]),
         ("most-tests", [3, 3, 3, 1, 0]),
         ("first", [5, 4, 3, 2, 1]),
-        ("auto", [3 * sqrt(3)] * 3 + [1, 0]),
     ],
 )
 def test_codet_options_and_baselines(method, expected):

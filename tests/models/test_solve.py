@@ -70,7 +70,7 @@ def test_the_name_that_the_user_s_tests_call_is_the_one_asked_for():
 
 def test_rounds_stop_once_the_candidates_agree():
     model = FakeModel([RIGHT, WRONG, ALSO_RIGHT, RIGHT])
-    solution = codepick.solve(DOUBLE, model, n=20, per_round=2)
+    solution = codepick.solve(DOUBLE, model, n=20, per_round=2, agreement=0.7)
     assert (solution.rounds, len(solution.scores), solution.agreement) == (2, 4, 0.75)
 
 

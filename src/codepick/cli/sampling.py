@@ -21,7 +21,7 @@ from .asking import ask_at_terminal
 from .commands import METHOD_HELP, count_problems
 from .confidence_options import with_confidence
 from .model_options import with_models, with_sampling
-from .options import AsJson, with_options, with_task_fields
+from .options import AllowSuperuser, AsJson, Context, with_options, with_task_fields
 
 ModelName = Annotated[
     str,
@@ -116,6 +116,8 @@ def generate(
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Neither read nor write local models' scores.")
     ] = False,
+    context: Context = None,
+    allow_superuser: AllowSuperuser = False,
 ) -> None:
     """Fill a pool with the candidates, tests and log-probabilities that it lacks."""
     from ..generation import Generation
@@ -125,6 +127,7 @@ def generate(
     errors, warnings = set[str](), Counter[str]()
     with spending.reported(models) as counted:
         options = {**sampling, **counted, "seed": seed, "cache": not no_cache}
+        options |= {"context": context, "allow_superuser": allow_superuser}
         generation = Generation(
             Sampling.taken_from(model, options),
             Settings.of(cast(Options, options)),

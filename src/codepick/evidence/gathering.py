@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -155,10 +155,6 @@ class Evidence:
             known[key] = diagnose(self._gatherer, **asked)
         found = known[key]
         return found and [found[member] for member in self._members]
-
-    def subjects(self, table: Table) -> list[Hashable]:
-        """Equal for tests of the same call, which may contradict each other."""
-        return self._gatherer.bench.runner.subjects(table.cases)
 
     def echoes(self, case: Case) -> set[str]:
         return self._gatherer.bench.runner.echo(case)

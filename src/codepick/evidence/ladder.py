@@ -24,7 +24,7 @@ LEAST_CHANGE = 0.2
 """Above the second rung, the share of the leading group that a climb must be able to change."""
 
 _CUT_SHORT = Result("timeout", message="cut short, since finishing would not put it in the lead")
-_NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
+NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
 
 
 class Purpose(Enum):
@@ -58,7 +58,7 @@ def run_all(
 
 
 def _is_open(cell: Result | None) -> bool:
-    return cell is None or (cell.status == "timeout" and cell is not _NEVER_ENDS)
+    return cell is None or (cell.status == "timeout" and cell is not NEVER_ENDS)
 
 
 def _smallest_first(pattern: Pattern) -> list[int]:
@@ -134,7 +134,7 @@ class _Climb:
         results: Row = []
         while len(results) < len(chosen):
             if self._is_endless(original, chosen[len(results)]):
-                results.append(_NEVER_ENDS)
+                results.append(NEVER_ENDS)
                 continue
             # As far as it gets on the first rung, and then one case on this one.
             results += self._bench.run(original, chosen[len(results) :][:1], limit, 1)

@@ -11,17 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict
 
-from ..errors import InputError, SetupError
 from ..evidence.gathering import Evidence
 from ..evidence.table import Table
 from ..results import Diagnosis
 from .filters import Filter, executes, is_nontrivial, passes_examples
 
 Vector = NDArray[np.float64]
-
-
-class OptionError(InputError, SetupError):
-    """An option cannot be used, whatever the problem."""
 
 
 @dataclass(frozen=True)

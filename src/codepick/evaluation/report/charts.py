@@ -69,7 +69,9 @@ def _chart(
         ticks,
         [(up(percent), f"{percent}%") for percent in range(low, high + 1, step)],
         [
-            Line(label, [(across(x), up(100 * _share(y)), f"{name(x)}: {y:.1%}") for x, y in points])
+            Line(
+                label, [(across(x), up(100 * _share(y)), f"{name(x)}: {y:.1%}") for x, y in points]
+            )
             for label, points in series.items()
         ],
     )

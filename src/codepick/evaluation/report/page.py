@@ -109,7 +109,11 @@ def _confidence_charts(picks: Mapping[str, tuple[Vector, Vector]]) -> dict[str, 
     if not picks:
         return {"calibration": None, "coverage": None}
     bins = {
-        name: [(b.confidence, b.accuracy) for b in confidence.reliability(*pair) if b.picks >= _FEWEST_IN_A_BIN]
+        name: [
+            (b.confidence, b.accuracy)
+            for b in confidence.reliability(*pair)
+            if b.picks >= _FEWEST_IN_A_BIN
+        ]
         for name, pair in picks.items()
     }
     shares = [step / 10 for step in range(1, 11)]

@@ -87,7 +87,8 @@ def marked(kind: Kind, program: Program) -> Marked | None:
         head = ast.unparse(ast.Module(futures, [])) + "\n"
         parts = (ast.Module([statement], []) for statement in rest)
         body = "\n".join(
-            ast.unparse(marker.generic_visit(part) if part.body[0] in counted else part) for part in parts
+            ast.unparse(marker.generic_visit(part) if part.body[0] in counted else part)
+            for part in parts
         )
     except (RecursionError, ValueError):
         return None

@@ -13,7 +13,7 @@ from ..base import Method, Scores, Vector
 from .parameters import load, weighed
 from .signals import Observations
 
-NO_EVIDENCE = "no tests, examples or inputs, so candidates without a visible flaw tie"
+NO_EVIDENCE = "no tests, examples or inputs, so the candidates tie, but for those with flaws"
 NOTHING_RUNS = "no candidate gives a result, so the pick is little more than a guess"
 OVERRULED = (
     "the pick fails a test while another candidate passes every test; "

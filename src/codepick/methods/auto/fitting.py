@@ -61,7 +61,8 @@ def fit(lessons: Sequence[Lesson], start: Weights) -> Weights:
     def loss(point: Vector) -> tuple[float, Vector]:
         odds = signals @ point
         errors = (1 + np.tanh(odds / 2)) / 2 - right
-        return weights @ (np.logaddexp(0, odds) - right * odds), (weights * errors) @ signals
+        losses = np.logaddexp(0, odds) - right * odds
+        return float(weights @ losses), (weights * errors) @ signals
 
     # The intercept takes up how good the generator is, which even a few problems show.
     pull = np.array([0.1, *[_STIFFNESS] * len(start.confidence)])
@@ -88,7 +89,7 @@ def _fit_ranking(lessons: Sequence[Lesson], start: Weights) -> dict[str, float]:
         chances /= np.bincount(owner, chances)[owner]
         mass = np.bincount(owner, chances * right)
         slopes = (weights / (mass + _FORGIVENESS))[owner] * chances * (mass[owner] - right)
-        return float(-weights @ np.log(mass + _FORGIVENESS)), slopes @ signals
+        return -float(weights @ np.log(mass + _FORGIVENESS)), slopes @ signals
 
     found = _minimum(loss, [*start.ranking.values()], np.full(len(start.ranking), _STIFFNESS))
     return dict(zip(start.ranking, found, strict=True))

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from ...errors import InputError
+from ...errors import InputError, OptionError
 from ...formats.text import FilePath, read_text
 from ...problem import KindName, explain
-from ..base import OptionError, Vector
+from ..base import Vector
 from .signals import CONFIDENCE, RANKING
 
 FORMAT_VERSION = 1

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...evidence.gathering import Evidence
+from ...evidence.ladder import NEVER_ENDS
 from ...evidence.table import FAILED, Table
 from ...kinds import flaws
 from ...lazy import lazy
@@ -96,7 +97,7 @@ class Observations:
         # Where none runs, it may be the generated inputs that are at fault.
         excused = idle.all() and task.kind in INVENTED and not (task.inputs or self.examples)
         refuted = ~self.examples.passed.all(axis=1) & bool(task.examples)
-        refuted |= [not program.parses for program in self._evidence.programs]
+        refuted |= np.array([not program.parses for program in self._evidence.programs])
         if self.uninformed or excused:
             return np.where(refuted | (self.flaws[0] > 0), REFUTED, UNINFORMED)
         return np.where(refuted | idle, REFUTED, 0.0)
@@ -121,22 +122,40 @@ class Observations:
         if not self.outputs:
             return np.zeros((len(flaws.Oddities()), self.size))
         kind, rows = self._evidence.kind, self.outputs.rows
-        found = [[flaws.oddities(kind, result) for result in rows[first]] for first in self._firsts]
-        return np.array(found, dtype=float).mean(axis=1)[self.groups].T
+        return np.array([[flaws.oddities(kind, r) for r in row] for row in rows]).mean(axis=1).T
 
     @lazy
     def runs(self) -> Vector:
         return self.outputs.passed.mean(axis=1) if self.outputs else np.ones(self.size)
 
     @lazy
-    def groups(self) -> NDArray[np.intp]:
-        if self.outputs or self.tests:
-            return row_groups(self.outputs.behaviours if self.outputs else self.tests.passed)[0]
-        return self._texts
+    def _unfinished(self) -> NDArray[np.bool_]:
+        """The inputs on which a program that gives some values may only be slow."""
+        found = np.zeros_like(self.outputs.passed)
+        gaps = ~self.outputs.passed & self.outputs.passed.any(axis=1, keepdims=True)
+        for candidate, case in zip(*np.nonzero(gaps), strict=True):
+            result = self.outputs.rows[candidate][case]
+            found[candidate, case] = result.status == "timeout" and result != NEVER_ENDS
+        return found
 
     @lazy
-    def _firsts(self) -> NDArray[np.intp]:
-        return np.unique(self.groups, return_index=True)[1]
+    def values(self) -> NDArray[np.int64]:
+        """A slow program is taken to go on as the commonest that it agrees with, or else alone."""
+        known = self.outputs.behaviours
+        values = np.where(self._unfinished, known.max(initial=0) + 1, known)
+        finished = known[~self._unfinished.any(axis=1)]
+        for slow in np.flatnonzero(self._unfinished.any(axis=1)):
+            agreeing = finished[((finished == known[slow]) | self._unfinished[slow]).all(axis=1)]
+            if len(agreeing):
+                rows, copies = np.unique(agreeing, axis=0, return_counts=True)
+                values[slow] = rows[copies.argmax()]
+        return values
+
+    @lazy
+    def groups(self) -> NDArray[np.intp]:
+        if self.outputs or self.tests:
+            return row_groups(self.values if self.outputs else self.tests.passed)[0]
+        return self._texts
 
     @lazy
     def voting(self) -> NDArray[np.bool_]:
@@ -152,32 +171,24 @@ class Observations:
         if len(table.cases) < 2:
             return np.zeros(self.size, dtype=bool)
         echoes = [self._evidence.echoes(case) | {None} for case in table.cases]
-        found = [
-            len(set(given) - {None}) < 2 or all(map(set.__contains__, echoes, given))
-            for given in ([result.behaviour for result in table.rows[f]] for f in self._firsts)
-        ]
-        return np.array(found)[self.groups]
-
-    @lazy
-    def _test_weights(self) -> Vector:
-        """Repeats count, but less each time; and tests that contradict each other share a vote."""
-        assert self.generated
-        repeats = self.generated.weights
-        rivals = _group_sums(_numbers(self._evidence.subjects(self.generated)), repeats)
-        return np.sqrt(repeats) * repeats / rivals
+        rows = [tuple(result.behaviour for result in row) for row in table.rows]
+        found = {
+            row: len(set(row) - {None}) < 2 or all(map(set.__contains__, echoes, row))
+            for row in set(rows)
+        }
+        return np.array([found[row] for row in rows])
 
     @lazy
     def _credibility_before_tests(self) -> Vector:
-        marks = self.fails_examples + self.flaws.sum(axis=0) + self.trivial + (1 - self.runs)
-        if self._evidence.kind.language == "sql":
-            marks += self.oddities[0]
+        failing = 1 - self.runs - self._unfinished.sum(axis=1) / max(len(self.outputs.cases), 1)
+        marks = self.fails_examples + self.flaws.sum(axis=0) + self.trivial + failing
         return DOUBT**marks * np.exp(1.5 * self.order)
 
     @lazy
     def credibility(self) -> Vector:
         if not self.generated:
             return self._credibility_before_tests
-        passes = self.generated.passed @ self._test_weights
+        passes = self.generated.passed @ self.generated.weights.astype(float)
         flawless = np.where(self.generated.passed.all(axis=1), _FLAWLESS, 1)
         return self._credibility_before_tests * _beside_best(passes, 0.05) * flawless
 
@@ -190,7 +201,7 @@ class Observations:
         """The same input by input, so that a near miss of a large group counts for something."""
         if len(self.outputs.cases) < 2:
             return np.zeros(self.size)
-        values, shares = self.outputs.behaviours, self.credibility / self.credibility.sum()
+        values, shares = self.values, self.credibility / self.credibility.sum()
         agreeing = np.array([_group_sums(column - FAILED, shares) for column in values.T]).T
         return np.log(agreeing * (values != FAILED) + 0.05).mean(axis=1)
 
@@ -199,7 +210,7 @@ class Observations:
         if not self.generated:
             return np.zeros(self.size)
         passed, voters = self.generated.passed, self._credibility_before_tests
-        return ~passed @ (self._test_weights * (voters @ passed) / voters.sum())
+        return ~passed @ (self.generated.weights * (voters @ passed) / voters.sum())
 
     def agreement(self) -> Vector:
         """The log-odds of its support, among the candidates that give any result."""
@@ -247,7 +258,7 @@ class Observations:
         return -np.log((np.minimum([len(tokens) for tokens in self._tokens], _LONGEST) + 5) / 25)
 
     def briefest_alike(self) -> Vector:
-        most = np.full(len(self._firsts), -np.inf)
+        most = np.full(self.size, -np.inf)
         np.maximum.at(most, self.groups, self.brevity)
         return most[self.groups]
 
@@ -297,7 +308,8 @@ RANKING: dict[str, Signal] = _EITHER | {
     "support_if_ordered": lambda seen: np.log(_beside_best(seen.support, 0.01)) * seen.ordered,
     "overlap": Observations.overlap,
     "reads_arguments": lambda seen: -seen.flaws[1],
-    "brevity": lambda seen: seen.brevity,
+    # Padding counts against a program, but a stub must not win for being short.
+    "brevity": lambda seen: np.minimum(seen.brevity - np.median(seen.brevity), 0.25),
     "likelihood": Observations.likelihood,
 }
 CONFIDENCE: dict[str, Signal] = _EITHER | {
