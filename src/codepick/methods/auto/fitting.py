@@ -102,7 +102,7 @@ def _minimum(
 
     def penalised(point: Vector) -> tuple[float, Vector]:
         (value, slope), away = loss(point), point - start
-        return value + pull @ away**2 / 2, slope + pull * away
+        return value + float(pull @ away**2) / 2, slope + pull * away
 
     bounds = [(None if index < free else 0, None) for index in range(len(start))]
     found = minimize(penalised, start, jac=True, bounds=bounds, method="L-BFGS-B")
