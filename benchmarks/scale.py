@@ -8,7 +8,6 @@ from pathlib import Path
 
 from common import CODEPICK, machine, parser, timed
 
-
 PROBLEMS = 200
 
 
