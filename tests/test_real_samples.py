@@ -2,13 +2,14 @@
 
 import gzip
 import json
+from importlib.util import find_spec
 
 import pytest
 from support import DATA, needs_data
 
 import codepick
 
-pytestmark = needs_data
+pytestmark = [needs_data, pytest.mark.xdist_group("pools")]
 CODEGEN = DATA / "pools" / "humaneval-codegen16b.jsonl.gz"
 
 
@@ -19,7 +20,8 @@ def test_codet_b4_and_the_verdicts_on_codets_own_samples():
     codet = [100 * found.methods["codet"][f"pass@{k}"] for k in (1, 2, 10)]
     assert codet == pytest.approx([36.77, 44.73, 59.36], abs=1)
     assert 100 * found.methods["random"]["pass@1"] == pytest.approx(22.12, abs=0.5)
-    assert 100 * found.methods["oracle"]["pass@1"] == pytest.approx(73.78, abs=0.01)
+    # The only right sample for one more problem imports pandas, which the authors' run lacked.
+    assert round(164 * found.methods["oracle"]["pass@1"]) == 121 + bool(find_spec("pandas"))
     assert found.methods["b4"]["pass@1"] >= 0.41
 
     theirs = json.loads(
