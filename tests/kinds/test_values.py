@@ -214,3 +214,21 @@ def test_the_cache_tells_apart_frames_that_print_alike():
         assert (
             verdict(DOUBLES, [{"args": [frame], "expected": expected}], cache=True).passed == passes
         )
+
+
+@pytest.mark.parametrize(
+    ("body", "keeps_its_process"),
+    [
+        ("pd.DataFrame({'a': [1]}).pivot_table(index='a').to_csv()", True),
+        ("pd.DataFrame.mark = 1", False),
+        ("pd.set_option('display.width', 7)", False),
+    ],
+)
+def test_a_pandas_candidate_gets_a_new_process_only_if_it_left_a_mark(body, keeps_its_process):
+    # No check looks at this private table, so it tells how many tests the process has run.
+    count = (
+        "vars(pd.core.frame).setdefault('_runs', []).append(n)\n    return len(pd.core.frame._runs)"
+    )
+    candidate = f"import pandas as pd\ndef f(n):\n    {body}\n    {count}"
+    tests = ["assert f(1) == 1", f"assert f(2) == {2 if keeps_its_process else 1}"]
+    assert verdict(candidate, tests).passed

@@ -211,8 +211,8 @@ def test_memory_that_fills_up_slowly_is_reported_as_memory():
     )
 
 
-@with_each_mechanism
-def test_the_scratch_folder_is_cleared_however_deep():
+@pytest.mark.parametrize("keeps_limits", ["landlock", "bubblewrap"], indirect=True)
+def test_the_scratch_folder_is_cleared_however_deep(keeps_limits):
     body = "import os\nhome = os.getcwd()\nfor _ in range(1500):\n    os.mkdir('d')\n    os.chdir('d')\nreturn home"
     scratch = verdict(function(body), ["assert not f()"]).value.strip("'")
     deadline = time.monotonic() + 20

@@ -2,16 +2,22 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from projects import require_bubblewrap, write_files
 from support import codepick, function, write_pool
 
-from codepick import cores
-from codepick.sandbox import seatbelt
+from codepick import Problem, cores
+from codepick.formats.sources import database_fields
+from codepick.kinds import open_kind
+from codepick.sandbox import mechanisms, seatbelt
+from codepick.sandbox import pool as pool_of_workers
 from codepick.sandbox.launch import Launch
+from codepick.settings import Settings
 
 FINE = {"prompt": "", "candidates": ["def f(): return 1"], "reference": {"tests": ["assert f()"]}}
 
@@ -138,6 +144,19 @@ def test_on_windows_methods_that_run_nothing_work_and_the_rest_point_to_wsl(tmp_
     )
     refused = on(WINDOWS, "rank", pool, "--json", "-m", "codet")
     assert refused.returncode == 2 and "WSL" in refused.stderr
+
+
+@pytest.mark.parametrize("form", ["t.sqlite", "t.csv", "t.sql"])
+def test_a_model_is_shown_the_schema_even_without_a_sandbox(tmp_path, monkeypatch, form):
+    write_files(tmp_path, {"t.csv": "a,b\n1,2\n", "t.sql": "CREATE TABLE t (a INT, b INT);"})
+    with closing(sqlite3.connect(tmp_path / "t.sqlite")) as connection:
+        connection.execute("CREATE TABLE t (a, b)")
+    monkeypatch.setattr(mechanisms, "to_try", lambda mode: [])
+    fields = database_fields([tmp_path / form])
+    monkeypatch.setattr(pool_of_workers, "_working", {})
+    monkeypatch.setattr(pool_of_workers, "_workers", pool_of_workers._Workers())
+    kind = open_kind(Problem(prompt="", candidates=[], **fields), Settings(workers=1))
+    assert (kind.dialect, kind.catalogue.tables) == ("sqlite", {"t": ["a", "b"]})
 
 
 @pytest.mark.parametrize(

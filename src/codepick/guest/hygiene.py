@@ -113,7 +113,8 @@ class Hygiene:
             for name, member in members.items():
                 kind = type(member)
                 if kind in (list, dict, set) and not name.startswith("_"):
-                    self._live.append(member)
+                    if member is not sys.path_importer_cache:
+                        self._live.append(member)
                 elif issubclass(kind, type) and id(member) not in seen:
                     seen.add(id(member))
                     if member.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE:

@@ -27,7 +27,9 @@ _PRIVATE_UNLESS_CODE = re.compile(
 ).search
 _CODE = (".py", ".pyi", ".pyc", ".so")
 _NAMED_AS_TESTS = re.compile(r"(?:test_.*|.*_test|tests?)\.py").fullmatch
-_HOLDS_TESTS = re.compile(rb"^\s*(?:async +)?def test|^assert\b|^def check\(", re.MULTILINE).search
+_HOLDS_TESTS = re.compile(
+    rb"^[ \t]*(?:async +)?def test|^assert\b|^def check\(", re.MULTILINE
+).search
 _HOLDS_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File").search
 _LINK_TREE = "/__editable__."
 """setuptools' strict mode installs a folder of links to the sources."""

@@ -8,13 +8,13 @@ from contextlib import closing
 from pathlib import Path
 
 from ...databases import Executor, Postgres
-from ...errors import InputError
+from ...errors import InputError, NoSandboxError
 from ...hashing import digest
 from ...lazy import lazy
 from ...sandbox import Sandbox
 from ..base import Kind, Program
 from ..replies import after_reasoning, answers, blocks, unix_lines
-from .catalogue import Catalogue, given_catalogue, read_catalogue
+from .catalogue import Catalogue, given_catalogue, read_catalogue, unconfined_catalogue
 from .connection import Connections
 from .database import open_database
 from .rows import Backend
@@ -127,7 +127,13 @@ class SqlKind(Kind):
         settings = self.settings
         with closing(Sandbox(mode=settings.sandbox, memory=settings.memory, workers=1)) as sandbox:
             backend = self._backend(sandbox)
-            return backend.dialect, read_catalogue(backend)
+            try:
+                return backend.dialect, read_catalogue(backend)
+            except NoSandboxError:
+                found = unconfined_catalogue(open_database(self.task, self._stated_dialect))
+                if found is None:
+                    raise
+                return self._stated_dialect or "sqlite", found
 
 
 def _is_query(text: str) -> bool:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sqlite3
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ...errors import InputError
 from ..base import Result
 from ..outcomes import cause
-from .rows import Backend
+from .database import Database
+from .rows import Backend, Row
 from .statements import load_sqlglot
 
 _SECONDS = 20.0
@@ -63,10 +66,28 @@ def read_catalogue(backend: Backend) -> Catalogue:
     found = backend.query(_QUERIES[backend.dialect], _SECONDS)
     if isinstance(found, Result):
         raise InputError(f"database: cannot read its schema: {cause(found)}")
+    return _from_rows(found.rows)
+
+
+def unconfined_catalogue(database: Database) -> Catalogue | None:
+    """For a machine with no sandbox, where a script may only be parsed. None if it takes one."""
+    spec = database.spec
+    if "uri" not in spec:
+        script = spec.get("script") or "\n".join(f"{table[0]};" for table in spec["tables"])
+        return given_catalogue(script, database.dialect)
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"{spec['uri']}?mode=ro", uri=True)) as file,
+    ):
+        return _from_rows(file.execute(_QUERIES["sqlite"]).fetchall())
+    return None
+
+
+def _from_rows(rows: list[Row]) -> Catalogue:
     tables: dict[str, list[str]] = {}
-    for table, _, column in found.rows:
+    for table, _, column in rows:
         tables.setdefault(table, []).append(column)
-    statements = {f"{row[1].rstrip().removesuffix(';')};": None for row in found.rows if row[1]}
+    statements = {f"{row[1].rstrip().removesuffix(';')};": None for row in rows if row[1]}
     return Catalogue("\n".join(statements), tables)
 
 

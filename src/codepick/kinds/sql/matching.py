@@ -124,4 +124,4 @@ def _rounded(cell: Any) -> str:
     if type(cell) is float:
         cell = cell if cell.is_integer() else float(f"{cell:.9g}")
         return repr(int(cell) if cell.is_integer() else cell)
-    return repr(cell)
+    return repr(int(cell) if type(cell) is bool else cell)
