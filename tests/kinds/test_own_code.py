@@ -13,6 +13,7 @@ from support import codepick as command
 from support import function, verdict
 
 import codepick
+from codepick.formats.sources import read_tests
 from codepick.settings import Settings
 
 
@@ -306,3 +307,11 @@ def test_settings_are_pickled_without_what_this_machine_found(shop):
     assert b"rates.json" not in pickle.dumps(settings) and b"libraries" not in pickle.dumps(
         settings
     )
+
+
+def test_a_files_tests_are_shown_by_their_names(tmp_path):
+    suite = write_files(tmp_path, {"t.py": "from x import f\ndef test_one():\n    assert f() == 1"})
+    ranking = codepick.rank(
+        "", ["def f(): return 1", "def f(): return 2"], read_tests(suite / "t.py")
+    )
+    assert list(ranking.groups[0].outcomes) == ["test_one"]

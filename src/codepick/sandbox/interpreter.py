@@ -188,7 +188,7 @@ def _probe(executable: str) -> dict[str, Any]:
 
 
 def _stamps(paths: Iterable[str]) -> list[int]:
-    """The latest change to what lies directly in each folder. Bytecode does not count."""
+    """When each file changed, or anything was last installed into each folder."""
     found = []
     for path in paths:
         with contextlib.suppress(OSError):

@@ -36,6 +36,7 @@ from .effects import Effects, asks_for_changes
 from .host import Host
 from .judging import Judges
 from .solution import Solution
+from .suite import label_of
 
 if TYPE_CHECKING:
     from . import FunctionKind
@@ -94,7 +95,7 @@ class FunctionRunner(Runner[FunctionCase]):
                     continue
                 written.append(self._checked(step, expected))
             else:
-                written.append((str(test), str(test).strip()))
+                written.append((str(test), label_of(str(test))))
             cases.append(None)
         coded = iter(self._coded(written, explain=explain))
         return [case or next(coded) for case in cases]

@@ -15,6 +15,8 @@ _PYTEST_FEATURES = re.compile(
     r"\b(?:fixture|pytestmark|mark\.\w+|pytest\.(?:skip|xfail)|importorskip|__test__|setUpModule|"
     r"(?:setup|teardown)_(?:module|function|class|method))"
 )
+_SELECTS_ONE = re.compile(rf"\n{SELECTED} = \['([\w.]+)'\]\n\Z").search
+_IMPORT_LINES = re.compile(r"^(?:import|from) [\w., *]+\n", re.MULTILINE)
 
 
 def suite_members(source: Source) -> list[str]:
@@ -82,3 +84,12 @@ def split_suite(source: Source) -> list[str]:
     chosen = [[member] for member in suite_members(source)]
     chosen += [[]] if chosen and guarded_checks(source) else []
     return [f"{source.text}\n{SELECTED} = {members!r}\n" for members in chosen]
+
+
+def label_of(test: str) -> str:
+    """What tells a test from its neighbours: its name in a suite, and not the shared imports."""
+    if "\n" in test:
+        if named := _SELECTS_ONE(test):
+            return named[1]
+        test = _IMPORT_LINES.sub("", test)
+    return test.strip()
