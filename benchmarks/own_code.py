@@ -1,6 +1,6 @@
 """Times 20 pandas candidates on 10 tests, with the sandbox on and no cache.
 
-    python benchmarks/own_code.py [--python ENVIRONMENT] [--sandbox MODE]
+    python benchmarks/own_code.py [--python ENVIRONMENT] [--method NAME] [--sandbox MODE]
 
 The candidates import a small package from a project. The target is 2 s in a warm process.
 """
@@ -44,6 +44,7 @@ assert_frame_equal(totals(orders), expected)
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", help="an environment that has pandas")
+    parser.add_argument("--method", default="auto")
     parser.add_argument("--sandbox", default="auto")
     parser.add_argument("--rounds", type=int, default=5)
     options = vars(parser.parse_args())
@@ -58,9 +59,7 @@ def main():
         seconds = []
         for _ in range(1 + rounds):
             start = time.perf_counter()
-            ranking = codepick.rank(
-                PROMPT, candidates, tests, method="codet", path=project, cache=False, **options
-            )
+            ranking = codepick.rank(PROMPT, candidates, tests, path=project, cache=False, **options)
             seconds.append(time.perf_counter() - start)
             assert ranking.best == 0 and ranking.groups[0].passed == len(tests)
     cold, *warm = seconds

@@ -312,6 +312,6 @@ def test_settings_are_pickled_without_what_this_machine_found(shop):
 def test_a_files_tests_are_shown_by_their_names(tmp_path):
     suite = write_files(tmp_path, {"t.py": "from x import f\ndef test_one():\n    assert f() == 1"})
     ranking = codepick.rank(
-        "", ["def f(): return 1", "def f(): return 2"], read_tests(suite / "t.py")
+        "", ["def f(): return 1", "def f(): return 2"], read_tests(suite / "t.py"), method="codet"
     )
     assert list(ranking.groups[0].outcomes) == ["test_one"]

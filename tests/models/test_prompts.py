@@ -25,7 +25,7 @@ def test_a_base_model_gets_codet_s_prompts_and_its_asserts_are_extracted():
     model = FakeModel(
         ["\n    return x * 2"], " double(1) == 2\nassert other(1)\nassert double(", chat=False
     )
-    solution = codepick.solve(DOUBLE, model, n=1, test_samples=1)
+    solution = codepick.solve(DOUBLE, model, n=1, test_samples=1, method="codet")
     programs, tests = model.requests
     assert programs.prompt == DOUBLE.rstrip()
     assert programs.stop == ("\nclass", "\ndef", "\n#", "\nif", "\nprint")

@@ -140,10 +140,11 @@ class Host:
 
     def _changes(self, given: Any, arguments: str, before: mutation.Places) -> str:
         try:
-            if given == self._decode(arguments):
+            # Frames are slow to decode, and have no one truth value to compare to.
+            if '{"pd.' not in arguments and given == self._decode(arguments):
                 return "null"
         except Exception:
-            pass  # arrays do not compare to one truth value
+            pass  # nor have arrays
         after = dumps(given, self._keep)
         return "null" if after == arguments else f"[{after},{_links(given, before)}]"
 
