@@ -202,7 +202,8 @@ class FunctionRunner(Runner[FunctionCase]):
     def invented_inputs(self, known: Sequence[FunctionCase], count: int) -> list[FunctionCase]:
         seeds = [case.step[2] for case in known if case.step]
         seeds = [seed for seed in seeds if "pandas" not in values.libraries_in(seed)]
-        made = invention.invent(seeds, self._kind.signature(), count, self.settings.seed)
+        signature = None if seeds else self._kind.signature()
+        made = invention.invent(seeds, signature, count, self.settings.seed)
         return [self._input_case(self._step(arguments)) for arguments in made]
 
     def subjects(self, cases: Sequence[FunctionCase]) -> list[Hashable]:
