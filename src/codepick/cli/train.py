@@ -42,7 +42,7 @@ def _recipe_flag(name: str) -> inspect.Parameter:
     shared = "Data" if name in _DATA else "Model" if name in _MODEL else "Optimisation"
     panel = shared if name in Recipe.model_fields else f"Only for {next(iter(owners))}"
     about = flag(panel, f"{field.description}{default}", metavar=metavar)
-    annotation = Annotated[kind | None, about]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, about]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

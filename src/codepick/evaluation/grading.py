@@ -56,11 +56,11 @@ class Grader:
             todo = [program for program in bench.programs if not self._known(program)]
             bench.engine.each(self._grade_alone, todo)
         finally:
-            bench.engine.cache.put(self._unsaved)
+            bench.cache.put(self._unsaved)
         return [self._verdict(program) for program in bench.candidates]
 
     def _known(self, program: Program) -> bool:
-        cache = self._bench.engine.cache
+        cache = self._bench.cache
         if program.key not in self._graded and cache.enabled:
             if stored := cache.get(digest(self._context, program.key)):
                 self._graded[program.key] = stored[0], stored[1], Result(*stored[2])
@@ -77,7 +77,7 @@ class Grader:
 
     def _grade(self, program: Program, attempt: Attempt[Any]) -> None:
         graded = self._graded[program.key] = program.code, *self._first_failure(attempt)
-        if self._bench.engine.cache.enabled:
+        if self._bench.cache.enabled:
             self._unsaved[digest(self._context, program.key)] = graded
 
     def _first_failure(self, attempt: Attempt[Any]) -> tuple[int | None, Result]:

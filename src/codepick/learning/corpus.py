@@ -6,7 +6,6 @@ import os
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -15,10 +14,9 @@ from ..errors import InputError
 from ..evaluation.grading import Grader
 from ..evidence.engine import Engine
 from ..evidence.gathering import Gatherer
-from ..evidence.workbench import Workbench
 from ..formats.pool import Pool, entries
 from ..hashing import digest
-from ..kinds import open_kind
+from ..pipeline import workbench
 from ..pools import PoolOptions, over_pool
 from ..problem import Candidate, Problem
 from ..results import Failure
@@ -127,10 +125,8 @@ def _for_training(problem: Problem, recipe: Recipe, seed: int) -> Problem:
 
 
 def label_problem(problem: Problem, engine: Engine, recipe: Recipe) -> Labelled:
-    if not problem.candidates:
-        raise InputError("candidates: there are none")
     masses = groups = None
-    with closing(Workbench(open_kind(problem, engine.settings), engine)) as bench:
+    with workbench(problem, engine) as bench:
         grader, gatherer = Grader(bench, problem.reference), Gatherer(bench)
         read = readings(gatherer, recipe)
         if isinstance(recipe, LeverRecipe):

@@ -21,6 +21,8 @@ def database_mark(problem: Problem) -> str | None:
     if not problem.database:
         return _mark(problem.schema_) if problem.schema_ else None
     given = problem.database
+    if not isinstance(given, Path | dict):
+        return _mark(str(given))  # a server's address, which has no password
     paths = [Path(path) for path in (given.values() if isinstance(given, dict) else [given])]
     return _mark(sorted((path.name, path.is_file() and path.stat().st_size) for path in paths))
 

@@ -77,6 +77,8 @@ def run_training(
     rest = dict(options)
     recipe, running = recipe_taken_from(method, rest), cast(PoolOptions, rest)
     settings, folder, given = settings_of(running), Path(output).expanduser(), _several(pools)
+    if running.get("shard"):
+        raise InputError("a ranker is trained on whole pools: take `problems` in place of `shard`")
     _require_free(folder, overwrite)
     with needing_torch():
         from .torch import fitting, storage
