@@ -52,7 +52,7 @@ MINILM = SMALL | {"backbone": "sentence-transformers/all-MiniLM-L6-v2", "layers"
 T5 = SMALL | {"backbone": "google-t5/t5-small", "layers": 2}
 FUNCTIONS = {"samples": 6, "batch_size": 3, "max_length": 160, "task_length": 16}
 CODERANKER = MINILM | FUNCTIONS | {"steps": 300, "learning_rate": 1e-4}
-RANKEF = T5 | FUNCTIONS | {"steps": 150, "learning_rate": 1e-3}
+RANKEF = T5 | FUNCTIONS | {"steps": 100, "learning_rate": 1e-3}
 LEVER = MINILM | {"samples": 4, "batch_size": 4, "checkpoints": 3, "learning_rate": 3e-4}
 WORDS = LEVER | {"max_length": 160, "steps": 120}
 QUERIES = LEVER | {"max_length": 128, "steps": 150}
@@ -63,11 +63,11 @@ RUNS = {
     "coderanker-binary": Run("coderanker", [HUMANEVAL], CODERANKER | {"task": "binary"}),
     "rankef-hard": Run("rankef", [HUMANEVAL], RANKEF),
     "rankef-no-feedback": Run("rankef", [HUMANEVAL], RANKEF | {"feedback_weight": 0}),
+    "lever-spider": Run("lever", SPIDERS, QUERIES),
+    "lever-spider-no-result": Run("lever", SPIDERS, QUERIES | {"result": False}),
     "lever-gsm8k": Run("lever", [GSM8K], WORDS),
     "lever-gsm8k-no-result": Run("lever", [GSM8K], WORDS | {"result": False}),
     "lever-gsm8k-250": Run("lever", [GSM8K], WORDS | {"problems": 250}),
-    "lever-spider": Run("lever", SPIDERS, QUERIES),
-    "lever-spider-no-result": Run("lever", SPIDERS, QUERIES | {"result": False}),
 }
 
 
@@ -78,8 +78,6 @@ def over_vote(run, pool, options="", scorer=None):
 ROWS = [
     *(Row(name, HUMANEVAL, run.method) for name, run in RUNS.items() if run.method != "lever"),
     Row("rankef-hard", HUMANEVAL, "rankef", Row("rankef-no-feedback", HUMANEVAL, "rankef")),
-    Row("coderanker-ternary", "humaneval-ministral8b", "coderanker"),
-    Row("coderanker-ternary", "mbpp-llama8b", "coderanker"),
     *(over_vote(name, run.pools[0]) for name, run in RUNS.items() if run.method == "lever"),
     *(
         over_vote(run, pool, options)
@@ -87,6 +85,8 @@ ROWS = [
         for options in (":aggregate=false", ":combine=reject")
     ),
     Row("lever-gsm8k-250", GSM8K, "lever", Row("lever-gsm8k", GSM8K, "lever")),
+    Row("coderanker-ternary", "humaneval-ministral8b", "coderanker"),
+    Row("coderanker-ternary", "mbpp-llama8b", "coderanker"),
     over_vote("lever-gsm8k", "svamp-codex"),
     over_vote("lever-spider", SPIDER, scorer=SCORER),
     over_vote("lever-spider", SPIDER, ":normalize=true", SCORER),
@@ -185,20 +185,14 @@ def main():
     warnings.simplefilter("ignore", codepick.CodepickWarning)
     print(machine())
     print("| Ranker | Pool | Method | Against | pass@1 | Gain (95%) | exec@1 | Gain (95%) |")
-    for name in arguments.runs or RUNS:
-        for row in (row for row in ROWS if row.run == name):
-            ours, theirs = (
-                scored(arguments, row),
-                scored(arguments, row.rival or Row(None, row.pool, "random")),
-            )
-            rival = (row.rival.run or row.rival.method) if row.rival else "random"
-            cells = [name, row.pool, row.method + " with a scorer" * bool(row.scorer), rival]
-            print(
-                "|",
-                " | ".join([*cells, *(against(ours[m], theirs[m]) for m in ours)]),
-                "|",
-                flush=True,
-            )
+    for row in ROWS:
+        if row.run in (arguments.runs or RUNS):
+            rival = row.rival or Row(None, row.pool, "random")
+            ours, theirs = scored(arguments, row), scored(arguments, rival)
+            method = row.method + " with a scorer" * bool(row.scorer)
+            cells = [row.run, row.pool, method, rival.run or rival.method]
+            cells += [against(ours[metric], theirs[metric]) for metric in ours]
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

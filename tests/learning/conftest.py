@@ -15,9 +15,10 @@ BACKBONES = {
 QUICK = {
     "layers": 1,
     "freeze_embeddings": True,
+    "pooling": "mean",
     "validation": 0,
     "checkpoints": 1,
-    "steps": 25,
+    "steps": 20,
     "batch_size": 6,
     "learning_rate": 1e-3,
 }

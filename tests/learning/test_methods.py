@@ -12,6 +12,7 @@ from support import codepick, write_pool
 
 from codepick import Diagnosis, InputError, rank_pool
 from codepick.evidence import gathering
+from codepick.models.protocol import Scored
 
 CHANCES = [0.2, 0.2, 0.4, 0.9, 0.5, 0.5]
 PROGRAMS = ["answer = 1", "answer = 1", "answer = 2 - 1", "answer = 2", "answer = x", "answer = y"]
@@ -23,7 +24,7 @@ def lever(monkeypatch):
     given = [Diagnosis(probability=chance) for chance in CHANCES]
     monkeypatch.setattr(gathering, "diagnose", lambda gatherer, **_: given)
 
-    def lever(options="", **fields):
+    def lever(options="", scorer=None, **fields):
         rows = zip(PROGRAMS, *fields.values(), strict=True)
         candidates = [dict(zip(["text", *fields], row, strict=True)) for row in rows]
         problem = {
@@ -32,7 +33,7 @@ def lever(monkeypatch):
             "entry_point": "answer",
             "candidates": candidates,
         }
-        [ranking] = rank_pool([problem], f"lever{options}")
+        [ranking] = rank_pool([problem], f"lever{options}", scorer=scorer)
         return ranking
 
     return lever
@@ -57,6 +58,22 @@ def test_lever_counts_a_repeated_programs_likelihood_once(lever):
     assert "lack a token_count" in uncounted.warnings[0]
     with pytest.raises(InputError, match="needs a logprob"):
         lever(":prior=logprob")
+
+
+class ByCharacter:
+    """A scorer to which each character is a token, and as likely as any other."""
+
+    name = identity = "by-character"
+    sample = None
+
+    def score(self, passages):
+        return [Scored([-0.5] * len(passage.text), len(passage.text)) for passage in passages]
+
+
+def test_lever_prefers_a_scorer_to_the_candidates_own_likelihoods(lever):
+    found = lever(scorer=ByCharacter(), logprob=LOGPROBS).scores
+    assert found == pytest.approx(np.log([0.6, 0.6, 0.6, 0.9, 0.5, 0.5]) - 0.5)
+    assert lever(":normalize=false", ByCharacter()).scores[3] == pytest.approx(log(0.9) - 5)
 
 
 def test_lever_can_only_reject_or_go_by_the_verifier(lever):
