@@ -31,6 +31,20 @@ ENDLESS = "EndlessLoop"
 _SOLUTION_SECONDS = 20.0
 
 
+class Flaws(NamedTuple):
+    broken: bool = False
+    """It does not parse, uses a name that nothing defines, or has an empty or constant body."""
+    heedless: bool = False
+    """It never reads one of its arguments."""
+
+
+class Oddities(NamedTuple):
+    empty: bool = False
+    nulls: bool = False
+    repeats: bool = False
+    """Some of a query's first rows are the same, as after a join on too little."""
+
+
 @dataclass(frozen=True)
 class Program:
     """A candidate's runnable code. Programs with equal keys behave alike, and run once."""
@@ -38,6 +52,10 @@ class Program:
     code: str
     key: str
     parses: bool = True
+
+    @property
+    def flaws(self) -> Flaws:
+        return Flaws(broken=not self.parses)
 
 
 class Result(NamedTuple):
@@ -199,6 +217,10 @@ class Kind(ABC):
 
     def tokens(self, code: str) -> list[str]:
         return re.findall(r"\w+|[^\w\s]", code)
+
+    def oddities(self, result: Result) -> Oddities:
+        """What makes a value suspect, whatever the right one is."""
+        return Oddities(empty=result.value in ("None", "''"))
 
     def grade_unrun(self, programs: Sequence[Program], reference: Reference) -> list[Status]:
         """Verdicts for a kind that does not execute."""

@@ -44,13 +44,6 @@ def flaws(kind: Kind, program: Program) -> Flaws:
     return Flaws(broken or bool(undefined), heedless)
 
 
-class Oddities(NamedTuple):
-    empty: bool = False
-    nulls: bool = False
-    repeats: bool = False
-    """Some of a query's first rows are the same, as after a join on too little."""
-
-
 def oddities(kind: Kind, result: Result) -> Oddities:
     shown = result.value or ""
     if kind.language != "sql":

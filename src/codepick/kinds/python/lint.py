@@ -4,19 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Set
-from typing import NamedTuple
 
+from ..base import Flaws
 from . import syntax
 from .source import Source
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-
-
-class Flaws(NamedTuple):
-    broken: bool = False
-    """It does not parse, uses a name that nothing defines, or has an empty or constant body."""
-    heedless: bool = False
-    """It never reads one of its arguments."""
 
 
 def lint(source: Source, entry: str, provided: Set[str]) -> Flaws:

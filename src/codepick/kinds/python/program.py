@@ -14,16 +14,15 @@ from ...hashing import digest
 from ...lazy import lazy
 from ...sandbox.interpreter import Interpreter
 from ...sandbox.project import Project
-from ..base import Kind, Program
+from ..base import Flaws, Kind, Program
 from . import loops, syntax
 from .context import read_context
-from .lint import Flaws, lint
+from .lint import lint
 from .source import TYPING_IMPORTS, USUAL_IMPORTS, Source
 
 IMPORT_SECONDS = 30.0
 """CPU time for a program's imports, which is not charged to its tests."""
 _IMPORT = re.compile(r"^(?:from|import) +(\w[\w.]*)", re.MULTILINE)
-_UNPARSED = Flaws(broken=True)
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,11 @@ class PythonProgram(Program):
     """The first package that it always imports and that seems not to be installed, and the line."""
     portable: bool = False
     """It is for another version of Python, so travels as text."""
-    flaws: Flaws = _UNPARSED
+    linted: Flaws | None = None
+
+    @property
+    def flaws(self) -> Flaws:
+        return self.linted or Flaws(broken=not self.portable)
 
     def compiled(self) -> CodeType | bytes | str:
         """What the sandbox is sent. If it does not compile, the reply that says why."""
@@ -95,7 +98,7 @@ class PythonKind(Kind):
             names=frozenset(source.names),
             absent=first_absent(source, self.interpreter),
             portable=not self.interpreter.runs_our_bytecode,
-            flaws=lint(source, self.task.entry_point, setup.bound),
+            linted=lint(source, self.task.entry_point, setup.bound),
         )
 
     def watched(self, program: Program) -> Program | None:

@@ -38,12 +38,6 @@ def _as_spider_runs_it(query: str) -> str:
     return _SPIDER_EDITS.sub(edit, query)
 
 
-def _show(rows: Sequence[Row]) -> str:
-    shown = ", ".join(repr(row[0] if len(row) == 1 else row) for row in rows[:_SHOWN_ROWS])
-    more = f", ... {len(rows)} rows" if len(rows) > _SHOWN_ROWS else ""
-    return shorten(shown, 200) + more if rows else "no rows"
-
-
 def _items(rows: Sequence[Row]) -> Sequence[object]:
     return rows[0] if len(rows) == 1 else [row[0] for row in rows]
 
