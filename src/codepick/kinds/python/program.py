@@ -14,9 +14,10 @@ from ...hashing import digest
 from ...lazy import lazy
 from ...sandbox.interpreter import Interpreter
 from ...sandbox.project import Project
-from ..base import Kind, Program
+from ..base import Flaws, Kind, Program
 from . import loops, syntax
 from .context import read_context
+from .lint import lint
 from .source import TYPING_IMPORTS, USUAL_IMPORTS, Source
 
 IMPORT_SECONDS = 30.0
@@ -34,6 +35,11 @@ class PythonProgram(Program):
     """The first package that it always imports and that seems not to be installed, and the line."""
     portable: bool = False
     """It is for another version of Python, so travels as text."""
+    linted: Flaws | None = None
+
+    @property
+    def flaws(self) -> Flaws:
+        return self.linted or Flaws(broken=not self.portable)
 
     def compiled(self) -> CodeType | bytes | str:
         """What the sandbox is sent. If it does not compile, the reply that says why."""
@@ -92,6 +98,7 @@ class PythonKind(Kind):
             names=frozenset(source.names),
             absent=first_absent(source, self.interpreter),
             portable=not self.interpreter.runs_our_bytecode,
+            linted=lint(source, self.task.entry_point, setup.bound),
         )
 
     def watched(self, program: Program) -> Program | None:
