@@ -8,7 +8,9 @@ import pytest
 from support import ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/architecture.md", "docs/auto.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/usage.md", "docs/architecture.md", "docs/auto.md"]
+)
 def test_the_python_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert examples
