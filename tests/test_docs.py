@@ -9,7 +9,16 @@ from support import ROOT
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/usage.md", "docs/architecture.md", "docs/auto.md"]
+    "page",
+    [
+        "README.md",
+        "docs/usage.md",
+        "docs/architecture.md",
+        "docs/auto.md",
+        "docs/your-code.md",
+        "docs/databases.md",
+        "docs/rewards.md",
+    ],
 )
 def test_the_python_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

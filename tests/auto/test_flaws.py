@@ -3,7 +3,7 @@ import pytest
 from codepick import Problem
 from codepick.kinds import open_kind
 from codepick.kinds.base import Result
-from codepick.kinds.flaws import flaws, literals, oddities
+from codepick.kinds.literals import literals
 from codepick.settings import Settings
 
 
@@ -27,7 +27,7 @@ def kind(name, **fields):
 )
 def test_flaws(code, broken, heedless):
     functions = kind("function", entry_point="f", setup="given = 1")
-    assert flaws(functions, functions.extract(code)) == (broken, heedless)
+    assert functions.extract(code).flaws == (broken, heedless)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_flaws(code, broken, heedless):
     ],
 )
 def test_oddities_of_rows(shown, expected):
-    found = oddities(kind("sql", schema="CREATE TABLE t (a)"), Result("pass", shown))
+    found = kind("sql", schema="CREATE TABLE t (a)").oddities(Result("pass", shown))
     assert {name for name, present in found._asdict().items() if present} == expected
 
 

@@ -12,8 +12,9 @@ from ...errors import InputError, NoSandboxError
 from ...hashing import digest
 from ...lazy import lazy
 from ...sandbox import Sandbox
-from ..base import Kind, Program
+from ..base import Kind, Oddities, Program, Result
 from ..replies import after_reasoning, answers, blocks, unix_lines
+from . import showing
 from .catalogue import Catalogue, given_catalogue, read_catalogue, unconfined_catalogue
 from .connection import Connections
 from .database import open_database
@@ -79,6 +80,9 @@ class SqlKind(Kind):
     @property
     def is_live(self) -> bool:
         return isinstance(self.task.database, Postgres | Executor)
+
+    def oddities(self, result: Result) -> Oddities:
+        return showing.oddities(result.value or "")
 
     def runner(self, sandbox: Sandbox) -> SqlRunner:
         return SqlRunner(self, sandbox, self._backend(sandbox))

@@ -17,8 +17,8 @@ from ..base import Case, Kind, Program, Result, StepwiseRunner
 from ..python.values import shorten
 from . import matching, ordering
 from .rows import Backend, Row, Rows
+from .showing import show
 
-_SHOWN_ROWS = 5
 _MOST_KEPT_ROWS = 500
 _SPIDER_EDITS = re.compile(
     r"""('[^']*'|"[^"]*")|([<>!]) =|(\bDISTINCT\b)|YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)""", re.I
@@ -64,12 +64,12 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         if isinstance(found, Result):
             return found
         if case.accepts is None:
-            return Result("pass", _show(found.rows), matching.behaviour(found.rows))
+            return Result("pass", show(found.rows), matching.behaviour(found.rows))
         if case.accepts(found.rows):
             return Result("pass")
-        wrong = Result("wrong", _show(found.rows), message=case.label())
+        wrong = Result("wrong", show(found.rows), message=case.label())
         how = matching.mismatch(found.rows, case.expected)
-        return wrong._replace(expected=_show(case.expected), mismatch=how)
+        return wrong._replace(expected=show(case.expected), mismatch=how)
 
     def reference(self, reference: Reference) -> list[SqlCase]:
         if reference.answer is not None:
@@ -85,9 +85,7 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         if isinstance(found, Result):
             raise InputError(f"reference.solution fails: {outcomes.cause(found)}")
         accepts = self._by_rule(query, found)
-        return [
-            SqlCase("solution", lambda: f"expected {_show(found.rows)}", 0, accepts, found.rows)
-        ]
+        return [SqlCase("solution", lambda: f"expected {show(found.rows)}", 0, accepts, found.rows)]
 
     def _by_answer(self, gold: list[Any]) -> Callable[[list[Row]], bool]:
         """A list of lists gives whole rows."""

@@ -17,7 +17,8 @@ from numpy.typing import ArrayLike, NDArray
 from ...evidence.gathering import Evidence
 from ...evidence.ladder import NEVER_ENDS
 from ...evidence.table import FAILED, Table
-from ...kinds import flaws
+from ...kinds.base import Oddities
+from ...kinds.literals import literals, share_used
 from ...lazy import lazy
 from ..base import Vector, row_groups
 
@@ -97,9 +98,10 @@ class Observations:
         # Where none runs, it may be the generated inputs that are at fault.
         excused = idle.all() and task.kind in INVENTED and not (task.inputs or self.examples)
         refuted = ~self.examples.passed.all(axis=1) & bool(task.examples)
-        refuted |= np.array([not program.parses for program in self._evidence.programs])
         if self.uninformed or excused:
-            return np.where(refuted | (self.flaws[0] > 0), REFUTED, UNINFORMED)
+            return np.where(self.flaws[0] > 0, REFUTED, UNINFORMED)
+        if not self._evidence.kind.executes:
+            return np.where(self.flaws[0] > 0, REFUTED, 0.0)
         return np.where(refuted | idle, REFUTED, 0.0)
 
     @lazy
@@ -111,18 +113,15 @@ class Observations:
     @lazy
     def flaws(self) -> Vector:
         """A row for `broken`, and one for `heedless`."""
-        kind, programs = self._evidence.kind, self._evidence.programs
-        distinct = {program.key: program for program in programs}
-        found = {key: flaws.flaws(kind, program) for key, program in distinct.items()}
-        return np.array([found[program.key] for program in programs], dtype=float).T
+        return np.array([program.flaws for program in self._evidence.programs], dtype=float).T
 
     @lazy
     def oddities(self) -> Vector:
         """A row for each oddity: the share of the candidate's results that have it."""
         if not self.outputs:
-            return np.zeros((len(flaws.Oddities()), self.size))
+            return np.zeros((len(Oddities()), self.size))
         kind, rows = self._evidence.kind, self.outputs.rows
-        return np.array([[flaws.oddities(kind, r) for r in row] for row in rows]).mean(axis=1).T
+        return np.array([[kind.oddities(r) for r in row] for row in rows]).mean(axis=1).T
 
     @lazy
     def runs(self) -> Vector:
@@ -237,8 +236,8 @@ class Observations:
 
     def literals(self) -> Vector:
         kind = self._evidence.kind
-        wanted = flaws.literals(kind.task.prompt)
-        return np.array([flaws.share_used(kind, wanted, p) for p in self._evidence.programs]) - 1
+        wanted = literals(kind.task.prompt)
+        return np.array([share_used(kind, wanted, p) for p in self._evidence.programs]) - 1
 
     @lazy
     def _tokens(self) -> list[tuple[str, ...]]:
