@@ -4,6 +4,7 @@ from .api import check, rank
 from .errors import CodepickError, CodepickWarning, InputError, ModelError, SandboxError
 from .evaluating import evaluate
 from .formats.pool import read_pool
+from .learning.training import train
 from .pools import check_pool, rank_pool
 from .problem import Candidate, Problem
 from .results import Diagnosis, Evaluation, Failure, Grading, Group, Ranking, Verdict
@@ -35,4 +36,5 @@ __all__ = [
     "read_pool",
     "solve",
     "solve_async",
+    "train",
 ]

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from ..kinds.base import Case, Kind, Program
 from ..lazy import lazy
 from ..learning.opinions import diagnose
+from ..models.protocol import View
 from ..problem import Sample, Test
 from ..results import Diagnosis
 from .ladder import Purpose, run_all
@@ -19,9 +20,6 @@ from .table import Table
 from .workbench import Workbench
 
 USUAL_INVENTED = 30
-
-View = Literal["coder", "prior", "reviewer", "canonical reviewer"]
-"""log p(program | task), log p(program), and log p(task | program) in two forms."""
 
 
 class Gatherer:

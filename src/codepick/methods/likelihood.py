@@ -11,7 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from ..errors import NoModelError
-from ..evidence.gathering import Evidence, View
+from ..evidence.gathering import Evidence
+from ..models.protocol import View
 from .base import Method, Scores, Vector
 from .filters import Filter, Kept
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..evidence.gathering import View
 from ..kinds.base import Kind
 from ..kinds.python.canonical import canonical, renamed
 from .briefs import Brief, brief_of
 from .prompts import Prompts, encodable
-from .protocol import Passage
+from .protocol import Passage, View
 from .stubs import Stub
 
 

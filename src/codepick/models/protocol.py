@@ -5,7 +5,10 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
+
+View = Literal["coder", "prior", "reviewer", "canonical reviewer"]
+"""log p(program | task), log p(program), and log p(task | program) in two forms."""
 
 
 @dataclass(frozen=True, kw_only=True)
