@@ -22,7 +22,7 @@ from codepick.pools import over_pool
 ANY_KIND = "sound order likelihood ranker"
 ON_INPUTS = Weights(
     ranking=dict.fromkeys(f"examples tests support support_if_ordered overlap runs reads_arguments {ANY_KIND}".split(), 1),
-    confidence=dict.fromkeys("agreement share_alike ways copies passes_examples fails_no_example tests_passed passes_all_tests sound ranker".split(), 0),
+    confidence=dict.fromkeys("agreement share_alike ways copies passes_examples fails_no_example tests_passed passes_all_tests not_trivial sound ranker".split(), 0),
     intercept=0,
 )  # fmt: skip
 # Where the fit starts. A signal that no pool varies, such as a ranker's, stays there.
@@ -30,8 +30,8 @@ START = {
     "function": ON_INPUTS,
     "stdio": ON_INPUTS,
     "script": Weights(
-        ranking=dict.fromkeys(f"support support_if_ordered runs not_empty literals {ANY_KIND}".split(), 1),
-        confidence=dict.fromkeys("agreement share_alike ways not_empty literals ranker".split(), 0),
+        ranking=dict.fromkeys(f"support support_if_ordered runs literals {ANY_KIND}".split(), 1),
+        confidence=dict.fromkeys("agreement share_alike ways literals ranker".split(), 0),
         intercept=0,
     ),
     "sql": Weights(
@@ -40,7 +40,7 @@ START = {
         intercept=0,
     ),
     "bash": Weights(
-        ranking=dict.fromkeys(f"support likeness brevity literals {ANY_KIND}".split(), 1),
+        ranking=dict.fromkeys(f"support likeness literals {ANY_KIND}".split(), 1),
         confidence=dict.fromkeys("copies likeness briefest_alike literals ranker".split(), 0),
         intercept=0,
     ),
@@ -49,14 +49,14 @@ WITHOUT_TESTS = ", no tests"
 
 
 def gather(path, name):
-    """Each problem's signals. Spider's are named by database, so that those are held out whole."""
+    """Each problem's signals. Folds go by id across all pools, and for Spider by database."""
     problems = list(codepick.read_pool(path))
     if name.endswith(WITHOUT_TESTS):
         problems = [problem.model_copy(update={"tests": []}) for problem in problems]
     work = partial(calibrating.teach, start=START)
     taught = over_pool(problems, {"timeout": timeout_of(path)}, work)
     return [
-        replace(each, name=problem.database.stem) if name.startswith("spider") else each
+        replace(each, name=problem.database.stem if name.startswith("spider") else problem.id)
         for problem, each in zip(problems, taught, strict=True)
     ]
 
@@ -93,6 +93,9 @@ def report(fits, *, new_generator):
     print("\nNew problems" + " and a new generator" * new_generator)
     by_kind, gaps = {}, []
     for name, pool in fits.pools.items():
+        peers = {generator(n) for n, p in fits.pools.items() if START[p[0].kind] is START[pool[0].kind]}  # fmt: skip
+        if new_generator and len(peers) == 1:
+            continue
         outcomes = fits.held_out(name, new_generator=new_generator)
         floor = np.array([t.whole.correct.mean() for t in pool])
         gain = outcomes[:, 0] - floor

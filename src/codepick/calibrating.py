@@ -30,7 +30,7 @@ class Taught:
 
     kind: KindName
     name: Hashable
-    """Problems of one name are held out together, whichever pool they come from."""
+    """Problems of one name are held out together."""
     whole: Lesson
     parts: list[Lesson]
     """The same with less evidence, as in the first rounds of `solve`."""
@@ -53,7 +53,9 @@ def teach(problem: Problem, engine: Engine, start: Parameters) -> Taught:
             few = order[: rng.choice(counts)].tolist()
             part = Lesson.of(Observations(evidence.among(few)), names, correct[few])
             parts.append(replace(part, weight=0.25))
-        return Taught(bench.kind.name, problem.id, Lesson.of(seen, names, correct), parts)
+        return Taught(
+            bench.kind.name, problem.prompt or problem.id, Lesson.of(seen, names, correct), parts
+        )
 
 
 def refit(taught: Sequence[Taught], start: Weights) -> Weights:

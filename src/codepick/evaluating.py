@@ -43,6 +43,10 @@ def evaluate(
         raise InputError(f"k must be 1 or more, not {ks[0]}")
     settings, board = settings_of(options), Scoreboard(list(chosen))
 
+    if not any(method.gives_confidence for method in chosen.values()):
+        for name, method in chosen.items():
+            pipeline.require_confidence(settings, name, method)
+
     def run(*, for_report: bool) -> Iterator[Measured | Failure]:
         work = partial(pipeline.measure_problem, methods=chosen, ks=ks, for_report=for_report)
         for result in over_pool(pool, options, work):
@@ -58,6 +62,8 @@ def evaluate(
     from .evaluation.report.page import Report
 
     path = Path(pool) if isinstance(pool, str | os.PathLike) else None
+    if os.fspath(report) == STANDARD_INPUT:
+        raise InputError("the report takes a file's name, such as report.html")
     if path and path.exists() and Path(report).exists() and path.samefile(report):
         raise InputError(f"the report would overwrite {path}, which is being read")
     page = Report(path.name if path and path.name != STANDARD_INPUT else "Evaluation")

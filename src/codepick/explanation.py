@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -28,23 +28,39 @@ def leading_groups(scores: Scores) -> tuple[Group, ...]:
     if tests:
         marks = np.hstack([marks, tests.passed])
         table = table.beside(tests) if inputs else table
-    groups = behaviour_groups(marks, scores)[:MOST_GROUPS]
-    telling = telling_cases([marks[group[0]].tolist() for group in groups])
+    groups = _behaviour_groups(marks, scores)[:MOST_GROUPS]
+    telling = _telling_cases([marks[group[0]].tolist() for group in groups])
+    leaders = [group[0] for group in groups]
+    outcomes = {
+        table.cases[case].label(): told_apart(
+            [describe(table.rows[leader][case], case < inputs) for leader in leaders],
+            marks[leaders, case].tolist(),
+        )
+        for case in telling
+    }
     return tuple(
         Group(
             candidates=tuple(group),
             score=float(scores.values[group[0]]),
             passed=int(tests.passed[group[0]] @ tests.weights) if tests else None,
-            outcomes={
-                table.cases[case].label(): describe(table.rows[group[0]][case], case < inputs)
-                for case in telling
-            },
+            outcomes={label: shown[place] for label, shown in outcomes.items()},
         )
-        for group in groups
+        for place, group in enumerate(groups)
     )
 
 
-def behaviour_groups(marks: NDArray[np.int64], scores: Scores) -> list[list[int]]:
+def told_apart(shown: Sequence[str], values: Sequence[Hashable]) -> list[str]:
+    """Numbers the values that differ only beyond what is shown of them."""
+    variants: dict[str, list[Hashable]] = {}
+    for text, value in dict.fromkeys(zip(shown, values, strict=True)):
+        variants.setdefault(text, []).append(value)
+    return [
+        f"{text} (variant {variants[text].index(value) + 1})" if len(variants[text]) > 1 else text
+        for text, value in zip(shown, values, strict=True)
+    ]
+
+
+def _behaviour_groups(marks: NDArray[np.int64], scores: Scores) -> list[list[int]]:
     """The candidates with equal rows, best first."""
     members: dict[bytes, list[int]] = {}
     for candidate in np.argsort(-scores.values, kind="stable").tolist():
@@ -52,7 +68,7 @@ def behaviour_groups(marks: NDArray[np.int64], scores: Scores) -> list[list[int]
     return list(members.values())
 
 
-def telling_cases(rows: Sequence[Sequence[object]]) -> list[int]:
+def _telling_cases(rows: Sequence[Sequence[object]]) -> list[int]:
     """The earliest cases that split the groups, starting with the leader from its runner-up."""
     chosen: list[int] = []
     for left, right in combinations(rows, 2):

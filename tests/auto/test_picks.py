@@ -7,7 +7,7 @@ from support import function
 
 import codepick
 from codepick import CodepickWarning, InputError
-from codepick.methods.auto.signals import REFUTED, UNINFORMED
+from codepick.methods.auto.signals import REFUTED, UNBACKED, UNINFORMED
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
 
@@ -147,5 +147,57 @@ def test_the_explanation_has_the_smallest_input_on_which_the_leaders_differ():
     assert groups == [([1, 2, 3], {"f([1, 0])": "1"}), ([0], {"f([1, 0])": "0"})]
 
 
-def test_a_filter_keeps_the_confidence():
-    assert rank([*MAXIMA, "def f(:"], TESTS, method="auto:executable=true").confidence > 0.5
+def test_a_filter_does_not_change_the_confidence_in_a_pick():
+    found = [rank([LAST] * 9 + MAXIMA[:1], examples=TESTS, method=m) for m in ("auto", "auto:examples=true")]  # fmt: skip
+    assert found[0].confidence == found[1].confidence < 0.9
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "test"),
+    [
+        ("return lambda y: x + y", "pass", "assert f(1)(2) == 3"),
+        ("yield from range(x)", "return [x]", "assert list(f(2)) == [0, 1]"),
+    ],
+)
+def test_a_value_that_cannot_be_compared_does_not_lose_to_one_that_can(right, wrong, test):
+    assert rank([function(wrong), *[function(right)] * 3], [test]).best == 1
+    alone = rank([function(right)] * 3, inputs=["f(2)"])
+    assert alone.confidence == UNINFORMED and "cannot be compared" in alone.warnings[0]
+
+
+def test_the_user_s_inputs_count_though_most_fail_on_them():
+    careful = function("return sum(x) / len(x) if x else 0")
+    candidates = [function("return sum(x) / len(x)")] * 3 + [careful] * 2
+    assert rank(candidates, inputs=["f([])", "f([1, 2])"]).code == careful
+
+
+def test_an_example_in_the_prompt_beats_any_majority():
+    assert rank([LAST] * 99 + MAXIMA[:1], prompt="f([2, 1]) -> 2").best == 99
+
+
+def test_programs_that_print_nothing_have_no_vote():
+    silent = "def main():\n    print(int(input()) * 2)\n"
+    assert codepick.rank("", [silent] * 30 + [silent + "main()"], kind="stdio", inputs=["2\n"]).best == 30  # fmt: skip
+
+
+@pytest.mark.parametrize("right", ["SELECT age FROM t", "SELECT name, NULL FROM t", "SELECT name FROM t WHERE age > 99"])  # fmt: skip
+def test_a_clear_majority_may_give_repeats_nulls_or_nothing(right):
+    assert codepick.rank("", ["SELECT name FROM t", *[right] * 3], schema=SCHEMA).best == 1
+
+
+def test_commands_are_not_picked_for_being_short_and_keep_their_case():
+    assert codepick.rank("Delete the .tmp files.", ["rm *", "find . -name '*.tmp' -delete"], kind="bash").best == 1  # fmt: skip
+    assert codepick.rank("", ["ls -r", "ls -R", "ls -R"], kind="bash").best == 1
+
+
+def test_a_pick_that_nothing_backs_is_never_confident():
+    assert codepick.rank("", ["SELECT age FROM t LIMIT 1"], schema=SCHEMA).confidence <= UNBACKED
+    assert codepick.rank("", ["ls"], kind="bash").confidence <= UNBACKED
+    failing = rank([LAST] * 20, TESTS[:1])
+    assert failing.confidence <= UNBACKED and "passes no test" in failing.warnings[0]
+
+
+def test_results_that_differ_beyond_what_is_shown_are_told_apart():
+    candidates = [function(f"return [x] * 200 + [{n}]") for n in (1, 1, 2)]
+    shown = [group.outcomes for group in rank(candidates, inputs=["f(0)"]).groups]
+    assert [outcomes["f(0)"].rpartition("...")[2] for outcomes in shown] == [" (variant 1)", " (variant 2)"]  # fmt: skip

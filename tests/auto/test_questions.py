@@ -5,7 +5,7 @@ from models.fakes import ALSO_RIGHT, DOUBLE, RIGHT, WRONG, FakeModel
 
 import codepick
 from codepick.cli.asking import ask_at_terminal
-from codepick.questions import ALL_WRONG
+from codepick.questions import ALL_WRONG, NOTHING_TO_ASK
 from codepick.solving import Solver
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
@@ -58,3 +58,15 @@ def test_sampling_stops_at_the_confidence_asked_for():
     assert (len(sure.scores), sure.abstained) == (5, False)
     never = codepick.solve(DOUBLE, FakeModel([RIGHT, ALSO_RIGHT]), n=20, min_confidence=0.999)
     assert (len(never.scores), never.rounds, never.abstained) == (20, 4, True)
+
+
+def test_tests_are_asked_about_where_values_cannot_be_compared():
+    programs = [f"def double(x):\n    yield {value}\n" for value in ("x", "x", "2 * x")]
+    arguments = {"n": 3, "tests": ["assert next(double(1)) == 1", "assert next(double(1)) == 2"]}
+
+    def ask(test, outcomes):
+        return outcomes.index("it should pass" if test.endswith("2") else "it should fail")
+
+    assert Solver(DOUBLE, FakeModel(programs), arguments).run(ask).best == 2
+    alike = Solver(DOUBLE, FakeModel([RIGHT, ALSO_RIGHT], name="other"), {"n": 2}).run(pytest.fail)
+    assert alike.warnings == (NOTHING_TO_ASK,)

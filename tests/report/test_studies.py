@@ -58,3 +58,19 @@ def test_curves_and_faults():
     assert {n: f["codet"] for n, f in found.by_tests.items()} == pytest.approx({0: 1 / 3, 1: 1, 2: 1})  # fmt: skip
     assert found.faults == {"small-integer-gap": 1, "type-error": 1}
     assert [program["marks"] for program in found.details["programs"]] == ["pp", "ww", "ee"]
+
+
+@pytest.mark.parametrize(
+    ("solution", "test", "measures"),
+    [
+        ("def f(n):\n    for i in range(n):\n        yield i\n", "assert list(f(1)) == [0]", 3),
+        ("async def f(n):\n    return n\n", "import asyncio\nassert asyncio.run(f(1)) == 1", 3),
+        ("class f:\n    def n(self): return 0\n", "assert f().n() == 0", 1),
+        ("def f(:", "assert f(1) == 1", 0),
+    ],
+    ids=["generator", "async", "class", "broken"],
+)
+def test_coverage_is_whole_or_left_out(solution, test, measures):
+    reference = {"solution": solution, "labels": [True]}
+    found = study(entry_point="f", candidates=[solution], tests=[test], reference=reference)
+    assert list(found.test_quality.values()) == [1] * measures

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ..calibrating import Taught
     from ..problem import KindName
 
+_ERROR = "calibration_error"
+
 
 @with_pool_options
 @with_scoring
@@ -61,7 +63,14 @@ def calibrate(
         for kind in by_kind.keys() - enough.keys():
             console.warn(f"{kind} has under {FEWEST_PROBLEMS} problems, so it keeps its weights")
         write(parameters.as_text({k: refit(taught, start[k]) for k, taught in enough.items()}))
-    figures = {k: {"problems": len(t), **compare(t, start[k])} for k, t in enough.items()}
+    figures: dict[KindName, dict[str, Any]] = {
+        k: {"problems": len(t), **compare(t, start[k])} for k, t in enough.items()
+    }
+    for kind, found in figures.items():
+        before, after = found["before"], found["after"]
+        gains = after["pass@1"] - before["pass@1"], before[_ERROR] - after[_ERROR]
+        if max(gains) <= 0:
+            console.warn(f"for {kind}, the shipped weights did as well on held-out problems")
     if as_json:
         console.emit(figures)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 
 from rich import box
 from rich.syntax import Syntax
@@ -93,10 +94,23 @@ def _groups_table(ranking: Ranking, names: Sequence[str]) -> Table:
         table.add_row("tests passed", *(str(group.passed) for group in groups))
     table.add_row("score", *(f"{group.score:.4g}" for group in groups), end_section=True)
     for label in groups[0].outcomes:
-        cells = [_cell(_brief(group.outcomes[label], 60)) for group in groups]
+        cells = list(map(_cell, _differences([group.outcomes[label] for group in groups], 60)))
         if len({cell.plain for cell in cells}) > 1:
             table.add_row(Text(plain(_brief(label, 120))), *cells)
     return table
+
+
+def _differences(texts: Sequence[str], length: int) -> list[str]:
+    """Shortened. If that would make them look alike, it is from where they part."""
+    short = [_brief(text, length) for text in texts]
+    if len(set(short)) == len(set(texts)):
+        return short
+    alike = [[commonprefix([a, b]) for b in texts if b != a] for a in texts]  # noqa: RUF071
+    starts = [max(map(len, prefixes)) - length // 3 for prefixes in alike]
+    return [
+        _brief(f"...{text[start:]}" if start > 0 else text, length)
+        for text, start in zip(texts, starts, strict=True)
+    ]
 
 
 def _brief(text: str, length: int) -> str:

@@ -154,5 +154,11 @@ class Evidence:
         found = known[key]
         return found and [found[member] for member in self._members]
 
+    def given_inputs(self) -> set[str]:
+        """The keys of the inputs that the user gave, as against those found or invented."""
+        bench = self._gatherer.bench
+        given = bench.kind.executes and bench.task.inputs
+        return {case.key for case in bench.runner.inputs(given)} if given else set()
+
     def echoes(self, case: Case) -> set[str]:
         return self._gatherer.bench.runner.echo(case)

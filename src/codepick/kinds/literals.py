@@ -7,13 +7,18 @@ import re
 from .base import Kind, Program
 
 _NUMBER = re.compile(r"(?<![\w.])\d{1,30}(?:,\d{3}){0,9}(?:\.\d+)?|\.\d+")
+_FILE = re.compile(r"(?<![\w.])(?:[\w/-]{2,80})?\.[a-z][a-z0-9]{0,4}(?![\w(])")
 _QUOTED = re.compile(r""""([^"\n]{1,200})"|(?<!\w)'([^'\n]{1,200})'(?!\w)""")
 
 
 def literals(text: str) -> set[str | float]:
-    """The numbers in a text, and what it puts in quotes."""
+    """The numbers in a text, its file names and endings, and what it puts in quotes."""
     quoted = {(double or single).lower() for double, single in _QUOTED.findall(text)}
-    return {*quoted, *(float(number.replace(",", "")) for number in _NUMBER.findall(text))}
+    return {
+        *quoted,
+        *_FILE.findall(text.lower()),
+        *(float(number.replace(",", "")) for number in _NUMBER.findall(text)),
+    }
 
 
 def share_used(kind: Kind, wanted: set[str | float], program: Program) -> float:

@@ -30,11 +30,20 @@ class Scores:
     """Whether it was values that set candidates apart in `basis`, as against passes."""
     warning: str | None = None
     diagnoses: Sequence[Diagnosis] = ()
-    confidence: float | None = None
-    """The probability that the first of the top scorers is correct."""
+    chances: Vector | None = None
+    """For each candidate, the probability that it is correct, were it the pick."""
     tests: Table | None = None
     """The generated tests, where `basis` holds values and the method judged the tests too."""
     wrong_tests: Sequence[str] = ()
+
+    @property
+    def confidence(self) -> float | None:
+        return None if self.chances is None else confidence_in_top(self.values, self.chances)
+
+
+def confidence_in_top(values: Vector, chances: Vector) -> float:
+    """The mean over a tie, so that the order of the candidates does not matter."""
+    return round(float(chances[values == values.max()].mean()), 4)
 
 
 def tie(evidence: Evidence, lacking: str) -> Scores:
@@ -100,7 +109,8 @@ class Method(BaseModel):
         values[~kept] = lower.values - lower.values.max() + np.floor(upper.values.min()) - 1
         in_groups = upper.grouped is not None and upper.grouped.any()
         grouped[kept] = upper.grouped if in_groups else True
-        whole = self.score_all(evidence) if upper.basis or upper.diagnoses else upper
+        explains = upper.basis or upper.diagnoses or self.gives_confidence
+        whole = self.score_all(evidence) if explains else upper
         # Where the filter told candidates apart, it is no longer true that they all tie.
         warning = upper.warning and f"among those that the filter kept: {upper.warning}"
         return replace(
@@ -112,6 +122,7 @@ class Method(BaseModel):
             warning=warning if kept.sum() > 1 else None,
             diagnoses=whole.diagnoses,
             tests=whole.tests,
+            chances=whole.chances,
         )
 
 

@@ -80,7 +80,7 @@ def study(
     table = evidence.tests(by_size=True) or evidence.outputs()
     text = problem.reference and problem.reference.solution
     solution = bench.kind.extract(text) if text else None
-    valid = _run(bench, solution, table.cases) if solution and tests else []
+    valid = _run(bench, solution, table.cases) if solution and solution.parses and tests else []
     picks = {name: int(found.values.argmax()) for name, found in scores.items()}
     return Study(
         by_samples=by_samples | {len(correct): whole},

@@ -31,7 +31,11 @@ def __reporting__(function):
         global {entry}
         {entry} = function
         try:
-            function(*args, **kwargs)
+            result = function(*args, **kwargs)
+            if hasattr(result, '__await__'):
+                __import__('asyncio').run(result)
+            elif hasattr(result, '__next__'):
+                list(zip(range(10_000), result))
         except Exception:
             pass
         finally:
@@ -79,6 +83,9 @@ def marked(kind: Kind, program: Program) -> Marked | None:
     """For a function, and all that it calls, or else for a program that prints."""
     tree, marker, entry = syntax.parse(program.code), _Marker(), kind.task.entry_point
     if tree is None or not isinstance(kind, PythonKind):
+        return None
+    # What a class's methods are asked to do is in the tests, and not in their first calls.
+    if any(isinstance(s, ast.ClassDef) and s.name == entry for s in tree.body):
         return None
     futures = [s for s in tree.body if getattr(s, "module", None) == "__future__"]
     rest = [statement for statement in tree.body if statement not in futures]

@@ -14,7 +14,9 @@ from .parameters import load, weighed
 from .signals import Observations
 
 NO_EVIDENCE = "no tests, examples or inputs, so the candidates tie, but for those with flaws"
+INCOMPARABLE = "the candidates' results cannot be compared by value, so add tests"
 NOTHING_RUNS = "no candidate gives a result, so the pick is little more than a guess"
+PASSES_NONE = "the pick passes no test, so either it is wrong or they all are"
 OVERRULED = (
     "the pick fails a test while another candidate passes every test; "
     "if your tests are surely right, give them as examples"
@@ -30,6 +32,7 @@ class Auto(Method):
         seen = Observations(evidence)
         values = weighed(weights.ranking, seen.ranking(weights.ranking), seen.tiers)
         best = int(values.argmax())
+        judges_tests = seen.behaviour.runs[best] > 0.5 and seen.passes[best].any()
         return Scores(
             values,
             basis=seen.outputs or seen.tests,
@@ -37,18 +40,20 @@ class Auto(Method):
             tests=seen.tests,
             warning=_warning(seen, best),
             diagnoses=seen.diagnoses or (),
-            confidence=weights.probability(seen.confidence(weights.confidence), best, seen.settled),
-            wrong_tests=_wrong_tests(seen.generated, values) if seen.runs[best] > 0.5 else (),
+            chances=weights.chances(seen.confidence(weights.confidence), seen.bounds),
+            wrong_tests=_wrong_tests(seen.generated, values) if judges_tests else (),
         )
 
 
 def _warning(seen: Observations, best: int) -> str | None:
-    if seen.outputs and not seen.outputs.passed.any() and not seen.tests.passed.any():
+    if seen.uninformed:
+        return INCOMPARABLE if seen.outputs else NO_EVIDENCE
+    if not seen.behaviour.voting.any():
         return NOTHING_RUNS
-    if seen.generated:
-        perfect = seen.generated.passed.all(axis=1) & ~seen.fails_examples
-        return OVERRULED if perfect.any() and not seen.generated.passed[best].all() else None
-    return NO_EVIDENCE if seen.uninformed else None
+    if seen.generated and not seen.passes[best].all():
+        if (seen.passes.all(axis=1) & ~seen.fails_examples).any():
+            return OVERRULED
+    return PASSES_NONE if seen.tests and not seen.tests.passed[best].any() else None
 
 
 def _wrong_tests(tests: Table | None, values: Vector) -> list[str]:
@@ -57,10 +62,9 @@ def _wrong_tests(tests: Table | None, values: Vector) -> list[str]:
         return []
     weights = np.exp(values - values.max())
     doubted = 2 * weights @ tests.passed < weights.sum()
+    picks = tests.rows[int(values.argmax())]
     return [
         case.label()
-        for case, result, in_doubt in zip(
-            tests.cases, tests.rows[int(values.argmax())], doubted, strict=True
-        )
+        for case, result, in_doubt in zip(tests.cases, picks, doubted, strict=True)
         if in_doubt and result.status in ("wrong", "error")
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from ..base import Vector
+from ..base import Vector, confidence_in_top
 from .parameters import Weights, weighed
 from .signals import Observations
 
@@ -27,7 +27,7 @@ class Lesson:
     ranking: Vector
     confidence: Vector
     tiers: NDArray[np.bool_]
-    settled: Vector
+    bounds: Vector
     alike: Vector
     correct: NDArray[np.bool_]
     weight: float = 1.0
@@ -35,7 +35,7 @@ class Lesson:
     @classmethod
     def of(cls, seen: Observations, names: Weights, correct: NDArray[np.bool_]) -> Lesson:
         signals = seen.ranking(names.ranking), seen.confidence(names.confidence)
-        return cls(*signals, seen.tiers, seen.settled, seen.alike(), correct)
+        return cls(*signals, seen.tiers, seen.bounds, seen.alike, correct)
 
     def scores(self, weights: Weights) -> Vector:
         return weighed(weights.ranking, self.ranking, self.tiers)
@@ -44,14 +44,14 @@ class Lesson:
         """pass@1, the confidence, and whether the pick is right."""
         scores = self.scores(weights)
         best = int(scores.argmax())
-        confidence = weights.probability(self.confidence, best, self.settled)
+        confidence = confidence_in_top(scores, weights.chances(self.confidence, self.bounds))
         return float(self.correct[scores == 0].mean()), confidence, float(self.correct[best])
 
 
 def fit(lessons: Sequence[Lesson], start: Weights) -> Weights:
     ranked = start.model_copy(update={"ranking": _fit_ranking(lessons, start)})
     picks = [(lesson, int(lesson.scores(ranked).argmax())) for lesson in lessons]
-    picks = [(lesson, pick) for lesson, pick in picks if not lesson.settled[pick]]
+    picks = [(lesson, pick) for lesson, pick in picks if not lesson.bounds[pick, 0]]
     if not picks:
         return ranked
     signals = np.array([[1.0, *lesson.confidence[pick]] for lesson, pick in picks])

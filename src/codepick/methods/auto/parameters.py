@@ -38,9 +38,9 @@ class Weights(BaseModel):
             raise ValueError(f"there is no signal {name!r}")
         return self
 
-    def probability(self, signals: Vector, pick: int, settled: Vector) -> float:
-        odds = self.intercept + signals[pick] @ np.array([*self.confidence.values()])
-        return float(settled[pick]) or round(float(1 + np.tanh(odds / 2)) / 2, 4)
+    def chances(self, signals: Vector, bounds: Vector) -> Vector:
+        odds = self.intercept + signals @ np.array([*self.confidence.values()])
+        return np.clip((1 + np.tanh(odds / 2)) / 2, bounds[:, 0], bounds[:, 1])
 
 
 Parameters = Mapping[KindName, Weights]

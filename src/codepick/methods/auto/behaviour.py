@@ -1,0 +1,122 @@
+"""Which candidates behave alike, where some values are missing or cannot be compared."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...evidence.gathering import Evidence
+from ...evidence.ladder import NEVER_ENDS
+from ...evidence.table import FAILED, Table
+from ...lazy import lazy
+from ..base import Vector, row_groups
+
+INVENTED = {"function": 30, "stdio": 10}
+"""Inputs to invent. A standard input costs a process, and its mutations are less often valid."""
+Flags = NDArray[np.bool_]
+
+
+def numbered(items: Iterable[Hashable]) -> NDArray[np.intp]:
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(item, len(seen)) for item in items], dtype=np.intp)
+
+
+class Behaviour:
+    def __init__(self, evidence: Evidence, tests: Table) -> None:
+        self._evidence, self._tests = evidence, tests
+        table = evidence.outputs(INVENTED.get(evidence.kind.name, 0))
+        given = evidence.given_inputs()
+        own = np.array([case.key in given for case in table.cases], dtype=bool)
+        # A generated or invented input may be invalid, and then half or more refuse it.
+        accepted = table.passed.sum(axis=0)
+        valid = own | (2 * accepted >= max(table.passed.any(axis=1).sum(), 1))
+        if table and not valid.any():
+            valid = accepted == accepted.max()
+        self.table = table if valid.all() else table.only(np.flatnonzero(valid).tolist())
+        self._own = own[valid]
+
+    @lazy
+    def silent(self) -> Flags:
+        """It leaves nothing on any input, and no test says that it should."""
+        kind = self._evidence.kind
+        nothing = {"sql": None, "stdio": "''"}.get(kind.name, "None")
+        found = [
+            all(r.value == nothing or r.status != "pass" for r in row) for row in self.table.rows
+        ]
+        return np.array(found) & bool(self.table) & ~self._tests.passed.any(axis=1)
+
+    @lazy
+    def opaque(self) -> Flags:
+        """The values that stayed in their programs' processes, as generators and objects do."""
+        return self.table.passed & (self.table.behaviours == FAILED) & ~self.silent[:, None]
+
+    @lazy
+    def runs(self) -> Vector:
+        return self.table.passed.mean(axis=1) if self.table else np.ones(len(self._evidence))
+
+    @lazy
+    def _unfinished(self) -> Flags:
+        """The inputs on which a program that gives some values may only be slow."""
+        found = np.zeros_like(self.table.passed)
+        gaps = ~self.table.passed & self.table.passed.any(axis=1, keepdims=True)
+        for candidate, case in zip(*np.nonzero(gaps), strict=True):
+            result = self.table.rows[candidate][case]
+            found[candidate, case] = result.status == "timeout" and result != NEVER_ENDS
+        return found
+
+    @lazy
+    def failing(self) -> Vector:
+        """The share of the inputs, or 1 if one is the user's own and another program handles it."""
+        if not self.table:
+            return np.zeros(len(self._evidence))
+        failed = ~self.table.passed & ~self._unfinished
+        must_work = self._own & self.table.passed.any(axis=0)
+        return np.maximum(failed.mean(axis=1), failed[:, must_work].any(axis=1))
+
+    @lazy
+    def values(self) -> NDArray[np.int64]:
+        """Numbers that are equal where candidates are taken to agree on an input."""
+        known, unfinished = self.table.behaviours, self._unfinished
+        unknown = known.max(initial=0) + 1
+        known = np.where(self.opaque, unknown + 1 + self._without_values[:, None], known)
+        values = np.where(unfinished, unknown, np.where(self.silent[:, None], FAILED, known))
+        slow = unfinished.any(axis=1)
+        if slow.any() and not slow.all():
+            # A slow program is taken to go on as the commonest that it agrees with so far.
+            rows, copies = np.unique(values[~slow], axis=0, return_counts=True)
+            for row in np.unique(values[slow], axis=0):
+                agreeing = copies * ((rows == row) | (row == unknown)).all(axis=1)
+                if agreeing.any():
+                    values[(values == row).all(axis=1)] = rows[agreeing.argmax()]
+        return values
+
+    @lazy
+    def _without_values(self) -> NDArray[np.intp]:
+        if self._tests:
+            return row_groups(self._tests.passed)[0]
+        return numbered(program.key for program in self._evidence.programs)
+
+    @lazy
+    def groups(self) -> NDArray[np.intp]:
+        return row_groups(self.values)[0] if self.table else self._without_values
+
+    @lazy
+    def voting(self) -> Flags:
+        """Candidates that all fail have agreed on nothing."""
+        passes = self._tests.passed.any(axis=1)
+        return (self.values != FAILED).any(axis=1) | passes | (not self._evidence.kind.executes)
+
+    @lazy
+    def trivial(self) -> Flags:
+        """It gives one value whatever the input, or hands its input back."""
+        if len(self.table.cases) < 2:
+            return np.zeros(len(self._evidence), dtype=bool)
+        echoes = [self._evidence.echoes(case) | {None} for case in self.table.cases]
+        rows = [tuple(result.behaviour for result in row) for row in self.table.rows]
+        found = {
+            row: len(set(row) - {None}) < 2 or all(map(set.__contains__, echoes, row))
+            for row in set(rows)
+        }
+        return np.array([found[row] for row in rows]) & ~self.opaque.any(axis=1)

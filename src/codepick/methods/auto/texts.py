@@ -1,0 +1,60 @@
+"""What the programs' text alone says."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+
+from ...evidence.gathering import Evidence
+from ...kinds.literals import literals, share_used
+from ...lazy import lazy
+from ..base import Vector
+from .behaviour import numbered
+
+_LONGEST = 120
+"""Tokens. Longer programs were too rare to say whether length still counts against them."""
+_MOST_COMPARED = 200
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+
+
+class Texts:
+    def __init__(self, evidence: Evidence) -> None:
+        self._kind, self._programs = evidence.kind, evidence.programs
+
+    @lazy
+    def _tokens(self) -> list[tuple[str, ...]]:
+        fold = str.lower if self._kind.language == "sql" else str
+        return [tuple(_TOKEN.findall(fold(p.code).rstrip("; \n"))) for p in self._programs]
+
+    @lazy
+    def copies(self) -> Vector:
+        """How many candidates have this program, but for layout."""
+        by_tree = self._kind.language == "python"
+        texts = numbered([p.key for p in self._programs] if by_tree else self._tokens)
+        return np.bincount(texts).astype(float)[texts]
+
+    @lazy
+    def brevity(self) -> Vector:
+        return -np.log((np.minimum([len(tokens) for tokens in self._tokens], _LONGEST) + 5) / 25)
+
+    @lazy
+    def likeness(self) -> Vector:
+        """Its mean overlap in words and pairs of words with the others, or the commonest ones."""
+        copies = Counter(self._tokens)
+        grams = {text: {*text, *pairwise(text)} for text in copies}
+        peers = sorted(copies, key=lambda text: (-copies[text], text))[:_MOST_COMPARED]
+
+        def overlap(text: tuple[str, ...]) -> float:
+            own, votes = grams[text], np.array([copies[p] - (p == text) for p in peers])
+            shared = [len(own & grams[p]) / max(len(own | grams[p]), 1) for p in peers]
+            return float(votes @ shared / max(votes.sum(), 1))
+
+        overlaps = {text: overlap(text) for text in copies}
+        return np.array([overlaps[text] for text in self._tokens])
+
+    def literals_used(self) -> Vector:
+        wanted = literals(self._kind.task.prompt)
+        return np.array([share_used(self._kind, wanted, program) for program in self._programs])
