@@ -6,13 +6,14 @@ This applies only where all that a result depends on is known. Elsewhere the cac
 from __future__ import annotations
 
 import functools
-import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel
 
 from .database_files import database_paths, stamp
 from .evidence.conditions import conditions
@@ -30,6 +31,8 @@ Work = Callable[[Problem, Engine], R]
 _PACKAGE = Path(__file__).parent
 # Text that names no file, and the files that `conditions` keeps track of.
 _ACCOUNTED_FOR = ("sandbox", "rule", "python", "path", "hide")
+_NOT_CONTENT = ("id", "meta", "database")
+_SCALARS = (str, int, float, bool, type(None))
 
 
 def recalled(work: Work[R], problem: Problem, engine: Engine) -> R:
@@ -59,17 +62,29 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     settings, databases = _plain_settings(engine.settings), database_paths(problem)
     if settings is None or databases is None or any(map(_has_unknowns, _methods(arguments))):
         return None
-    content = problem.model_dump(exclude={"id", "meta", "database"})
     try:
-        json.dumps(content)  # the `repr` of other objects may leave some of them out
+        content = _content({name: v for name, v in problem if name not in _NOT_CONTENT})
         data = problem.database, list(map(stamp, databases))
-    except (TypeError, ValueError, RecursionError, OSError):
+    except (TypeError, RecursionError, OSError):
         return None
     job = function.__module__, function.__qualname__, arguments
     # An engine can outlive a change to the user's project.
     has_project = engine.settings.python or engine.settings.path
     current = conditions(engine.settings, engine.sandbox) if has_project else engine.conditions
     return digest("result", _own_code(), current, settings, job, data, content)
+
+
+def _content(value: Any) -> Any:
+    """Plain data only. Another object's `repr` may leave some out, and a dump drops its class."""
+    if type(value) in _SCALARS:
+        return value
+    if type(value) in (list, tuple):
+        return type(value)(map(_content, value))
+    if type(value) is dict:
+        return {_content(key): _content(item) for key, item in value.items()}
+    if isinstance(value, BaseModel) and type(value).__module__ == Problem.__module__:
+        return _content(vars(value))
+    raise TypeError(f"{type(value).__name__} is not plain data")
 
 
 def _plain_settings(settings: Settings) -> dict[str, Any] | None:

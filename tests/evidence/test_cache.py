@@ -2,6 +2,7 @@ import json
 import multiprocessing
 import random
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 
@@ -90,6 +91,14 @@ def test_a_finished_problem_is_done_again_when_its_database_changes(tmp_path):
         (tmp_path / "t.csv").write_text(f"n\n{number}\n")
         [grading] = codepick.check_pool([problem | {"database": tmp_path / "t.csv"}])
         assert grading.verdicts[0].passed == passes
+
+
+def test_a_finished_problem_does_not_answer_for_equal_data_of_another_class():
+    candidates = ["def f(counts): return counts['absent']", "def f(counts): return len(counts)"]
+    for counts, best in ((defaultdict(int), 0), ({}, 1)):
+        problem = {"prompt": "Write f(counts).", "candidates": candidates, "inputs": [[counts]]}
+        [ranking] = codepick.rank_pool([problem], "vote")
+        assert ranking.best == best
 
 
 def test_a_finished_problem_is_done_again_when_the_project_changes(tmp_path):
