@@ -221,3 +221,53 @@ def test_agreement_warns_once_of_groups_that_may_be_split(
     for _ in range(2):
         assert call(reward, [RIGHT, ALSO_RIGHT], inputs=["double(3)"]) == [1, 1]
     assert caplog.text.count("split across devices") == warns
+
+
+@pytest.mark.parametrize("prompt", [PROMPT, "Double a number."])
+def test_a_unittest_class_does_not_lend_its_own_names_to_the_function(prompt):
+    suite = (
+        "import unittest\nclass Cases(unittest.TestCase):\n"
+        "    def test_three(self):\n        self.assertEqual(double(3), 6)\n"
+    )
+    assert call(HiddenTests(), [RIGHT, SQUARE], prompt=prompt, tests=suite) == [1, 0]
+
+
+def test_the_function_that_the_prompt_names_beats_what_the_tests_import():
+    test = "from fractions import Fraction as F\nassert F(double(3)) == 6"
+    assert call(HiddenTests(), [RIGHT, SQUARE], tests=[test]) == [1, 0]
+
+
+def test_an_answer_with_its_working_counts_by_its_number():
+    worked = "Twice 600 is 1,200.\n#### 1,200"
+    rollouts = ["answer = 2 * 600", "answer = 600"]
+    assert call(HiddenTests(), rollouts, prompt="How many?", answer=worked) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("rollouts", "task"),
+    [
+        ([RIGHT, SQUARE], {"inputs": ["double(3)"]}),
+        (["SELECT n FROM t", "SELECT 1"], {"schema": "CREATE TABLE t AS SELECT 2 n"}),
+    ],
+)
+def test_a_program_under_answer_is_no_reason_for_a_zero(rollouts, task, caplog):
+    assert call(HiddenTests(), rollouts, answer=rollouts[0], **task) == [None, None]
+    assert 'columns={"solution": "answer"}' in caplog.text
+    renamed = HiddenTests(columns={"solution": "answer"})
+    assert call(renamed, rollouts, answer=rollouts[0], **task) == [1, 0]
+
+
+def test_in_verls_form_a_schema_tells_the_kind_and_a_misspelt_argument_is_refused():
+    task = "d", "SELECT 2", "SELECT n FROM t", {"schema": "CREATE TABLE t AS SELECT 2 n"}
+    assert compute_score(*task, reward_router_address=None, memory_limit_mb=1024) == 1
+    with pytest.raises(codepick.InputError, match="did you mean 'fractional'"):
+        compute_score(*task, fractonal=True)
+
+
+def test_agreement_on_nothing_earns_nothing():
+    assert call(Agreement(), ["", "pass"], kind="stdio", inputs=["1", "2"]) == [0, 0]
+    queries = [*["SELECT n FROM t WHERE 0"] * 3, "SELECT n FROM t", "SELECT max(n) FROM t"]
+    assert call(Agreement(), queries, schema="CREATE TABLE t AS SELECT 2 n") == [0, 0, 0, 1, 1]
+    in_place = ["def order(xs): xs.sort()", "def order(xs): xs[:] = sorted(xs)"]
+    inputs = ["order([2, 1])", "order([5, 3])"]
+    assert call(Agreement(), in_place, prompt="Write order(xs).", inputs=inputs) == [1, 1]

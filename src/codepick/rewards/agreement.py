@@ -6,6 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..evidence.engine import Engine
 from ..evidence.gathering import Evidence, Gatherer
@@ -61,7 +63,9 @@ class Agreement(Reward):
             if not any(program.parses for program in bench.programs):
                 return [0.0] * len(group.texts)
             raise InputError("there are no inputs to compare on: add `inputs`, or type hints")
-        others = (scores.values - 1).clip(min=0)
+        # Nothing is easier to agree on than no output, or no rows.
+        silent = [all(bench.kind.oddities(r).empty for r in row) for row in scores.basis.rows]
+        others = np.where(silent, 0, scores.values - 1).clip(min=0)
         if self._fractional:
             return [float(count) / (len(others) - 1) for count in others]
         return [float(0 < count == others.max()) for count in others]

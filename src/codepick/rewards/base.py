@@ -96,7 +96,7 @@ class Reward(ABC):
                 raise InputError(
                     f"there is no column {name!r}, only {', '.join(columns) or 'none'}"
                 )
-        names = {field: self._renamed.get(field, field) for field in self.FIELDS}
+        names = rows.column_names(self.FIELDS, self._renamed)
         used = {field: columns[name] for field, name in names.items() if name in columns}
         for name, values in {"prompts": prompts, **used}.items():
             if isinstance(values, str | Mapping | None) or len(values) != len(completions):

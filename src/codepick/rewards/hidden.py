@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import json
 from collections.abc import Mapping, Sequence
@@ -67,9 +68,12 @@ class HiddenTests(Reward):
     ) -> float:
         """verl's form. It has no place for None, so a failure of ours raises."""
         extra = dict(extra_info or {})
-        names = {field: self._renamed.get(field, field) for field in (*rows.TASK, "prompt")}
+        names = rows.column_names((*rows.TASK, "prompt"), self._renamed)
         row = {field: extra[name] for field, name in names.items() if name in extra}
-        row |= _truth(ground_truth, row.get("kind"))
+        has_data = any(
+            isinstance(row.get(field), str | Mapping) and row[field] for field in rows.DATA
+        )
+        row |= _truth(ground_truth, row.get("kind") or ("sql" if has_data else None))
         prompt = rows.plain(row.pop("prompt", None)) or ""
         group = Group(rows.text_of(prompt, "user"), row, [0], [solution_str])
         [mark] = self._mark_all([group])
@@ -116,6 +120,9 @@ def compute_score(
     **arguments: Any,
 ) -> float:
     """`HiddenTests(**arguments).compute_score`, for a configuration that names a function."""
+    for name in arguments.keys() - _ARGUMENTS:
+        for meant in difflib.get_close_matches(name, _ARGUMENTS, 1, cutoff=0.8):
+            raise InputError(f"unknown argument {name!r}: did you mean {meant!r}?")
     known = {name: value for name, value in arguments.items() if name in _ARGUMENTS}
     reward = _shared(json.dumps(known, sort_keys=True, default=_as_json))
     return reward.compute_score(data_source, solution_str, ground_truth, extra_info)

@@ -12,17 +12,19 @@ from typing import Any
 from ..errors import InputError
 from ..kinds import infer_kind, kind_class
 from ..messages import content_of
-from ..problem import Problem
+from ..problem import KindName, Problem
 
 Text = str | Sequence[Mapping[str, Any]]
 """Plain text, or chat messages."""
 
-_DATA = ("database", "schema", "dialect")
-TASK = ("kind", "entry_point", "setup", "compare", "examples", "inputs", *_DATA)
+DATA = ("database", "schema", "dialect")
+TASK = ("kind", "entry_point", "setup", "compare", "examples", "inputs", *DATA)
 HIDDEN = ("tests", "answer", "solution")
 
 _STRUCTURED = ("tests", "examples", "inputs", "compare", "database")
 _CALL = re.compile(r"(?<![\w.])[^\W\d]\w*\(")
+_DEFINED = re.compile(r"\b(?:def|class) +(\w+)")
+_PROGRAM = re.compile(r"^(?:```|def \w+\(|class \w+[(:])|\A\s*(?i:select\s[\s\S]*\sfrom)\s", re.M)
 _USUAL_VARIABLE = "answer"
 
 
@@ -56,6 +58,13 @@ def from_json(value: Any) -> Any:
     return value
 
 
+def column_names(fields: Sequence[str], renamed: Mapping[str, str]) -> dict[str, str]:
+    """A column that stands for another field is not read under its own name as well."""
+    return {field: field for field in fields if field not in renamed.values()} | {
+        field: renamed[field] for field in fields if field in renamed
+    }
+
+
 def fields_of(row: Mapping[str, Any]) -> dict[str, Any]:
     fields = {
         name: from_json(plain(value)) if name in _STRUCTURED else plain(value)
@@ -63,7 +72,26 @@ def fields_of(row: Mapping[str, Any]) -> dict[str, Any]:
     }
     if isinstance(tests := fields.get("tests"), Mapping):
         fields = _from_paired_lists(tests) | {n: v for n, v in fields.items() if v and n != "tests"}
-    return {name: value for name, value in fields.items() if not _is_missing(value)}
+    fields = {name: value for name, value in fields.items() if not _is_missing(value)}
+    if isinstance(fields.get("answer"), str) and "tests" not in fields:
+        fields["answer"] = _final_answer(fields["answer"])
+    return fields
+
+
+def _final_answer(text: str) -> Any:
+    """Data sets keep other things under this name, which no rollout could ever equal."""
+    if _PROGRAM.search(text):
+        raise InputError(
+            'answer: it holds a program, and not a value; give columns={"solution": "answer"}'
+        )
+    from ..formats.convert.benchmarks.gsm8k import FORMAT
+    from ..formats.convert.rows import Row
+    from ..formats.convert.tasks import Choices
+
+    row = Row("answer", {"question": "unused", "answer": text})
+    if not FORMAT.recognises(row):
+        return text
+    return FORMAT.build(row, Choices(), Path())["reference"]["answer"]
 
 
 def _is_missing(value: Any) -> bool:
@@ -90,16 +118,12 @@ def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> 
     hidden = problem.reference
     trusted = Problem(prompt="", candidates=[hidden.solution] if hidden and hidden.solution else [])
     tests = [*(hidden.tests if hidden else ()), *problem.tests, *problem.examples, *problem.inputs]
-    calls = " ".join(_CALL.findall(" ".join(test for test in tests if isinstance(test, str))))
     blind = problem.model_copy(update={"candidates": trusted.candidates})
     if not hidden and not tests and not problem.kind:
         return problem  # there is nothing to go by but what most rollouts do
     kind = infer_kind(blind)
     try:
-        # Names that the tests call count as named by the prompt.
-        name = kind_class(kind).entry_point(
-            blind.model_copy(update={"prompt": f"{prompt}\n{calls}"})
-        )
+        name = _entry_point(blind, kind, " ".join(test for test in tests if isinstance(test, str)))
     except InputError:
         if problem.entry_point:
             raise
@@ -111,6 +135,16 @@ def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> 
         if not name:
             raise InputError("cannot tell which function the tests check: add `entry_point`")
     return problem.model_copy(update={"kind": kind, "entry_point": name or None})
+
+
+def _entry_point(problem: Problem, kind: KindName, tests: str) -> str:
+    """Where the prompt does not tell, what the tests call and do not define counts as named."""
+    with suppress(InputError):
+        return kind_class(kind).entry_point(problem)
+    own = {f"{name}(" for name in _DEFINED.findall(tests)}
+    calls = " ".join(call for call in _CALL.findall(tests) if call not in own)
+    told = problem.model_copy(update={"prompt": f"{problem.prompt}\n{calls}"})
+    return kind_class(kind).entry_point(told)
 
 
 def _named_in(prompt: str) -> str:
