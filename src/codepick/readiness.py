@@ -1,4 +1,4 @@
-"""The check that a long-lived caller makes at its start."""
+"""The checks that a long-lived caller makes before it takes on work."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from dataclasses import replace
 from . import pipeline
 from .errors import SandboxError
 from .evidence.engine import Engine
-from .problem import Problem
+from .methods.base import Method
+from .problem import Candidate, Problem
 from .settings import Settings
 
 _SECONDS = 10
@@ -27,3 +28,11 @@ def require_sandbox(settings: Settings) -> None:
             f"the sandbox misjudges a trivial program ({right.message or right.status}); "
             "see `codepick doctor`"
         )
+
+
+def require_method(engine: Engine, name: str, method: Method, *, scored: bool = False) -> None:
+    """This also loads its models. `scored` says that candidates may bring log-probabilities."""
+    text = "def f(): return 1"
+    candidate = Candidate(text=text, logprob=-1, token_count=1) if scored else text
+    problem = Problem(prompt="Write f().", candidates=[candidate], tests=["assert f()"])
+    pipeline.rank_problem(problem, engine, name, method)

@@ -231,6 +231,8 @@ def test_an_answer_that_is_no_completion_is_a_502(http, upstream, reply):
         ({"codepick": {"n": 0}}, "codepick.n: should be greater"),
         ({"codepick": 4}, "should be an object"),
         ({"model": "best-of-2:codte/m"}, "Did you mean codet"),
+        ({"model": "best-of-2:coder/m"}, "--scorer"),
+        ({"codepick": {"method": "lever"}}, "--ranker"),
         ({"codepick": {"upstream": "x"}}, "codepick.upstream: unknown field"),
         ({"codepick": {"database": "shop.sqlite"}}, "names that the server has: shop"),
         ({"codepick": {"kind": "stdio", "tests": ["assert f()"]}}, "tests[0]"),
@@ -257,6 +259,27 @@ def test_a_bad_request_is_refused_before_anything_is_paid_for(http, upstream, fi
         ("Explain how to write a function in Python.", None),
         ("Write a poem about code.", None),
         ("What is the capital of Peru?", None),
+        ("How do I reverse a string in Python?", "python"),
+        ("Python function to check if a number is prime", "python"),
+        ("Find two that add up.\n\nclass Solution:\n    def twoSum(self, nums):\n", "python"),
+        ("Refactor this code:\n```python\ndef f(x): return x\n```", "python"),
+        ("Write a function to strip HTML tags from a string", "python"),
+        ("Write a function that escapes a string for SQL", "python"),
+        ("Write a class Stack with push and pop.", "python"),
+        ("Give a solution. The input is one line with n.", "python"),
+        ("Write a query for the top customer", "sql"),
+        ("Explain how to write an SQL query with a join.", None),
+        ("Make a study program for my maths class", None),
+        ("Write a script for a 30 second advert", None),
+        ("Give me a solution to climate change", None),
+        ("Write a Dockerfile for my Python program", None),
+        ('Write unit tests for this function:\ndef f(x):\n    """Doc."""\n    return x', None),
+        ('Is this thread safe?\ndef f(x):\n    """Doc."""\n    return x', None),
+        ("Convert this Python function to Rust and give me the code", None),
+        ("Write a JavaScript version of this Python function", None),
+        ("Write a Node.js function that adds", None),
+        ("Write a bash script that lists files", None),
+        ("Fix this function:\n```rust\nfn f() {}\n```", None),
     ],
 )
 def test_what_counts_as_asking_for_a_program(text, language):
@@ -266,3 +289,8 @@ def test_what_counts_as_asking_for_a_program(text, language):
 def test_the_system_message_may_be_what_asks():
     system = {"role": "system", "content": "Write a SQLite query for each question."}
     assert language_asked_for([system, {"role": "user", "content": "What sold best?"}]) == "sql"
+
+
+def test_the_system_message_may_name_another_language():
+    system = {"role": "system", "content": "You are a Java expert."}
+    assert language_asked_for([system, TASK]) is None

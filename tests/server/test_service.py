@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from harness import descendants, eventually, serving
-from models.fakes import RIGHT, WRONG, ScriptedServer, chat
+from models.fakes import RIGHT, WRONG, ScriptedServer, chat, refusal
 from support import codepick as command
 
 import codepick
@@ -196,6 +196,28 @@ def test_keys_an_unreachable_upstream_and_ctrl_c(connect):
         assert "Traceback" not in server.log.read_text()
 
 
+def test_errors_show_neither_the_upstreams_key_nor_the_owners_database(connect, tmp_path):
+    key, table = "sk-canary-1234", tmp_path / "private.csv"
+    table.write_text("n\n1\n")
+    answers = [refusal(f"bad key {key}", 401)] * 2 + [(200, {"error": key})]
+    upstream = ScriptedServer(lambda body: answers.pop(0) if answers else chat("SELECT 1"))
+    flags = "--upstream", upstream.url, "--database", f"shop={table}"
+    with closing(upstream), serving(*flags, CODEPICK_API_KEY=key) as server:
+        http = connect(server)
+        refused = [http.get("/v1/models")]
+        refused += [http.post("/v1/chat/completions", json=CHAT) for _ in range(2)]
+        assert [answer.status_code for answer in refused] == [401, 401, 502]
+        assert all("***" in answer.text and key not in answer.text for answer in refused)
+
+        table.unlink()
+        problem = {"prompt": "", "candidates": ["SELECT 1"], "database": "shop"}
+        asking = CHAT | {"messages": [{"role": "user", "content": "Write a query for n."}]}
+        for path, body in (("/v1/rank", problem), ("/v1/chat/completions", asking)):
+            answer = http.post(path, json=body)
+            assert answer.status_code == 503 and "private" not in answer.text
+        assert "private.csv" in server.log.read_text() and key not in server.log.read_text()
+
+
 def test_sigterm_lets_requests_finish_and_the_servers_key_stays_here(connect):
     go_on = threading.Event()
     upstream = ScriptedServer(lambda body: (go_on.wait(300), chat(RIGHT))[1])
@@ -230,6 +252,7 @@ def test_sigterm_lets_requests_finish_and_the_servers_key_stays_here(connect):
         (["--database", "shop=absent.db"], "--database shop: database: absent.db"),
         (["-n", "33"], "over --max-n"),
         (["--method", "reviewer"], "scorer"),
+        (["--method", "coder", "--upstream", "http://127.0.0.1:70000/v1"], "scorer"),
     ],
 )
 def test_it_does_not_start_when_set_up_wrongly(flags, cause):

@@ -28,6 +28,7 @@ from .streaming import as_events
 from .upstream import Upstream
 
 _PREFIX = re.compile(r"best-of-(\d{1,9})(?::([^/]*))?/(.*)", re.DOTALL)
+_MOST_METHODS_REMEMBERED = 256
 
 
 class Chat:
@@ -35,6 +36,7 @@ class Chat:
         self._config, self._upstream, self._queue, self._metrics = config, upstream, queue, metrics
         self._prompts = Prompts(config.settings)
         self._one_at_a_time: set[str] = set()
+        self._usable_methods = {config.method}
 
     async def answer(self, request: Request) -> Response:
         raw = await request.body()
@@ -52,6 +54,7 @@ class Chat:
             sent = raw if body == given else json.dumps(body).encode()
             return await self._upstream.relay(request, "/chat/completions", sent)
         with self._queue.place():
+            await self._require(*method)
             sampler = Sampler(self._upstream, request, body, self._one_at_a_time, self._metrics)
             prompt = content_of(body["messages"][-1])
             completion = await self._best(sampler, prompt, task, how, method, forced=forced)
@@ -64,6 +67,13 @@ class Chat:
         options = body.get("stream_options")
         with_usage = isinstance(options, dict) and bool(options.get("include_usage"))
         return as_events(completion, with_usage=with_usage)
+
+    async def _require(self, name: str, method: Method) -> None:
+        """A method that lacks its model or ranker must not cost tokens."""
+        if name not in self._usable_methods:
+            await self._queue.require(name, method)
+            if len(self._usable_methods) < _MOST_METHODS_REMEMBERED:
+                self._usable_methods.add(name)
 
     def _split(self, given: dict[str, Any]) -> tuple[dict[str, Any], BestOf]:
         """What is for the upstream, and what is for us."""

@@ -9,24 +9,57 @@ from typing import Any, Literal
 from ..messages import content_of
 
 _FLAGS = re.IGNORECASE
-_MAKE = r"write|implement|create|complete|finish|generate|make|build|define|fix|give|provide|need"
-_THING = r"function|program|script|class|algorithm|code|solution|implementation|query|python|sql"
+_MAKE = (
+    r"(?:re)?write|implement|create|complete|finish|generate|make|build|define|fix|give|provide"
+    r"|need|refactor|optimi[sz]e"
+)
+# Plays have scripts and schools have classes, so those words count only where code is meant.
+_THING = (
+    r"function|algorithm|code|implementation|query|python|sql|(?:program|script) (?:that|which|to)"
+    r"|class (?:that|which|called|named|(?-i:[A-Z]\w*))|(?-i:[A-Z]\w*) class"
+)
+_VAGUE_THING = r"program|script|class|solution"
+_ASKING = rf"\b(?:{_MAKE}|want|solve|code)\b[^.?!\n]{{0,80}}\b"
 _ASKS = re.compile(
-    rf"\b(?:{_MAKE}|want|solve|code)\b[^.?!\n]{{0,80}}\b(?:{_THING})\b"
-    rf"|\b(?:{_MAKE})\W{{1,3}}\w{{1,80}}\(|\A\W{{0,3}}implement\b",
+    rf"{_ASKING}(?:{_THING})\b|\b(?:{_MAKE})\W{{1,3}}\w{{1,80}}\(|\A\W{{0,3}}implement\b"
+    r"|\A\W{0,3}(?:an? )?(?:python|sql) (?:function|program|script|class|code|query) "
+    r"(?:to|that|for)\b"
+    r"|\A\W{0,3}how (?:do|can|would) (?:i|you|we)\b[^?\n]{0,200}\bin python\b",
     _FLAGS,
 )
-_STUB = re.compile(r"^(?:async )?def \w+\(.*(?:\n.*){0,10}?:[ \t]*\n[ \t]+[rR]?[\"']{3}", re.M)
-_WANTS_PROSE = re.compile(
+_ASKS_VAGUELY = re.compile(rf"{_ASKING}(?:{_VAGUE_THING})\b", _FLAGS)
+_SIGN_OF_CODE = re.compile(
+    r"`|\w\(|\b(?:python|sql\w*|input|output|std(?:in|out)|prints?|returns?|methods?)\b", _FLAGS
+)
+_STUB = re.compile(
+    r"^(?:async )?def \w+\(.*(?:\n.*){0,10}?:[ \t]*\n[ \t]+[rR]?[\"']{3}"
+    r"|^class Solution\b.*:\s+def ",
+    re.MULTILINE,
+)
+_WANTS_NO_PROGRAM = re.compile(
     r"\A\W{0,3}(?:(?:can|could) you |please ){0,2}(?:explain|describe|summari[sz]e|review|why|what"
-    r"|write (?:an? |the )?(?:\w+ )?(?:essay|poem|story|post|article|email|summary|docs?))\b",
+    r"|is|does|(?:write|add|create|generate) (?:an? |the |some )?(?:(?!python|sql)\w+ )?"
+    r"(?:essay|poem|story|post|article|email|summary|docs?|readme|dockerfile"
+    r"|tests|test (?:cases?|suite|for)))\b",
     _FLAGS,
 )
-_OTHER_LANGUAGE = re.compile(
-    r"(?i:\b(?:java(?:script)?|typescript|rust|golang|ruby|php|kotlin|swift|scala|haskell|perl|lua"
-    r"|bash|shell|powershell|html|css|react|matlab)\b|\bc(?:\+\+|#))"
-    r"|\bin (?:C|Go|R)\b|\b(?:C|Go|R) (?:function|program|code)"
+_LANGUAGE = (
+    r"(?:(?i:java(?:script)?|typescript|node(?:\.?js)?|rust|golang|ruby|php|kotlin|swift|scala"
+    r"|haskell|perl|lua|bash|shell|powershell|html|css|react|matlab|c\+\+|c#)|C|Go|R)(?![\w+#])"
 )
+_IN_LANGUAGE = rf"\b(?:[Ii]n|[Uu]sing) {_LANGUAGE}(?! (?:tags?|files?|text|documents?|pages?)\b)"
+_OTHER_LANGUAGE = re.compile(
+    rf"{_IN_LANGUAGE}|```{_LANGUAGE}|\b{_LANGUAGE} (?:\w+ )?"
+    r"(?:function|program|code|script|class|method|component|solution|expert|developer)"
+)
+_TRANSLATION = re.compile(
+    rf"\b{_LANGUAGE} (?:version|equivalent|port)\b"
+    rf"|(?i:\b(?:convert|translate|port|rewrite) (?:this|the|my|it)\b)[^.?!\n]{{0,80}}"
+    rf"\b(?:in|to|into) (?!(?i:html)){_LANGUAGE}"
+)
+_SQL = re.compile(r"\b(?:sql\w*|postgres\w*|duckdb)\b|\ban? query\b(?! (?:string|param))", _FLAGS)
+_PYTHON = re.compile(r"\bpython|^def |^class Solution\b.*:$", _FLAGS | re.MULTILINE)
+_A_FUNCTION = re.compile(rf"\b(?:{_MAKE}) an? (?:function|class|program)\b", _FLAGS)
 _NEEDS_THE_UPSTREAM = ("tools", "functions", "audio", "web_search_options")
 # Requests say what they want at their start or their end.
 _EDGE = 4000
@@ -62,13 +95,19 @@ def language_asked_for(messages: list[dict[str, Any]]) -> Literal["python", "sql
     task = _edges(content_of(messages[-1]))
     standing = [_edges(content_of(m)) for m in messages if m["role"] in ("system", "developer")]
     for text in (task, *standing[:1]):
-        if _ASKS.search(text) or _STUB.search(text):
-            if re.search(r"\b(?:sql\w*|postgres\w*|duckdb)\b", text, _FLAGS):
-                return "python" if re.search(r"\bpython\b", text, _FLAGS) else "sql"
-            python = re.search(r"\bpython|^def ", task, _FLAGS | re.MULTILINE)
-            other = any(map(_OTHER_LANGUAGE.search, (task, text)))
-            return None if _WANTS_PROSE.match(task) or (other and not python) else "python"
+        if _asks(text):
+            if _SQL.search(text) and not (_PYTHON.search(text) or _A_FUNCTION.search(text)):
+                return None if text is task and _WANTS_NO_PROGRAM.match(task) else "sql"
+            if _WANTS_NO_PROGRAM.match(task) or _TRANSLATION.search(task):
+                return None
+            other = any(map(_OTHER_LANGUAGE.search, (task, *standing[:1])))
+            return None if other and not _PYTHON.search(task) else "python"
     return None
+
+
+def _asks(text: str) -> bool:
+    vaguely = _ASKS_VAGUELY.search(text) and _SIGN_OF_CODE.search(text)
+    return bool(vaguely or _ASKS.search(text) or _STUB.search(text))
 
 
 def _edges(text: str) -> str:

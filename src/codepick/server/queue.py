@@ -5,10 +5,14 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
+from ..errors import InputError
 from ..evidence.engine import Engine
+from ..methods.base import Method
 from ..problem import Problem
+from ..readiness import require_method
 from ..recall import Work, recalled
 from .gate import log
 from .metrics import Metrics
@@ -35,6 +39,11 @@ class Queue:
         finally:
             self._length -= 1
 
+    async def require(self, name: str, method: Method) -> None:
+        await asyncio.wrap_future(
+            self._engine.submit(partial(require_method, self._engine, name, method))
+        )
+
     async def run(self, work: Work[R], problem: Callable[[], Problem]) -> R:
         """The problem is made off the event loop too, since a large one takes a while."""
         engine = Engine(self._engine.settings, within=self._engine)
@@ -43,7 +52,14 @@ class Queue:
             with engine:
                 made = problem()
                 self._metrics.candidates.inc(len(made.candidates))
-                return recalled(work, made, engine)
+                try:
+                    return recalled(work, made, engine)
+                except InputError as error:
+                    if not (made.database and str(error).startswith("database: ")):
+                        raise
+                    # It is the owner's database, and where it lies is the owner's to know.
+                    log.error("%s", error)
+                    raise refusal(503, "the database failed; the server's log says why") from None
 
         try:
             return await asyncio.wrap_future(self._engine.submit(job))

@@ -14,7 +14,7 @@ from ..errors import InputError, SetupError
 from ..evidence.engine import Engine
 from ..methods import parse_method
 from ..problem import Problem
-from ..readiness import require_sandbox
+from ..readiness import require_method, require_sandbox
 from .app import create_app
 from .config import Config
 from .gate import log
@@ -38,7 +38,10 @@ def run(config: Config, announce: Callable[[str], None]) -> None:
         app = create_app(config, engine)
         require_sandbox(config.settings)
         _require_databases(config, engine)
-        _require_method(config, engine)
+        # A chat's replies bring no log-probabilities.
+        require_method(
+            engine, config.method, parse_method(config.method), scored=not config.upstream
+        )
         how = uvicorn.Config(app, log_level="warning", timeout_keep_alive=_IDLE_SECONDS, ws="none")
         server = _Server(how)
         with _listener(config.host, config.port) as listener:
@@ -57,13 +60,6 @@ def _require_databases(config: Config, engine: Engine) -> None:
             pipeline.check_problem(problem, engine)
         except InputError as error:
             raise InputError(f"--database {name}: {error}") from None
-
-
-def _require_method(config: Config, engine: Engine) -> None:
-    """This also loads its models, which the first request would otherwise wait for."""
-    candidate = {"text": "def f(): return 1", "logprob": -1, "token_count": 1}
-    problem = Problem(prompt="Write f().", candidates=[candidate], tests=["assert f()"])
-    pipeline.rank_problem(problem, engine, config.method, parse_method(config.method))
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -26,6 +26,8 @@ _NOT_SENT = _FOR_ONE_HOP | {"cookie", "origin"}
 _NOT_RETURNED = _FOR_ONE_HOP | {"set-cookie", "access-control-allow-origin"}
 # A gateway would answer every sample with the first one.
 _NOT_SAMPLED_WITH = {"accept", "accept-encoding", "content-type", "idempotency-key"}
+# A shorter key is a placeholder, such as "none", and may well be a word of the message.
+_SHORTEST_SECRET = 8
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -58,7 +60,24 @@ class Upstream:
             request.method, self._address(path, request), self._headers(request), body
         )
         with _faults_explained():
-            return _Relayed(await self._client.send(outgoing, stream=True))
+            answer = await self._client.send(outgoing, stream=True)
+            if not (answer.is_error and self._config.upstream_key):
+                return _Relayed(answer)
+            try:
+                await answer.aread()
+            finally:
+                await answer.aclose()
+        return self._refusal(answer)
+
+    def _refusal(self, answer: httpx.Response) -> Response:
+        response = Response(self._without_key(answer.content), answer.status_code)
+        response.raw_headers += _without({*_NOT_RETURNED, "content-encoding"}, answer.headers.raw)
+        return response
+
+    def _without_key(self, said: bytes) -> bytes:
+        """Some gateways repeat the key in their errors, and clients are not to know it."""
+        key = self._config.upstream_key.encode()
+        return said.replace(key, b"***") if len(key) >= _SHORTEST_SECRET else said
 
     async def complete(self, request: Request, body: Mapping[str, Any]) -> dict[str, Any]:
         """A chat completion with at least one choice. Any other answer is raised."""
@@ -69,11 +88,7 @@ class Upstream:
         with _faults_explained():
             answer = await self._client.send(outgoing)
         if not answer.is_success:
-            response = Response(answer.content, answer.status_code)
-            response.raw_headers += _without(
-                {*_NOT_RETURNED, "content-encoding"}, answer.headers.raw
-            )
-            raise HttpError(response)
+            raise HttpError(self._refusal(answer))
         try:
             completion: dict[str, Any] = answer.json()
             if completion["choices"] and all(
@@ -82,7 +97,8 @@ class Upstream:
                 return completion
         except (ValueError, TypeError, KeyError, RecursionError):
             pass
-        raise ModelError(f"the upstream answered with no completion: {answer.text[:400]!r}")
+        said = self._without_key(answer.content).decode(errors="replace")
+        raise ModelError(f"the upstream answered with no completion: {said[:400]!r}")
 
 
 class _Relayed(StreamingResponse):
