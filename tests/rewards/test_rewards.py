@@ -136,6 +136,8 @@ def test_mistakes_in_setting_up_are_errors():
         call(HiddenTests(columns={"tests": "test_lst"}), [RIGHT], test_list=TESTS)
     with pytest.raises(codepick.InputError, match="a value for each completion"):
         HiddenTests()([PROMPT], [RIGHT], tests=TESTS)
+    with pytest.raises(codepick.InputError, match="columns must be like"):
+        HiddenTests(columns="test_list")
 
 
 @pytest.mark.parametrize(
@@ -271,3 +273,11 @@ def test_agreement_on_nothing_earns_nothing():
     in_place = ["def order(xs): xs.sort()", "def order(xs): xs[:] = sorted(xs)"]
     inputs = ["order([2, 1])", "order([5, 3])"]
     assert call(Agreement(), in_place, prompt="Write order(xs).", inputs=inputs) == [1, 1]
+
+
+@pytest.mark.parametrize("fractional", [False, True])
+def test_a_package_that_is_not_installed_is_a_zero_and_is_named_once(fractional, caplog):
+    reward, rollout = HiddenTests(fractional=fractional), f"import absent_package\n{RIGHT}"
+    for count in (1, 2):
+        assert call(reward, [rollout] * count, tests=TESTS) == [0] * count
+    assert caplog.text.count("failed to import absent_package") == 1

@@ -57,7 +57,7 @@ class Agreement(Reward):
         if len(group.texts) < 2:
             raise InputError("a prompt has one rollout here, so there is nothing to agree with")
         problem = rows.problem_of(group.prompt, group.texts, rows.fields_of(group.row))
-        with rationed_bench(problem, engine, self._time_budget) as bench:
+        with rationed_bench(problem, engine, self._time_budget, self._pass_on) as bench:
             scores = _METHOD.rank(Evidence(Gatherer(bench)))
         if not scores.basis:
             if not any(program.parses for program in bench.programs):

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Unpack
 
 from ..errors import CodepickError, InputError, SandboxError, SetupError
 from ..evidence.engine import Engine
+from ..evidence.workbench import MISSING_MODULE
 from ..handling import cause_of
 from ..readiness import require_sandbox
 from ..settings import Options, Settings
@@ -25,6 +26,7 @@ Mark = float | Exception | None
 log = logging.getLogger("codepick.rewards")
 _counting = threading.Lock()
 _ALWAYS_LOGGED, _THEN_EVERY = 10, 100
+_MOST_WARNINGS = 50
 
 
 @dataclass
@@ -54,6 +56,8 @@ class Reward(ABC):
     ) -> None:
         if not isinstance(time_budget, int | float) or not 0.01 <= time_budget < math.inf:
             raise InputError(f"time_budget must be 0.01 seconds or more, not {time_budget!r}")
+        if not isinstance(columns, Mapping | None):
+            raise InputError(f'columns must be like {{"tests": "test_list"}}, not {columns!r}')
         for name in (columns or {}).keys() - set(self.FIELDS):
             raise InputError(f"columns: {name!r} is none of {', '.join(self.FIELDS)}")
         if options.get("cache"):
@@ -61,6 +65,7 @@ class Reward(ABC):
         self._fractional, self._time_budget = fractional, time_budget
         self._renamed, self._raising = dict(columns or {}), raise_on_failure
         self._options: Options = {"strict": True, **options, "cache": False}
+        self._heard: set[str] = set()
         self.rollouts = 0
         """How many this process has been asked to reward."""
         self.failures = 0
@@ -131,6 +136,15 @@ class Reward(ABC):
             if isinstance(error, SetupError):
                 raise error
         return ordered
+
+    def _pass_on(self, warnings: Sequence[str]) -> None:
+        """Once each. A package that is not installed, for one, would be only a run of zeros."""
+        for warning in warnings:
+            module = MISSING_MODULE.fullmatch(warning)
+            topic = module[2] if module else warning
+            if topic not in self._heard and len(self._heard) < _MOST_WARNINGS:
+                self._heard.add(topic)
+                log.warning("%s", warning)
 
     def _count(self, rollouts: int, failed: Sequence[Exception]) -> None:
         """Logged as well, since a trainer may turn both None and an exception into 0."""

@@ -53,7 +53,7 @@ class HiddenTests(Reward):
             return [None] * len(group.texts)  # a row of another task, in a mixed data set
         problem = rows.problem_of(group.prompt, group.texts, fields | {"reference": hidden})
         assert problem.reference is not None
-        with rationed_bench(problem, engine, self._time_budget) as bench:
+        with rationed_bench(problem, engine, self._time_budget, self._pass_on) as bench:
             if self._fractional and bench.kind.executes:
                 return _shares(bench, problem.reference)
             return [_share([verdict]) for verdict in Grader(bench, problem.reference).verdicts()]
@@ -100,7 +100,10 @@ def _shares(bench: Workbench, reference: Reference) -> list[Mark]:
 
     def share(program: Program) -> Mark:
         with closing(bench.runner.attempt(program)) as attempt:
-            return _share(list(attempt.results(cases, limit)))
+            results = list(attempt.results(cases, limit))
+        for result in results:
+            bench.notice(program, result)
+        return _share(results)
 
     shares = bench.engine.each(share, bench.programs)
     return [shares[program] for program in bench.program_of]

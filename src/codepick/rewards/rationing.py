@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, cast
 
@@ -18,12 +18,15 @@ _LEAST_LIMIT = 0.005
 
 
 @contextmanager
-def rationed_bench(problem: Problem, engine: Engine, seconds: float) -> Iterator[Workbench]:
+def rationed_bench(
+    problem: Problem, engine: Engine, seconds: float, warn: Callable[[Sequence[str]], None]
+) -> Iterator[Workbench]:
     """The engine must have no cache, which would take a spent budget for a slow test."""
     with closing(Workbench(open_kind(problem, engine.settings), engine)) as bench:
         if bench.kind.executes:
             bench.runner = cast(Any, _RationedRunner(bench.runner, seconds))
         yield bench
+        warn(bench.warnings())
 
 
 class _RationedRunner:
