@@ -6,6 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..evidence.engine import Engine
 from ..evidence.gathering import Evidence, Gatherer
@@ -55,13 +57,15 @@ class Agreement(Reward):
         if len(group.texts) < 2:
             raise InputError("a prompt has one rollout here, so there is nothing to agree with")
         problem = rows.problem_of(group.prompt, group.texts, rows.fields_of(group.row))
-        with rationed_bench(problem, engine, self._time_budget) as bench:
+        with rationed_bench(problem, engine, self._time_budget, self._pass_on) as bench:
             scores = _METHOD.rank(Evidence(Gatherer(bench)))
         if not scores.basis:
             if not any(program.parses for program in bench.programs):
                 return [0.0] * len(group.texts)
             raise InputError("there are no inputs to compare on: add `inputs`, or type hints")
-        others = (scores.values - 1).clip(min=0)
+        # Nothing is easier to agree on than no output, or no rows.
+        silent = [all(bench.kind.oddities(r).empty for r in row) for row in scores.basis.rows]
+        others = np.where(silent, 0, scores.values - 1).clip(min=0)
         if self._fractional:
             return [float(count) / (len(others) - 1) for count in others]
         return [float(0 < count == others.max()) for count in others]
