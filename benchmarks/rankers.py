@@ -1,7 +1,7 @@
 """Trains small stand-ins for CodeRanker, RankEF and LEVER, and scores them on held-out problems.
 
-Half of each benchmark is held out, Spider by database. A part of the other half chooses the
-checkpoint. Finished runs and scores are kept in --work, so the script resumes.
+Half of each benchmark is held out, Spider by database. A part of the other half chooses
+LEVER's checkpoint. Finished runs and scores are kept in --work, so the script resumes.
 """
 
 import json
@@ -41,19 +41,20 @@ class Row(NamedTuple):
     scorer: str | None = None
 
 
-SMALL = {
-    "freeze_embeddings": True,
-    "pooling": "mean",
-    "comments": False,
-    "balance": True,
-    "checkpoints": 2,
+SMALL = {"freeze_embeddings": True, "pooling": "mean", "comments": False, "balance": True}
+MINILM = SMALL | {"backbone": "sentence-transformers/all-MiniLM-L6-v2"}
+T5 = SMALL | {"backbone": "google-t5/t5-small"}
+# 82 problems are too few to learn what a task means from, or to spare any for validation.
+FUNCTIONS = {"layers": 1, "samples": 32, "max_length": 160, "task_length": 1, "validation": 0}
+CODERANKER = MINILM | FUNCTIONS | {"epochs": 3, "batch_size": 2, "learning_rate": 2e-4}
+RANKEF = T5 | FUNCTIONS | {"epochs": 1.5, "batch_size": 1, "learning_rate": 1e-3}
+LEVER = MINILM | {
+    "layers": 3,
+    "samples": 4,
+    "batch_size": 4,
+    "checkpoints": 3,
+    "learning_rate": 3e-4,
 }
-MINILM = SMALL | {"backbone": "sentence-transformers/all-MiniLM-L6-v2", "layers": 3}
-T5 = SMALL | {"backbone": "google-t5/t5-small", "layers": 2}
-FUNCTIONS = {"samples": 6, "batch_size": 3, "max_length": 160, "task_length": 16}
-CODERANKER = MINILM | FUNCTIONS | {"steps": 300, "learning_rate": 1e-4}
-RANKEF = T5 | FUNCTIONS | {"steps": 100, "learning_rate": 1e-3}
-LEVER = MINILM | {"samples": 4, "batch_size": 4, "checkpoints": 3, "learning_rate": 3e-4}
 WORDS = LEVER | {"max_length": 160, "steps": 120}
 QUERIES = LEVER | {"max_length": 128, "steps": 150}
 SPIDERS = [SPIDER, "spider-gpt4", "spider-picard", "spider-resdsql"]
@@ -100,8 +101,9 @@ def parts(data, name):
     first = next((p for p in (HUMANEVAL, SPIDER) if p.split("-")[0] == name.split("-")[0]), name)
     if first == name:
         rest, test = ([problems[i] for i in side] for side in split(problems, 0.5, seed=0))
-        train, validation = ([rest[i] for i in side] for side in split(rest, VALIDATION_SHARE, 0))
-        return {"train": train, "validation": list(map(thinned, validation)), "test": test}
+        fit, validation = ([rest[i] for i in side] for side in split(rest, VALIDATION_SHARE, 0))
+        validation = list(map(thinned, validation))
+        return {"train": fit, "validation": validation, "all but test": rest, "test": test}
     ids = {part: {p.id for p in found} for part, found in parts(data, first).items()}
     return {part: [p for p in problems if p.id in wanted] for part, wanted in ids.items()}
 
@@ -120,16 +122,13 @@ def pool_options(name):
 def trained(arguments, name):
     run, folder = RUNS[name], arguments.work / name
     if not (folder / "ranker.json").exists():
-        pools = [parts(arguments.data, pool)["train"] for pool in run.pools]
-        validation = parts(arguments.data, run.pools[0])["validation"]
-        train(
-            run.method,
-            pools,
-            folder,
-            validate=validation,
-            **run.options,
-            **pool_options(run.pools[0]),
-        )
+        given = [parts(arguments.data, pool) for pool in run.pools]
+        if run.options.get("validation") == 0:
+            pools, validation = [part["all but test"] for part in given], ()
+        else:
+            pools, validation = [part["train"] for part in given], given[0]["validation"]
+        options = run.options | pool_options(run.pools[0])
+        train(run.method, pools, folder, validate=validation, **options)
     return folder
 
 
