@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from ..kinds.base import Case, Kind, Program
 from ..lazy import lazy
 from ..learning.opinions import diagnose
+from ..models.protocol import View
 from ..problem import Sample, Test
 from ..results import Diagnosis
 from .ladder import Purpose, run_all
@@ -19,9 +20,6 @@ from .table import Table
 from .workbench import Workbench
 
 USUAL_INVENTED = 30
-
-View = Literal["coder", "prior", "reviewer", "canonical reviewer"]
-"""log p(program | task), log p(program), and log p(task | program) in two forms."""
 
 
 class Gatherer:
@@ -156,9 +154,11 @@ class Evidence:
         found = known[key]
         return found and [found[member] for member in self._members]
 
-    def subjects(self, table: Table) -> list[Hashable]:
-        """Equal for tests of the same call, which may contradict each other."""
-        return self._gatherer.bench.runner.subjects(table.cases)
+    def given_inputs(self) -> set[str]:
+        """The keys of the inputs that the user gave, as against those found or invented."""
+        bench = self._gatherer.bench
+        given = bench.kind.executes and bench.task.inputs
+        return {case.key for case in bench.runner.inputs(given)} if given else set()
 
     def echoes(self, case: Case) -> set[str]:
         return self._gatherer.bench.runner.echo(case)

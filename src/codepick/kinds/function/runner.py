@@ -36,6 +36,7 @@ from .effects import Effects, asks_for_changes
 from .host import Host
 from .judging import Judges
 from .solution import Solution
+from .suite import label_of
 
 if TYPE_CHECKING:
     from . import FunctionKind
@@ -94,7 +95,7 @@ class FunctionRunner(Runner[FunctionCase]):
                     continue
                 written.append(self._checked(step, expected))
             else:
-                written.append((str(test), str(test).strip()))
+                written.append((str(test), label_of(str(test))))
             cases.append(None)
         coded = iter(self._coded(written, explain=explain))
         return [case or next(coded) for case in cases]
@@ -201,7 +202,8 @@ class FunctionRunner(Runner[FunctionCase]):
     def invented_inputs(self, known: Sequence[FunctionCase], count: int) -> list[FunctionCase]:
         seeds = [case.step[2] for case in known if case.step]
         seeds = [seed for seed in seeds if "pandas" not in values.libraries_in(seed)]
-        made = invention.invent(seeds, self._kind.signature(), count, self.settings.seed)
+        signature = None if seeds else self._kind.signature()
+        made = invention.invent(seeds, signature, count, self.settings.seed)
         return [self._input_case(self._step(arguments)) for arguments in made]
 
     def subjects(self, cases: Sequence[FunctionCase]) -> list[Hashable]:

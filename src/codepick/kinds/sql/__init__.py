@@ -8,13 +8,14 @@ from contextlib import closing
 from pathlib import Path
 
 from ...databases import Executor, Postgres
-from ...errors import InputError
+from ...errors import InputError, NoSandboxError
 from ...hashing import digest
 from ...lazy import lazy
 from ...sandbox import Sandbox
-from ..base import Kind, Program
+from ..base import Kind, Oddities, Program, Result
 from ..replies import after_reasoning, answers, blocks, unix_lines
-from .catalogue import Catalogue, given_catalogue, read_catalogue
+from . import showing
+from .catalogue import Catalogue, given_catalogue, read_catalogue, unconfined_catalogue
 from .connection import Connections
 from .database import open_database
 from .rows import Backend
@@ -80,6 +81,9 @@ class SqlKind(Kind):
     def is_live(self) -> bool:
         return isinstance(self.task.database, Postgres | Executor)
 
+    def oddities(self, result: Result) -> Oddities:
+        return showing.oddities(result.value or "")
+
     def runner(self, sandbox: Sandbox) -> SqlRunner:
         return SqlRunner(self, sandbox, self._backend(sandbox))
 
@@ -127,7 +131,13 @@ class SqlKind(Kind):
         settings = self.settings
         with closing(Sandbox(mode=settings.sandbox, memory=settings.memory, workers=1)) as sandbox:
             backend = self._backend(sandbox)
-            return backend.dialect, read_catalogue(backend)
+            try:
+                return backend.dialect, read_catalogue(backend)
+            except NoSandboxError:
+                found = unconfined_catalogue(open_database(self.task, self._stated_dialect))
+                if found is None:
+                    raise
+                return self._stated_dialect or "sqlite", found
 
 
 def _is_query(text: str) -> bool:

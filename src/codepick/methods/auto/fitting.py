@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from ..base import Vector
+from ..base import Vector, confidence_in_top
 from .parameters import Weights, weighed
 from .signals import Observations
 
@@ -27,7 +27,7 @@ class Lesson:
     ranking: Vector
     confidence: Vector
     tiers: NDArray[np.bool_]
-    settled: Vector
+    bounds: Vector
     alike: Vector
     correct: NDArray[np.bool_]
     weight: float = 1.0
@@ -35,7 +35,7 @@ class Lesson:
     @classmethod
     def of(cls, seen: Observations, names: Weights, correct: NDArray[np.bool_]) -> Lesson:
         signals = seen.ranking(names.ranking), seen.confidence(names.confidence)
-        return cls(*signals, seen.tiers, seen.settled, seen.alike(), correct)
+        return cls(*signals, seen.tiers, seen.bounds, seen.alike, correct)
 
     def scores(self, weights: Weights) -> Vector:
         return weighed(weights.ranking, self.ranking, self.tiers)
@@ -44,14 +44,14 @@ class Lesson:
         """pass@1, the confidence, and whether the pick is right."""
         scores = self.scores(weights)
         best = int(scores.argmax())
-        confidence = weights.probability(self.confidence, best, self.settled)
+        confidence = confidence_in_top(scores, weights.chances(self.confidence, self.bounds))
         return float(self.correct[scores == 0].mean()), confidence, float(self.correct[best])
 
 
 def fit(lessons: Sequence[Lesson], start: Weights) -> Weights:
     ranked = start.model_copy(update={"ranking": _fit_ranking(lessons, start)})
     picks = [(lesson, int(lesson.scores(ranked).argmax())) for lesson in lessons]
-    picks = [(lesson, pick) for lesson, pick in picks if not lesson.settled[pick]]
+    picks = [(lesson, pick) for lesson, pick in picks if not lesson.bounds[pick, 0]]
     if not picks:
         return ranked
     signals = np.array([[1.0, *lesson.confidence[pick]] for lesson, pick in picks])
@@ -61,7 +61,8 @@ def fit(lessons: Sequence[Lesson], start: Weights) -> Weights:
     def loss(point: Vector) -> tuple[float, Vector]:
         odds = signals @ point
         errors = (1 + np.tanh(odds / 2)) / 2 - right
-        return weights @ (np.logaddexp(0, odds) - right * odds), (weights * errors) @ signals
+        losses = np.logaddexp(0, odds) - right * odds
+        return float(weights @ losses), (weights * errors) @ signals
 
     # The intercept takes up how good the generator is, which even a few problems show.
     pull = np.array([0.1, *[_STIFFNESS] * len(start.confidence)])
@@ -88,7 +89,7 @@ def _fit_ranking(lessons: Sequence[Lesson], start: Weights) -> dict[str, float]:
         chances /= np.bincount(owner, chances)[owner]
         mass = np.bincount(owner, chances * right)
         slopes = (weights / (mass + _FORGIVENESS))[owner] * chances * (mass[owner] - right)
-        return float(-weights @ np.log(mass + _FORGIVENESS)), slopes @ signals
+        return -float(weights @ np.log(mass + _FORGIVENESS)), slopes @ signals
 
     found = _minimum(loss, [*start.ranking.values()], np.full(len(start.ranking), _STIFFNESS))
     return dict(zip(start.ranking, found, strict=True))
@@ -101,7 +102,7 @@ def _minimum(
 
     def penalised(point: Vector) -> tuple[float, Vector]:
         (value, slope), away = loss(point), point - start
-        return value + pull @ away**2 / 2, slope + pull * away
+        return value + float(pull @ away**2) / 2, slope + pull * away
 
     bounds = [(None if index < free else 0, None) for index in range(len(start))]
     found = minimize(penalised, start, jac=True, bounds=bounds, method="L-BFGS-B")
