@@ -17,7 +17,6 @@ from common import machine, parser
 import codepick
 from codepick.evaluation.metrics import interval, resampled_means
 from codepick.learning.splits import split
-from codepick.learning.training import train
 
 HUMANEVAL, GSM8K, SPIDER = "humaneval-codegen16b", "gsm8k-codex", "spider-chatgpt"
 # The limit that this pool's authors graded with.
@@ -128,7 +127,7 @@ def trained(arguments, name):
         else:
             pools, validation = [part["train"] for part in given], given[0]["validation"]
         options = run.options | pool_options(run.pools[0])
-        train(run.method, pools, folder, validate=validation, **options)
+        codepick.train(run.method, pools, folder, validate=validation, **options)
     return folder
 
 

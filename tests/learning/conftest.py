@@ -4,8 +4,7 @@ import os
 import pytest
 from learning.pools import FUNCTIONS
 
-from codepick import ModelError
-from codepick.learning.training import train
+from codepick import ModelError, train
 
 BACKBONES = {
     "encoder": "sentence-transformers/all-MiniLM-L6-v2",

@@ -8,9 +8,10 @@ from learning.pools import FUNCTIONS, QUERY, SCRIPTS
 from codepick import InputError, Problem
 from codepick.learning import splits, validation
 from codepick.learning.batches import Batches
-from codepick.learning.corpus import NOT_RUN, Example, Labelled, label, select
+from codepick.learning.corpus import NOT_RUN, label, select
 from codepick.learning.readings import Reading
 from codepick.learning.recipes import recipe_taken_from
+from codepick.learning.records import Example, Labelled
 
 
 def corpus_of(method, *pools, validate=(), exclude=(), **options):

@@ -13,11 +13,11 @@ from models.fakes import FakeModel
 from support import write_pool
 from typer.testing import CliRunner
 
-from codepick import CodepickWarning, InputError, ModelError, evaluate, rank_pool, solve
+from codepick import CodepickWarning, InputError, ModelError, evaluate, rank_pool, solve, train
 from codepick.cli import app
 from codepick.kinds.function import FunctionKind
 from codepick.learning.progress import Progress
-from codepick.learning.training import run_training, train
+from codepick.learning.run import run_training
 
 
 def ranked(method, folder, pool=FUNCTIONS, **options):

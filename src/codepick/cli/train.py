@@ -19,7 +19,7 @@ from . import console
 from .options import AsJson, expands, flag, with_options
 
 if TYPE_CHECKING:
-    from ..learning.corpus import Corpus
+    from ..learning.records import Corpus
 
 _DATA = "validation problems subsample gold samples balance".split()
 _MODEL = "backbone layers freeze_embeddings pooling max_length task_length comments".split()
@@ -120,7 +120,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a ranker on pools with references. Run it again to resume."""
-    from ..learning.training import run_training
+    from ..learning.run import run_training
 
     shown, given = _Shown(), {**options, **recipe}
     saved = run_training(

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from ..errors import InputError
 from ..hashing import digest
-from .corpus import Example
-from .labels import CORRECT, class_of, outcome_of
+from .labels import CLASSES, CORRECT, class_of, outcome_of
 from .recipes import Recipe
+from .records import Example
 
 Draw = list[Example]
 """Candidates of one problem."""
@@ -38,7 +38,7 @@ class Batches:
 
     def _by_outcome(self, problem: Sequence[Example]) -> list[list[Example]]:
         parts: dict[object, list[Example]] = defaultdict(list)
-        binary = len(self._recipe.classes) == 2
+        binary = len(CLASSES[self._recipe.objective]) == 2
         for example in problem:
             parts[example.label == CORRECT if binary else outcome_of(example.label)].append(example)
         return list(parts.values())
@@ -65,7 +65,7 @@ class Batches:
 
     def class_weights(self) -> list[float]:
         """Inverse to how often each class is drawn, and 1 where all are drawn equally often."""
-        classes, drawn = self._recipe.classes, defaultdict[int, float](float)
+        classes, drawn = CLASSES[self._recipe.objective], defaultdict[int, float](float)
         for parts in self._sources:
             for part in parts:
                 for label, count in Counter(example.label for example in part).items():

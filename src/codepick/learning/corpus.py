@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import random
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from ..errors import InputError
 from ..evaluation.grading import Grader
@@ -21,34 +19,15 @@ from ..pools import PoolOptions, over_pool
 from ..problem import Candidate, Problem
 from ..results import Failure
 from . import joint, splits
-from .labels import CORRECT, feedback_target, label_of
+from .labels import CLASSES, CORRECT, feedback_target, label_of
 from .readings import Reading, readings
 from .recipes import LeverRecipe, RankEFRecipe, Recipe
+from .records import Corpus, Example, Labelled
 
 NOT_RUN = (
     "these verdicts come from no run, so every wrong candidate counts as an intent error; "
     "the binary task suits them better"
 )
-
-
-class Example(NamedTuple):
-    reading: Reading
-    label: str
-    line: int | None = None
-    """The faulty one's place in the reading's lines."""
-    feedback: str = ""
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """One problem of one pool."""
-
-    kind: str
-    examples: list[Example]
-    warnings: list[str]
-    masses: joint.Vector | None = None
-    groups: joint.Numbers | None = None
-    """With `masses`, what LEVER needs besides its verifier in order to rank."""
 
 
 @dataclass
@@ -58,16 +37,6 @@ class Selection:
     training: list[Problem]
     validation: list[Problem]
     failures: list[Failure]
-
-
-@dataclass
-class Corpus:
-    training: list[list[Example]] = field(default_factory=list)
-    """Each problem's distinct examples, from all pools."""
-    validation: list[Labelled] = field(default_factory=list)
-    kinds: set[str] = field(default_factory=set)
-    failures: list[Failure] = field(default_factory=list)
-    warnings: Counter[str] = field(default_factory=Counter)
 
 
 def pool_name(pool: Pool) -> str:
@@ -144,7 +113,7 @@ def label_problem(problem: Problem, engine: Engine, recipe: Recipe) -> Labelled:
         for (reading, listing), verdict in zip(read, verdicts, strict=True)
     ]
     warnings = [*bench.warnings(), *engine.take_warnings()]
-    if len(recipe.classes) > 2 and not grader.runs_programs:
+    if len(CLASSES[recipe.objective]) > 2 and not grader.runs_programs:
         warnings.append(NOT_RUN)
     return Labelled(bench.kind.name, examples, list(dict.fromkeys(warnings)), masses, groups)
 

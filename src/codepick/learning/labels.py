@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 from ..evaluation.faults import EXECUTION_FAULTS, INTENT_FAULTS
 from ..results import Verdict
 from .listing import Listing
-
-Task = Literal["binary", "ternary", "intent", "execution", "execution-line"]
+from .recipes import Task
 
 CORRECT, WRONG, INTENT, EXECUTION = "correct", "wrong", "intent-error", "execution-error"
+# The first is always "correct".
 CLASSES: dict[Task, tuple[str, ...]] = {
     "binary": (CORRECT, WRONG),
     "ternary": (CORRECT, EXECUTION, INTENT),

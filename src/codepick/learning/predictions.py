@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ..errors import CodepickWarning, ModelError, UnusableModelError
 from ..hashing import digest
@@ -18,6 +18,7 @@ from .labels import EXECUTION, in_own_numbering, outcome_of
 from .listing import Listing
 from .readings import Reading, readings
 from .recipes import AnyRecipe, RankEFRecipe
+from .records import Prediction
 from .saved import SavedRanker
 
 if TYPE_CHECKING:
@@ -29,14 +30,6 @@ if TYPE_CHECKING:
 _READ_TOGETHER = 128
 _KEPT_LOADED = 4
 _network_in_use = threading.Lock()
-
-
-class Prediction(NamedTuple):
-    chances: list[float]
-    """Of each class."""
-    line: int | None = None
-    """The faulty one's place in the reading's lines."""
-    feedback: str | None = None
 
 
 @contextmanager

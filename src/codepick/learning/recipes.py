@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from ..errors import InputError
 from ..problem import explain
-from .labels import CLASSES, Task
+
+Task = Literal["binary", "ternary", "intent", "execution", "execution-line"]
 
 
 def _about(description: str, **bounds: Any) -> Any:
@@ -76,8 +77,8 @@ class Recipe(BaseModel):
         return self
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        """What the head tells apart. The first is always "correct"."""
+    def objective(self) -> Task:
+        """Which classes the head tells apart."""
         raise NotImplementedError
 
     @property
@@ -91,8 +92,8 @@ class CodeRankerRecipe(Recipe):
     class_weights: Annotated[bool, _about("Weigh each class by its rarity.")] = True
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return CLASSES[self.task]
+    def objective(self) -> Task:
+        return self.task
 
 
 class RankEFRecipe(Recipe):
@@ -113,8 +114,8 @@ class RankEFRecipe(Recipe):
         return self
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return CLASSES["ternary"]
+    def objective(self) -> Task:
+        return "ternary"
 
 
 class LeverRecipe(Recipe):
@@ -130,8 +131,8 @@ class LeverRecipe(Recipe):
     result: Annotated[bool, _about("Show it what each program gave.")] = True
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        return CLASSES["binary"]
+    def objective(self) -> Task:
+        return "binary"
 
     @property
     def reads_results(self) -> bool:

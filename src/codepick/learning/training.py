@@ -1,31 +1,21 @@
-"""From pools to a saved ranker."""
+"""The library's call that trains a ranker."""
 
 from __future__ import annotations
 
 import os
-import shutil
 import warnings
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from importlib import metadata
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
-from ..errors import CodepickWarning, InputError
+from ..errors import CodepickWarning
 from ..formats.pool import Pool
-from ..hashing import digest
-from ..pools import PoolOptions, settings_of
-from ..problem import Problem
-from . import splits
-from .corpus import Corpus, Selection, label, pool_name, select
-from .predictions import needing_torch
 from .progress import Progress
-from .recipes import recipe_taken_from
-from .saved import BACKBONE, DESCRIPTION, HEADS, UNFINISHED, Description, SavedRanker, open_ranker
+
+if TYPE_CHECKING:
+    from .records import Corpus
 
 Pools = Pool | Sequence[Pool]
-
-_RUN = "run.txt"
 
 
 class _Warned(Progress):
@@ -51,115 +41,7 @@ def train(
     of `validate` choose the checkpoint, and those of `exclude` are kept out. A run that was
     interrupted resumes when it is asked for again.
     """
+    from .run import run_training
+
     run_training(method, pools, output, validate, exclude, overwrite, options, _Warned())
     return Path(output).expanduser()
-
-
-def _several(pools: Pools) -> list[Pool]:
-    """A list of problems is one pool, and a list of anything else is several."""
-    listed = isinstance(pools, list | tuple) and not any(
-        isinstance(item, Problem | Mapping) for item in pools
-    )
-    return list(cast(Sequence[Pool], pools)) if listed else [cast(Pool, pools)]
-
-
-def run_training(
-    method: str,
-    pools: Pools,
-    output: str | os.PathLike[str],
-    validate: Pools,
-    exclude: Pools,
-    overwrite: bool,
-    options: Mapping[str, Any],
-    progress: Progress,
-) -> SavedRanker | None:
-    """Of several processes, only the first reads the pools, reports, and gets the ranker."""
-    rest = dict(options)
-    recipe, running = recipe_taken_from(method, rest), cast(PoolOptions, rest)
-    settings, folder, given = settings_of(running), Path(output).expanduser(), _several(pools)
-    if running.get("shard"):
-        raise InputError("a ranker is trained on whole pools: take `problems` in place of `shard`")
-    _require_free(folder, overwrite)
-    with needing_torch():
-        from .torch import fitting, storage
-    team = fitting.Team()
-    if team.leads:
-        selection = select(given, _several(validate), _several(exclude), recipe, settings.seed)
-    # Before the labelling, so that a mistake in the backbone's name costs no wait.
-    network = storage.fresh(recipe, settings.seed)
-    corpus = None
-    if team.leads:
-        problems = [*selection.training, *selection.validation]
-        run = digest(recipe, settings.seed, team.size, [_content(problem) for problem in problems])
-        _require_same_run(folder, run, overwrite)
-        with progress.phase("Labelling", len(problems)) as advance:
-            corpus = label(selection, recipe, running, advance)
-        progress.labelled(corpus)
-        _begin(folder, run, overwrite)
-    corpus = team.shared(corpus)
-    shown = progress if team.leads else Progress()
-    fitted = fitting.fit(network, corpus, folder / UNFINISHED, settings.seed, team, shown)
-    if not team.leads:
-        return None
-    (folder / DESCRIPTION).unlink(missing_ok=True)
-    labels = Counter(example.label for problem in corpus.training for example in problem)
-    description = Description(
-        identity=digest(storage.save(network, folder), recipe),
-        recipe=recipe,
-        seed=settings.seed,
-        classes=recipe.classes,
-        versions={name: metadata.version(name) for name in ("codepick", "transformers", "torch")},
-        pools=list(map(pool_name, given)),
-        kinds=sorted(corpus.kinds),
-        training_problems=len(corpus.training),
-        validation_problems=len(corpus.validation),
-        labels=dict(labels.most_common()),
-        **fitted._asdict(),
-        **_seen(selection),
-    )
-    # Last, since it is what makes the folder a ranker.
-    (folder / UNFINISHED / DESCRIPTION).write_text(description.as_json(), encoding="utf-8")
-    (folder / UNFINISHED / DESCRIPTION).replace(folder / DESCRIPTION)
-    shutil.rmtree(folder / UNFINISHED)
-    return open_ranker(output)
-
-
-def _content(problem: Problem) -> str:
-    return digest(problem.model_dump(exclude={"meta", "database"}), splits.database_mark(problem))
-
-
-def _seen(selection: Selection) -> dict[str, Any]:
-    """Validation problems count too, since they chose the checkpoint."""
-    problems = [*selection.training, *selection.validation]
-    return {
-        "seen_problems": {mark for problem in problems for mark in splits.problem_marks(problem)},
-        "seen_databases": set(map(splits.database_mark, problems)) - {None},
-    }
-
-
-def _require_free(folder: Path, overwrite: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, and a ranker is saved as a folder")
-    resumable = (folder / UNFINISHED / _RUN).is_file()
-    if (folder / DESCRIPTION).exists():
-        if not overwrite and not resumable:
-            raise InputError(f"{folder} already holds a ranker: add --overwrite to replace it")
-    elif not resumable and any((folder / name).exists() for name in (BACKBONE, HEADS, UNFINISHED)):
-        raise InputError(f"{folder} holds files that are not a ranker's: name another folder")
-
-
-def _require_same_run(folder: Path, run: str, overwrite: bool) -> None:
-    begun = folder / UNFINISHED / _RUN
-    if not overwrite and begun.is_file() and begun.read_text() != run:
-        raise InputError(
-            f"{folder} holds an unfinished run with other pools or options: "
-            "give the same ones to resume it, or add --overwrite to start again"
-        )
-
-
-def _begin(folder: Path, run: str, overwrite: bool) -> None:
-    """A ranker that is being replaced stays usable until the new one is ready."""
-    if overwrite and (folder / UNFINISHED).exists():
-        shutil.rmtree(folder / UNFINISHED)
-    (folder / UNFINISHED).mkdir(parents=True, exist_ok=True)
-    (folder / UNFINISHED / _RUN).write_text(run)

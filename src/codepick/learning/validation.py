@@ -8,9 +8,9 @@ import numpy as np
 
 from ..evaluation.metrics import ranked_pass_at_k
 from . import joint
-from .corpus import Labelled
 from .labels import CORRECT
 from .readings import Reading
+from .records import Labelled
 
 
 def _correct(problem: Labelled) -> list[bool]:

@@ -17,10 +17,10 @@ import transformers
 from ...errors import ModelError
 from .. import validation
 from ..batches import Batch, Batches
-from ..corpus import Corpus, Labelled
 from ..progress import Progress
 from ..readings import Reading
 from ..recipes import CodeRankerRecipe
+from ..records import Corpus, Labelled
 from .backbone import quietly
 from .networks import CodeRanker, RankEF, Ranker
 

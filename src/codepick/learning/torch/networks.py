@@ -11,8 +11,7 @@ from torch import Tensor, nn
 
 from ...errors import UnusableModelError
 from ..batches import Batch, Draw
-from ..corpus import Example
-from ..labels import EXECUTION, class_of, outcome_of
+from ..labels import CLASSES, EXECUTION, class_of, outcome_of
 from ..layout import (
     CLASSIFICATION,
     GENERATION,
@@ -24,9 +23,9 @@ from ..layout import (
     Laid,
     Layout,
 )
-from ..predictions import Prediction
 from ..readings import Reading
 from ..recipes import AnyRecipe, CodeRankerRecipe, LeverRecipe, RankEFRecipe
+from ..records import Example, Prediction
 from . import losses
 from .backbone import Backbone
 
@@ -75,14 +74,14 @@ class Ranker(nn.Module):  # type: ignore[misc]
             nn.Linear(self._width, self.source.width),
             nn.Tanh(),
             nn.Dropout(_DROPOUT),
-            nn.Linear(self.source.width, len(self.recipe.classes)),
+            nn.Linear(self.source.width, len(CLASSES[self.recipe.objective])),
         )
 
     def _lay(self, readings: Sequence[Reading], frame: Frame | None = None) -> list[Laid]:
         return [self.layout.lay(reading, frame or self.frame) for reading in readings]
 
     def _classes(self, examples: Sequence[Example]) -> list[int]:
-        return [class_of(example.label, self.recipe.classes) for example in examples]
+        return [class_of(example.label, CLASSES[self.recipe.objective]) for example in examples]
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.tensor(values, device=self.backbone.device)
@@ -216,7 +215,7 @@ class RankEF(Ranker):
         self.heads["classes"] = nn.Sequential(
             nn.Linear(self._width, _RANKEF_WIDTH),
             nn.ReLU(),
-            nn.Linear(_RANKEF_WIDTH, len(recipe.classes)),
+            nn.Linear(_RANKEF_WIDTH, len(CLASSES[recipe.objective])),
         )
         if self.strategy != "hard":
             self.heads["encoder"] = copy.deepcopy(backbone.encoder)

@@ -1,0 +1,49 @@
+"""What goes into a ranker's network, and what comes out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..results import Failure
+from . import joint
+from .readings import Reading
+
+
+class Example(NamedTuple):
+    reading: Reading
+    label: str
+    line: int | None = None
+    """The faulty one's place in the reading's lines."""
+    feedback: str = ""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One problem of one pool."""
+
+    kind: str
+    examples: list[Example]
+    warnings: list[str]
+    masses: joint.Vector | None = None
+    groups: joint.Numbers | None = None
+    """With `masses`, what LEVER needs besides its verifier in order to rank."""
+
+
+@dataclass
+class Corpus:
+    training: list[list[Example]] = field(default_factory=list)
+    """Each problem's distinct examples, from all pools."""
+    validation: list[Labelled] = field(default_factory=list)
+    kinds: set[str] = field(default_factory=set)
+    failures: list[Failure] = field(default_factory=list)
+    warnings: Counter[str] = field(default_factory=Counter)
+
+
+class Prediction(NamedTuple):
+    chances: list[float]
+    """Of each class."""
+    line: int | None = None
+    """The faulty one's place in the reading's lines."""
+    feedback: str | None = None
