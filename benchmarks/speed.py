@@ -51,10 +51,14 @@ def codet(given):
     ]
     remark = "pass@1, 2, 10: {:.1%} {:.1%} {:.1%}; random {:.1%}; oracle {:.1%}".format(*figures)
     report("eval codet, --timeout 0.1", run, f"{AUTHORS_SECONDS / run.seconds:.1f}x; {remark}")
+    auto = timed([*CODEPICK, "eval", given.data / CODEGEN, "--timeout", 0.1, "--json"])
+    report("eval auto, --timeout 0.1", auto, f"{auto.seconds / run.seconds:.2f} times codet's time")
 
 
 def rank(given):
-    report("rank, default limits", timed([*CODEPICK, "rank", given.data / CODEGEN, "--json"]))
+    for method in ("codet", "auto"):
+        run = timed([*CODEPICK, "rank", given.data / CODEGEN, "-m", method, "--json"])
+        report(f"rank {method}, default limits", run)
 
 
 def verdicts(given):

@@ -3,9 +3,25 @@
 from __future__ import annotations
 
 from hashlib import blake2b
+from typing import Any
+
+_SCALARS = (str, int, float, bool, type(None))
 
 
 def digest(*parts: object) -> str:
     """128 bits over parts whose `repr` holds their whole content."""
     text = repr(parts)
     return blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+
+
+def plain_data(value: Any) -> Any:
+    """For a key, or TypeError. Another object's `repr` may leave some out, and a dump drops its class."""
+    if type(value) in _SCALARS:
+        return value
+    if type(value) in (list, tuple):
+        return type(value)(map(plain_data, value))
+    if type(value) is dict:
+        return {plain_data(key): plain_data(item) for key, item in value.items()}
+    if type(value).__module__ == f"{__package__}.problem":
+        return plain_data(vars(value))
+    raise TypeError(f"{type(value).__name__} is not plain data")

@@ -13,12 +13,10 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from pydantic import BaseModel
-
 from .database_files import database_paths, stamp
 from .evidence.conditions import conditions
 from .evidence.engine import Engine
-from .hashing import digest
+from .hashing import digest, plain_data
 from .methods.base import Method
 from .methods.options import open_ended
 from .models.settings import ModelSettings
@@ -32,7 +30,6 @@ _PACKAGE = Path(__file__).parent
 # Text that names no file, and the files that `conditions` keeps track of.
 _ACCOUNTED_FOR = ("sandbox", "rule", "python", "path", "hide")
 _NOT_CONTENT = ("id", "meta", "database")
-_SCALARS = (str, int, float, bool, type(None))
 
 
 def recalled(work: Work[R], problem: Problem, engine: Engine) -> R:
@@ -63,7 +60,7 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     if settings is None or databases is None or any(map(_has_unknowns, _methods(arguments))):
         return None
     try:
-        content = _content({name: v for name, v in problem if name not in _NOT_CONTENT})
+        content = plain_data({name: v for name, v in problem if name not in _NOT_CONTENT})
         data = problem.database, list(map(stamp, databases))
     except (TypeError, RecursionError, OSError):
         return None
@@ -72,19 +69,6 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     has_project = engine.settings.python or engine.settings.path
     current = conditions(engine.settings, engine.sandbox) if has_project else engine.conditions
     return digest("result", _own_code(), current, settings, job, data, content)
-
-
-def _content(value: Any) -> Any:
-    """Plain data only. Another object's `repr` may leave some out, and a dump drops its class."""
-    if type(value) in _SCALARS:
-        return value
-    if type(value) in (list, tuple):
-        return type(value)(map(_content, value))
-    if type(value) is dict:
-        return {_content(key): _content(item) for key, item in value.items()}
-    if isinstance(value, BaseModel) and type(value).__module__ == Problem.__module__:
-        return _content(vars(value))
-    raise TypeError(f"{type(value).__name__} is not plain data")
 
 
 def _plain_settings(settings: Settings) -> dict[str, Any] | None:
