@@ -15,7 +15,7 @@ def digest(*parts: object) -> str:
 
 
 def plain_data(value: Any) -> Any:
-    """For a key, or TypeError. Another object's `repr` may leave some out, and a dump drops its class."""
+    """Fit for a key, or else TypeError: another object's `repr` may leave some of it out."""
     if type(value) in _SCALARS:
         return value
     if type(value) in (list, tuple):

@@ -18,7 +18,7 @@ def _scale(
         str | None, flag(_SCALE, "Take every Nth problem, from position I (0 up).", metavar="I/N")
     ] = None,
     ray: Annotated[
-        str | None, flag(_SCALE, "Work on this Ray cluster, or on auto.", metavar="ADDRESS")
+        str | None, flag(_SCALE, "A Ray cluster: HOST:PORT, auto or local.", metavar="ADDRESS")
     ] = None,
 ) -> PoolOptions:
     return PoolOptions(shard=shard, ray=ray)

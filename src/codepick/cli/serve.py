@@ -68,7 +68,7 @@ def serve(
         max_queue=max_queue,
     )
     if not all(map(find_spec, ("fastapi", "uvicorn", "httpx", "prometheus_client"))):
-        raise SetupError("the server needs the extra `server`: pip install 'codepick[server]'")
+        raise SetupError("the server needs the extra `server`: pip install '.[server]'")
     from ..server.running import run
 
     run(config, lambda url: console.note(f"serving on {url}/v1, described at {url}/docs"))

@@ -24,7 +24,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         import ray
     except ImportError:
-        raise SetupError("a cluster needs the extra `ray`: pip install 'codepick[ray]'") from None
+        raise SetupError("a cluster needs the extra `ray`: pip install '.[ray]'") from None
     if ray.is_initialized():
         yield ray
         return
