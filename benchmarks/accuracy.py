@@ -1,4 +1,4 @@
-"""pass@1 of the methods that need no model, on every pool."""
+"""pass@1 of the published methods that need no model, on every pool. auto.py scores `auto`."""
 
 import time
 
@@ -7,7 +7,7 @@ from common import parser
 import codepick
 
 ON_TESTS = ["codet", "b4", "srank", "alphacode", "mbr-exec", "mbr-exec:match=mean", "most-tests"]
-ON_RESULTS = ["first:executable=true", "vote", "mbr-exec", "auto"]
+ON_RESULTS = ["first:executable=true", "vote", "mbr-exec"]
 METHODS = {
     "humaneval": ON_TESTS,
     "mbpp": ON_TESTS,
@@ -15,8 +15,8 @@ METHODS = {
     "wikitq": ON_RESULTS,
     "svamp": ON_RESULTS,
     "gsm8k": ON_RESULTS,
-    "apps": ["random:examples=true", "vote", "auto"],
-    "nl2bash": ["mbr-bleu", "mbr-exec", "auto"],
+    "apps": ["random:examples=true", "vote"],
+    "nl2bash": ["mbr-bleu", "mbr-exec", "first"],
 }
 
 
