@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from .predicates import refuse_stand_ins
+
 Each = Callable[[list[Any]], Any]
 
 
@@ -105,6 +107,8 @@ def _build_series(payload: list[Any]) -> Any:
     index, name, column = payload
     series = _build_column(column)
     series.index, series.name = index, name
+    if series.dtype.kind == "O":
+        refuse_stand_ins(series.items())
     return series
 
 

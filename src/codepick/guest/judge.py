@@ -16,6 +16,7 @@ from . import faults, records, suites
 from .channel import Channel, start_clock
 from .hygiene import Hygiene, forbid_runaway_tasks, import_all, reset_library_state
 from .operands import NOTE, Operands
+from .project import PACKAGES
 from .proxy import Line, Remote
 from .values import to_text
 
@@ -38,6 +39,8 @@ class Judge:
     def __init__(self, spec: dict[str, Any]) -> None:
         self._spec = spec
         self._compiled: dict[str, CodeType] = {}
+        self.is_marked = False
+        """A candidate changed an argument, which may be one of the project's own objects."""
 
     def _code(self, source: str, file: str) -> CodeType:
         if source not in self._compiled:
@@ -72,6 +75,7 @@ class Judge:
         except BaseException as error:
             return line.interrupted or _failure(error, line, operands)
         finally:
+            self.is_marked |= line.changed_arguments and bool(PACKAGES)
             if replaced:
                 suites.restore(replaced)
             for name in (_MODULE_NAME, *test["aliases"]):
@@ -133,7 +137,7 @@ def serve(channel: Channel) -> None:
                 reset_library_state()
             exchange = relay if replies is None else _script(replies)
             channel.reply(*judge.run(test, exchange))
-            if hygiene and not hygiene.is_clean():
+            if hygiene and (judge.is_marked or not hygiene.is_clean()):
                 spent = True
                 break
         start_clock(0)

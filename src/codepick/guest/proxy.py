@@ -10,17 +10,17 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from . import faults, mutation, records
+from .predicates import PREDICATES
+from .sizes import Sizes
 from .values import Awaited, UnencodableError, decoder, dumps, dumps_call
 
-# Asked of the candidate's own object, these would send it the expected value and trust its answer.
-_PREDICATES = frozenset(
-    {"startswith", "endswith", "issubset", "issuperset", "isdisjoint", "equals", "is_close"}
-)
 _NEEDS_THE_LINE = re.compile(r'"(?:handle|member|record)"').search
 _decode_plain = decoder()
 UNAWAITED = "unawaited"
 """Among a test's mentions, if it calls an async function as if it were an ordinary one."""
+_TEST_RUNNERS = ("unittest", "_pytest", "pytest", "codepick", "test_")
 _RAISABLE = (Exception, SystemExit)
+_SURELY_SHALLOW = 50
 _WELL_KNOWN = {"generator": types.GeneratorType, "Match": re.Match}
 
 
@@ -46,6 +46,14 @@ class Line:
         self.raised: list[tuple[BaseException, list[Any]]] = []
         self.steps = 0
         self._shared_states = ""
+        self._replies: list[str] = []
+        self._sizes: Sizes | None = None
+        self.changed_arguments = False
+
+    @property
+    def sizes(self) -> Sizes:
+        self._sizes = self._sizes or Sizes()
+        return self._sizes
 
     def interrupt(self, *reason: Any) -> Interrupt:
         self.interrupted = self.interrupted or list(reason)
@@ -60,9 +68,13 @@ class Line:
         try:
             arguments = dumps_call(args, kwargs, self._describe)
         except UnencodableError:
-            raise self.interrupt("live") from None
+            raise self.interrupt("live" if self._can_send_back() else "garbled") from None
         text = self._exchange([operation, target, arguments])
         self.steps += 1
+        if "{" in text or text.count("[") > _SURELY_SHALLOW:
+            self._replies.append(text)
+        if self._sizes:
+            self._sizes.note(operation)
         reply = self._reply(text)
         if reply[0] != "ok":
             error = self._exception(operation, reply)
@@ -75,10 +87,30 @@ class Line:
             value = self._relinked(value, reply[2], reply[3], [args, kwargs or None])
         return _giving(value) if awaited and UNAWAITED not in self.mentions else value
 
+    def _can_send_back(self) -> bool:
+        """Only the test's own values may get it run beside the candidate, where it could cheat."""
+        for text in self._replies:
+            reply = self._reply(text)
+            if reply[0] == "ok":
+                value = reply[1].value if type(reply[1]) is Awaited else reply[1]
+                try:
+                    dumps(_buried([value, reply[2:]]), self._describe)
+                except UnencodableError:
+                    return False
+        return True
+
+    def is_under_test(self, type_name: str) -> bool:
+        """Whether the test is one of this class's own workings. The candidate chose the name."""
+        if type_name not in self.mentions or not type_name[:1].isupper():
+            return False
+        kind = self.names.get(type_name, StopIteration if type_name == "StopIteration" else None)
+        return not (isinstance(kind, type) and (kind is StopIteration or records.is_data(kind)))
+
     def _relinked(self, value: Any, changes: Any, links: Any, given: list[Any]) -> Any:
         try:
             mine = mutation.places(given)
             if changes is not None:
+                self.changed_arguments = True
                 mutation.relink(changes[0], changes[1], mine, update=True)
             return mutation.relink(value, links, mine, update=False)
         except Exception:
@@ -114,7 +146,7 @@ class Line:
         name, state, *number = payload
         if (kind := self._class(name)) and records.has_state(kind):
             record = records.rebuild_record(kind, state)
-            if not _equals_anything(record):
+            if not records.is_matcher(record):
                 return record
         return self._remote([*number, _bare(name)])
 
@@ -125,6 +157,8 @@ class Line:
     def _describe(self, value: Any) -> Any:
         if type(value) is Remote and isinstance(value._target, int):
             return {"handle": [value._target, value._type_name]}
+        if getattr(type(value) is types.CoroutineType and value, "cr_code", 0) in _REPLY_CODES:
+            raise TypeError("the program gave a coroutine, and not a plain value")
         described = records.describe(value, self._shared, self._describe)
         if described is None:
             raise UnencodableError(type(value).__name__)
@@ -178,25 +212,29 @@ async def _raising(error: BaseException) -> Any:
     raise error
 
 
+_REPLY_CODES = (_giving.__code__, _raising.__code__)
+
+
+def _buried(value: Any) -> Any:
+    """As deep as a test might put it among its arguments."""
+    for _ in range(_SURELY_SHALLOW):
+        value = [value]
+    return value
+
+
 def _bare(name: str) -> str:
     return re.split("[:.]", name)[-1]
-
-
-def _equals_anything(record: Any) -> bool:
-    """A project may have such a class, for its own tests to match with."""
-    try:
-        return bool(record == object())
-    except Exception:
-        return False
 
 
 def _known_exception(path: str) -> Any:
     """Only from modules that the test has loaded, and never a test runner's own signal."""
     module, _, name = path.partition(":")
-    if module.startswith(("unittest", "_pytest", "pytest", "codepick", "test_")):
-        return None
     found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
-    return found if isinstance(found, type) else None
+    if not isinstance(found, type):
+        return None
+    # Other modules pass these on, as numpy.testing does SkipTest.
+    homes = [module, *(str(base.__module__) for base in found.__mro__)]
+    return None if any(home.startswith(_TEST_RUNNERS) for home in homes) else found
 
 
 def _live(self: Remote, *_: Any) -> Any:
@@ -204,7 +242,7 @@ def _live(self: Remote, *_: Any) -> Any:
 
     That is what a test of a class means to do. Any other object is just a wrong result.
     """
-    if self._type_name in self._line.mentions:
+    if self._line.is_under_test(self._type_name):
         raise self._line.interrupt("live")
     raise TypeError(f"the program gave a {self._type_name!r} object, and not a plain value")
 
@@ -236,7 +274,9 @@ class Remote:
         return self._line.send("call", self._target, list(args), kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        if name in _PREDICATES or (name.startswith("__") and name not in ("__name__", "__doc__")):
+        if name in PREDICATES and self._line.is_under_test(self._type_name):
+            return _live(self)
+        if name in PREDICATES or (name.startswith("__") and name not in ("__name__", "__doc__")):
             raise AttributeError(f"{self._type_name!r} object has no attribute {name!r}")
         return self._line.step("getattr", self._target, name)
 
@@ -246,10 +286,33 @@ class Remote:
         return self is other or self._line.step("eq", self._target, other)
 
     def __hash__(self) -> int:
-        return _live(self) if self._type_name in self._line.mentions else hash(self._type_name)
+        return _live(self) if self._line.is_under_test(self._type_name) else hash(self._type_name)
 
     def __contains__(self, item: object) -> bool:
-        return bool(_live(self)) if self._type_name in self._line.mentions else item in iter(self)
+        if self._line.is_under_test(self._type_name):
+            return bool(_live(self))
+        return item in iter(self)
+
+    def __len__(self) -> int:
+        size: int = self._line.step("len", self._target)
+        if not self._line.is_under_test(self._type_name):
+            self._line.sizes.claim(self._target, size)
+        return size
+
+    def __iter__(self) -> Any:
+        items = self._line.step("iter", self._target)
+        if type(items) is Remote:
+            self._line.sizes.begin(self._target, items._target)
+        return items
+
+    def __next__(self) -> Any:
+        try:
+            item = self._line.step("next", self._target)
+        except StopIteration:
+            self._line.sizes.end(self._target)
+            raise
+        self._line.sizes.advance(self._target)
+        return item
 
     def __instancecheck__(self, other: object) -> bool:
         return type(other) is Remote and other._type_name == self.__name__
@@ -262,9 +325,6 @@ class Remote:
     __getitem__ = _forward("getitem")
     __setitem__ = _forward("setitem")
     __bool__ = _forward("bool")
-    __len__ = _forward("len")
-    __iter__ = _forward("iter")
-    __next__ = _forward("next")
     __str__ = _forward("str")
     __repr__ = _forward("repr")
     __int__ = _forward("int")

@@ -8,17 +8,21 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import functools
 import sys
 from collections.abc import Container
 from types import MemberDescriptorType
 from typing import Any
 
+from .predicates import refuse_stand_ins
 from .project import PACKAGES
 from .values import Fallback, UnencodableError, encode
 
 CANDIDATE_MODULE, TEST_MODULE = "candidate", "test_candidate"
 
 _HEAP_TYPE = 1 << 9
+_ABSENT = object()
+_MOST_PROBES = 4
 _NOT_IMPORTABLE = (CANDIDATE_MODULE, TEST_MODULE, "__main__", "builtins")
 
 
@@ -67,7 +71,14 @@ def _is_plain_project_class(kind: type) -> bool:
 
 
 def has_state(kind: type) -> bool:
-    return _is_dataclass(kind) or _is_plain_project_class(kind)
+    """An enum's members are shared, so theirs is never to be set."""
+    by_value = _is_dataclass(kind) or _is_plain_project_class(kind)
+    return by_value and not issubclass(kind, enum.Enum)
+
+
+def is_data(kind: type) -> bool:
+    """Its objects never need to stay where they were made."""
+    return _is_dataclass(kind) or issubclass(kind, enum.Enum)
 
 
 def _fields(kind: Any) -> list[str]:
@@ -107,11 +118,33 @@ def rebuild_member(kind: type, value: Any) -> Any:
 def rebuild_record(kind: type, state: dict[str, Any]) -> Any:
     if not has_state(kind):
         raise TypeError(f"{kind.__name__} does not travel by value")
-    if any(callable(getattr(kind, name, None)) for name in state.keys() - set(_fields(kind))):
-        raise TypeError("an attribute would stand in for a method")
+    refuse_stand_ins(state.items())
+    for name in state.keys() - set(_fields(kind)):
+        inherited = getattr(kind, name, _ABSENT)
+        if callable(inherited):
+            raise TypeError("an attribute would stand in for a method")
+        if isinstance(inherited, functools.cached_property) or _is_constant(name, inherited):
+            del state[name]
     record: Any = object.__new__(kind)
     _set_state(record, state)
     return record
+
+
+def _is_constant(name: str, inherited: Any) -> bool:
+    """Such as the tolerance in a class's `__eq__`, which is not the sender's to choose."""
+    is_plain = inherited is not _ABSENT and not hasattr(type(inherited), "__get__")
+    return is_plain and (name == "__dataclass_fields__" or (name.isupper() and len(name) > 1))
+
+
+def is_matcher(record: Any) -> bool:
+    """Whether it equals values that differ. A project may have such a class, for its own tests."""
+    numbers = [0, *(n for n in _state(record).values() if type(n) in (int, float))][:_MOST_PROBES]
+    pairs: list[Any] = [(object(), object()), ("a", "b"), ([0], [1]), ({0: 0}, {1: 1})]
+    for one, other in [*pairs, *((n, n + 1) for n in numbers)]:
+        with contextlib.suppress(Exception):
+            if one != other and record == one and record == other:
+                return True
+    return False
 
 
 def copy_state(target: Any, source: Any) -> None:

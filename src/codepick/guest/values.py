@@ -14,6 +14,7 @@ from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore
 from typing import Any
 
 from . import frames
+from .predicates import refuse_stand_ins
 
 Fallback = Callable[[Any], Any]
 
@@ -198,6 +199,7 @@ def _array(payload: Any) -> Any:
 
 def _namedtuple(payload: Any) -> Any:
     name, fields, items = payload
+    refuse_stand_ins(zip(fields, items))  # noqa: B905
     return collections.namedtuple(name, fields, rename=True)(*items)
 
 

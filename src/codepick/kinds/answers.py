@@ -20,6 +20,7 @@ _TRAILERS = (
     re.compile(r"(?<=.) \([^()]*\)$"),
 )
 _LONGEST_ITEM = 2000
+_MOST_TRAILERS = 20
 
 
 class Tolerance:
@@ -64,13 +65,14 @@ def as_number(value: Any) -> int | float | None:
 def _normal_text(text: str) -> str:
     decomposed = unicodedata.normalize("NFKD", text.translate(_PUNCTUATION))
     text = "".join(char for char in decomposed if not unicodedata.combining(char))
-    before = None
-    while text != before and len(text) < _LONGEST_ITEM:
+    for _ in range(_MOST_TRAILERS if len(text) < _LONGEST_ITEM else 0):
         before = text
         for trailer in _TRAILERS:
             text = trailer.sub("", text.strip())
         if re.fullmatch(r'"[^"]*"', text):
             text = text[1:-1]
+        if text == before:
+            break
     return " ".join(text.removesuffix(".").split()).lower()
 
 
@@ -86,9 +88,12 @@ def _item(value: Any) -> tuple[str, Any]:
 
 def same_items(predicted: Iterable[Any], gold: Iterable[Any]) -> bool:
     """WikiTableQuestions' rule: the same set, after both sides are normalised."""
-    ours, theirs = (
-        {meaning: text for text, meaning in map(_item, side)} for side in (predicted, gold)
-    )
+    theirs = {meaning: text for text, meaning in map(_item, gold)}
+    ours = {}
+    for text, meaning in map(_item, predicted):
+        ours[meaning] = text
+        if len(ours) > len(theirs):
+            return False
     return len(ours) == len(theirs) > 0 and all(
         text in ours.values() or any(_same_meaning(other, meaning) for other in ours)
         for meaning, text in theirs.items()
@@ -97,7 +102,9 @@ def same_items(predicted: Iterable[Any], gold: Iterable[Any]) -> bool:
 
 def _same_meaning(left: Any, right: Any) -> bool:
     if float in (type(left), type(right)) and {type(left), type(right)} <= {int, float}:
-        return bool(left - USUAL_TOLERANCE < right < left + USUAL_TOLERANCE)
+        # The integer may be too large for a float.
+        real, other = (left, right) if type(left) is float else (right, left)
+        return bool(real - USUAL_TOLERANCE < other < real + USUAL_TOLERANCE)
     return bool(left == right)
 
 

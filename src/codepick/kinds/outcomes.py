@@ -14,6 +14,10 @@ GARBLED = Result("crash", message="it garbled its replies to codepick")
 GARBLED_REPLY = json.dumps(["crash", "", GARBLED.message, None, ""])
 LARGEST_KEPT_REPLY = 1 << 13
 _MOST_KEPT_REPLIES = 400
+_MOST_LINES = 1 << 31
+MOST_CONTAINERS = 4_000_000
+"""Each costs codepick about a hundred bytes, for two or three that the program wrote."""
+_TOO_MANY_CONTAINERS = Result("memory", message=f"its value has over {MOST_CONTAINERS:,} parts")
 
 
 def reply_for(ending: Ending | None) -> str:
@@ -34,17 +38,28 @@ def did_not_load(reply: str) -> bool:
 
 def read(reply: str) -> list[Any] | Result:
     """The fields after "ok", or else the failure."""
+    if len(reply) > MOST_CONTAINERS and reply.count("[") + reply.count("{") > MOST_CONTAINERS:
+        if not _is_text(reply):
+            return _TOO_MANY_CONTAINERS
     try:
         status, *fields = json.loads(reply)
-        if status == "ok" and fields:
+        # Callers go by these very characters, and take any other spelling for a failure.
+        if reply.startswith('["ok"') and fields:
             return list(fields)
         error, message, line, _ = fields
     except (ValueError, TypeError, RecursionError):
         return GARBLED
     if status not in _FAILURES or type(error) is not str or type(message) is not str:
         return GARBLED
-    line = line if type(line) is int else None
+    line = line if type(line) is int and 0 < line < _MOST_LINES else None
     return Result(status, error=error[:200] or None, message=message[:1000], line=line)
+
+
+def _is_text(reply: str) -> bool:
+    """Whether the value is one string, such as all that a program printed."""
+    before, quote, rest = reply.removeprefix('["ok",').partition('"')
+    unescaped = rest.replace("\\\\", "").replace('\\"', "")
+    return bool(quote) and not before.strip() and unescaped.partition('"')[2] == "]"
 
 
 def cause(failure: Result) -> str:

@@ -32,6 +32,9 @@ _EDITS = re.compile(
 )
 _RUNS_ITSELF = re.compile(r"(?:unittest|pytest)\.main\(|(?:sys\.)?exit\((?:unittest|pytest)\.main")
 _AWAITS = re.compile(r"await|async|anyio|trio|(?i:coroutine)|\.send\(|\brun\w*\(").search
+_PLAIN_DATA_MODULES = frozenset(
+    "collections datetime decimal enum fractions pandas pathlib typing unittest uuid".split()
+)
 SEEDED_MODULES = frozenset({"random", "decimal"})
 
 
@@ -51,7 +54,7 @@ class TestCode:
     free: frozenset[str] = frozenset()
     """Names that only a candidate could supply."""
     mentions: frozenset[str] = frozenset()
-    """Its capitalised names, and `seed` if it seeds a generator that the candidate may share."""
+    """The classes that it may be testing, and `seed` if it seeds a generator."""
     shortcut: Shortcut | None = None
     beside: bool = False
     catches: bool = True
@@ -122,7 +125,7 @@ def prepare(
     aliases, homes = _aliases(source, entry, interpreter) if found.imports else ([], [])
     imports = {name for part in parts for name in imports_of(part) if not name.startswith(".")}
     absent = first_absent(source, interpreter, provided=aliases)
-    mentions = {n for n in found.used if n[0].isupper()} | {*re.findall(r"\.(seed)\(", text)}
+    mentions = _class_names(source, helpers, entry, usual) | {*re.findall(r"\.(seed)\(", text)}
     if is_async and not _AWAITS(text):
         mentions.add(UNAWAITED)
     return TestCode(
@@ -142,6 +145,20 @@ def prepare(
         absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
+
+
+def _class_names(source: Source, helpers: Source, entry: str, usual: Container[str]) -> set[str]:
+    """A candidate could give its object any name, so the test's own and the usual do not count."""
+    names = {name for name in source.survey.used if name[0].isupper()}
+    if not names:
+        return names
+    possible = {entry, "StopIteration"}
+    possible.update(n for n in source.survey.undefined - helpers.names if n not in usual)
+    possible.update(s.name for s in helpers.tree.body if isinstance(s, ast.ClassDef))
+    for node in (*ast.walk(source.tree), *helpers.tree.body):
+        if isinstance(node, ast.ImportFrom) and node.module not in _PLAIN_DATA_MODULES:
+            possible.update(syntax.imported_names(node))
+    return names & possible
 
 
 def _without_idle_imports(source: Source, interpreter: Interpreter) -> Source:

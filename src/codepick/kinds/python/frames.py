@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 _SHOWN_ROWS = 20
+_MOST_LABEL_CHARACTERS = 1 << 27
 
 
 def plain(tag: str, payload: Any) -> Any:
@@ -61,6 +62,8 @@ def _items(tag: str, payload: Any) -> list[Any]:
 
 def _records(frame: Any) -> list[Any]:
     names, rows = _labels(frame[1]), zip(*(column[1] for column in frame[2]), strict=True)
+    if frame[2] and len(repr(names)) * len(frame[2][0][1]) > _MOST_LABEL_CHARACTERS:
+        raise ValueError("its labels are too long to repeat in each record")
     return [{"dict": [names, [None if _is_missing(c) else c for c in row]]} for row in rows]
 
 

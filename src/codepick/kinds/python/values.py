@@ -18,6 +18,8 @@ from . import frames
 
 SHOWN_LENGTH = 300
 _AGREEING_DIGITS = 9
+_MOST_AXES = 64
+_LONGEST_WHOLE_DECIMAL = 10_000
 _MAPPINGS = ("dict", "Counter", "OrderedDict", "defaultdict")
 _SETS = ("set", "frozenset", "keys", "items")
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -71,6 +73,8 @@ def normal(value: Any, *, loose: bool = False) -> Any:
             keys = [str(key) if type(key) is int else key for key in keys]
         pairs = (["pair", key, item] for key, item in zip(keys, items, strict=True))
         return ["dict", *sorted(pairs, key=lambda pair: _order(pair[1]))]
+    if tag == "array" and (len(payload[1]) > _MOST_AXES or set(map(type, payload[1])) - {int}):
+        raise ValueError("no array has this shape")
     if tag == "array" and loose:
         return _nested(_items(payload[2], loose), payload[1])
     if tag == "array":
@@ -93,7 +97,7 @@ def normal(value: Any, *, loose: bool = False) -> Any:
         same = frames.plain(tag, payload)
         return form(same) if same else frames.normal(tag, payload, form, loose=loose)
     if tag == "complex" and payload[1] == 0:
-        return payload[0]
+        return normal(payload[0], loose=loose)
     return ["bytes" if tag == "bytearray" else tag, normal(payload, loose=loose)]
 
 
@@ -102,7 +106,9 @@ def _decimal(text: str) -> float | int | Decimal:
     number = Decimal(text).normalize(Context(prec=len(text)))
     if not number.is_finite() or len(number.as_tuple().digits) <= _AGREEING_DIGITS:
         return float(number)
-    is_whole = number.adjusted() < len(text) and number == number.to_integral_value()
+    # Making an int of it takes quadratic time.
+    is_short = number.adjusted() < min(len(text), _LONGEST_WHOLE_DECIMAL)
+    is_whole = is_short and number == number.to_integral_value()
     return int(number) if is_whole else number
 
 
@@ -245,7 +251,7 @@ def _show(value: Any) -> str:
 
 
 def _shaped(items: list[Any], shape: list[int]) -> Any:
-    if len(shape) < 2:
+    if not 2 <= len(shape) <= _MOST_AXES:
         return items if shape else items[0]
     size = max(len(items) // max(shape[0], 1), 1)
     starts = range(0, len(items), size)[:SHOWN_LENGTH]
