@@ -242,6 +242,7 @@ def test_args_and_expected(returned, expected, compare, passed):
         ("assert f(1) ==", "SyntaxError"),
         ("import no_such_package\nassert f(1)", "no_such_package"),
         ("assert True", "no test calls f"),
+        ("f(1) == 2", "lacks `assert`"),
     ],
 )
 def test_a_broken_hidden_test_is_an_error_of_the_problem(test, cause):

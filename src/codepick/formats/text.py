@@ -13,11 +13,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 from ..errors import CodepickWarning, InputError
 
 STANDARD_INPUT = "-"
+LONGEST_LINE = 1 << 30
 FilePath = str | os.PathLike[str]
 
 _MARKS = (
@@ -74,12 +75,12 @@ def _decoded(stream: IO[bytes], head: bytes, name: str) -> Iterator[str]:
     if wide := _wide_encoding(head):
         text = io.TextIOWrapper(stream, wide, newline="")
         try:
-            yield from (line.removeprefix("\ufeff") for line in text)
+            yield from (line.removeprefix("\ufeff") for line in _bounded(text, name))
         finally:
             text.detach()
         return
     warned = False
-    for chunk in stream:
+    for chunk in _bounded(stream, name):
         for line in chunk.splitlines(keepends=True) if b"\r" in chunk else [chunk]:
             try:
                 # Files that were joined with `cat` have a mark at the start of each part.
@@ -90,6 +91,14 @@ def _decoded(stream: IO[bytes], head: bytes, name: str) -> Iterator[str]:
                     warned = True
                     message = f"{name} is not UTF-8, and was read as Windows-1252"
                     warnings.warn(message, CodepickWarning, stacklevel=2)
+
+
+def _bounded(stream: IO[AnyStr], name: str) -> Iterator[AnyStr]:
+    """A small compressed file can hold a line that would fill the memory."""
+    while line := stream.readline(LONGEST_LINE + 1):
+        if len(line) > LONGEST_LINE:
+            raise InputError(f"{name}: a line is over {LONGEST_LINE:,} characters long")
+        yield line
 
 
 def _wide_encoding(head: bytes) -> str | None:

@@ -15,11 +15,11 @@ from ..hashing import digest
 from ..problem import Reference
 from ..sandbox import Sandbox
 from .base import Kind, Program, Runner, Status
-from .replies import after_reasoning, answers, blocks, unix_lines
+from .replies import after_reasoning, answers, blocks, readable
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_bash.language())
 _LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "shell-session", "terminal"})
-_LONGEST_PARSED = 100_000
+_LONGEST_PARSED = 5_000  # recovering from errors takes the parser quadratic time
 # Backticks are shell syntax too, so they only mark code inside a sentence, or around all of it.
 _IN_A_SENTENCE = re.compile(r"(?:[A-Z][a-z']*[ ,:][^`]*)?`([^`\n]+)`(?:[.,]?$|[.,]? [A-Za-z])")
 _WHOLE_WORDS = frozenset({"string", "raw_string", "ansi_c_string", "concatenation", "heredoc_body"})
@@ -37,7 +37,7 @@ class BashKind(Kind):
     executes = False
 
     def extract(self, text: str) -> Program:
-        reply = after_reasoning(unix_lines(text)).strip()
+        reply = after_reasoning(readable(text)).strip()
         found = answers(blocks(reply, _LANGUAGES))
         # An untagged block after a tagged one is the command's output.
         if found := [block for block in found if block.language] or found:

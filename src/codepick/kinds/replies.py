@@ -19,6 +19,9 @@ _ANNOUNCES_ANSWER = re.compile(
 ).search
 _ANNOUNCES_EXAMPLE = re.compile(r"\b(?:example|for instance|e\.g|usage)", re.I).search
 _MOST_BLOCKS = 200
+LONGEST_ANSWER = 250_000
+_UNREAD = f"(a reply of over {LONGEST_ANSWER:,} characters, which was not read"
+"""The open bracket makes it a syntax error in every language."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,13 @@ def unix_lines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def readable(reply: str) -> str:
+    """What extraction starts from. Reasoning may be of any length, since it is only skipped."""
+    if len(reply) > LONGEST_ANSWER:
+        reply = after_reasoning(reply)
+    return unix_lines(reply) if len(reply) <= LONGEST_ANSWER else _UNREAD
+
+
 def after_reasoning(reply: str) -> str:
     """The answer proper. A reply that never got past its reasoning is all there is."""
     answer = _REASONING_END.split(reply)[-1]
@@ -46,15 +56,16 @@ def blocks(reply: str, languages: Container[str]) -> list[Block]:
         Block(textwrap.dedent(match[3]).strip("\n") + "\n", "", True)
         for match in _TAGS.finditer(reply)
     ]
-    return [b for b in found if b.code.strip() and (not b.language or b.language in languages)]
+    found = [b for b in found if b.code.strip() and (not b.language or b.language in languages)]
+    return found[-_MOST_BLOCKS:]
 
 
 def answers(found: list[Block]) -> list[Block]:
     """Without the later blocks that only quote an earlier one, or show how it is used."""
-    flat = [" ".join(block.code.split()).rstrip(";") for block in found[-_MOST_BLOCKS:]]
+    flat = [" ".join(block.code.split()).rstrip(";") for block in found]
     return [
         block
-        for at, block in enumerate(found[-_MOST_BLOCKS:])
+        for at, block in enumerate(found)
         if at == 0
         or _ANNOUNCES_ANSWER(block.introduction)
         or not (_ANNOUNCES_EXAMPLE(block.introduction) or any(flat[at] in f for f in flat[:at]))

@@ -13,10 +13,10 @@ from ...sandbox.interpreter import Interpreter
 from ..python import syntax
 from ..python.demos import without_demos
 from ..python.source import LANGUAGES, Source, looks_like_code, salvage
-from ..replies import after_reasoning, blocks, unix_lines
+from ..replies import after_reasoning, blocks, readable
 from .prompt import Prompt
 
-_RETURNS = re.compile(r"^\s*(?:return|yield)\b", re.MULTILINE)
+_RETURNS = re.compile(r"^[ \t]*(?:return|yield)\b", re.MULTILINE)
 _STARTS_INDENTED = re.compile(r"(?:[ \t]*\n|#.*\n)*[ \t]+\S")
 
 
@@ -34,7 +34,7 @@ class Extractor:
 
     def extract(self, reply: str) -> tuple[Source | None, str]:
         """The module, and the text to show in its place if there is none."""
-        reply = unix_lines(reply)
+        reply = readable(reply)
         source = self._as_written(reply)
         shown, others = reply, list[Source]()
         if source is None:

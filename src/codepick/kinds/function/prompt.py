@@ -134,7 +134,7 @@ def _defined_names(text: str) -> list[str]:
 def _uncalled_names(text: str) -> list[str]:
     """The definitions that no other definition uses."""
     names = _defined_names(text)
-    bodies = re.findall(r"^(?:async +)?def +(\w+).*\n((?:[ \t].*\n?|\n)*)", text, re.MULTILINE)
+    bodies = re.findall(r"^(?:async +)?def +(\w++).*\n((?:[ \t].*\n?|\n)*)", text, re.MULTILINE)
     helpers = {
         used
         for owner, body in bodies

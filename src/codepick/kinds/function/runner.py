@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import re
 from collections import defaultdict
@@ -17,7 +18,7 @@ from ...sandbox import Sandbox
 from .. import outcomes
 from ..base import Program, Result, Runner, size_of
 from ..mismatch import explained
-from ..python import values
+from ..python import syntax, values
 from ..python.program import PythonProgram, checker_source, trusted_source
 from ..python.source import USUAL_IMPORTS
 from . import invention, testcode
@@ -41,7 +42,7 @@ from .suite import label_of
 if TYPE_CHECKING:
     from . import FunctionKind
 
-_PANDAS_SECONDS = 0.1
+_PANDAS_SECONDS = 0.5
 _ASYNC = re.compile(r"\basync(?:hronous|io)?\b|\bcoroutine\b", re.IGNORECASE).search
 TESTS_LACK_MODULES = (
     "some tests import a package that is not installed, so no candidate passes them"
@@ -217,6 +218,9 @@ class FunctionRunner(Runner[FunctionCase]):
         return {found for found in map(values.behaviour, given) if found}
 
     def reference(self, reference: Reference) -> list[FunctionCase]:
+        for index, test in enumerate(reference.tests):
+            if isinstance(test, str) and _only_compares(test):
+                raise InputError(f"reference.tests[{index}]: it lacks `assert`, so all would pass")
         cases = self.tests(reference.tests, explain=True)
         self._vet([case for case in cases if isinstance(case, CodeCase)], len(cases))
         if reference.inputs or not cases:
@@ -318,6 +322,14 @@ class FunctionRunner(Runner[FunctionCase]):
             return values.is_close(forms[0], forms[1], how.atol or 0.0, how.rtol or 0.0)
         except values.MALFORMED:
             return False
+
+
+def _only_compares(test: str) -> bool:
+    tree = None if "assert" in test else syntax.parse(test.strip())
+    match tree and tree.body:
+        case [ast.Expr(ast.Compare())]:
+            return True
+    return False
 
 
 def _compared(case: ValueCase, effects: Effects) -> Any:

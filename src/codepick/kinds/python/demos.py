@@ -9,6 +9,8 @@ from . import syntax
 from .source import Source
 
 _SHOWS_OR_STOPS = frozenset({"print", "input", "exit", "quit", "unittest", "doctest", "pytest"})
+_MOST_STATEMENTS = 500
+"""Telling them apart takes quadratic time, so a longer module stays whole."""
 _DECLARATIONS = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom)
 
 
@@ -30,22 +32,27 @@ def without_demos(source: Source, entry: str, is_library: Callable[[str], bool])
         and not syntax.is_docstring(statement)
         and not syntax.is_main_guard(statement)
     ]
-    if not loose:
+    if not loose or len(body) > _MOST_STATEMENTS:
         return source
     defined = {
         s.name: _globals_used(s) for s in source.tree.body if isinstance(s, syntax.DEFINITIONS)
     }
     uses = {statement: syntax.survey(statement).used for statement in loose}
     variables = syntax.top_level_names(loose)
+    reaches = {statement: _closure(set(uses[statement]), defined) for statement in loose}
+    assigns = {statement: _assigns(statement) for statement in loose}
+    showing = set(filter(_shows, loose))
 
     needed, essential = {entry}, set[ast.stmt]()
     while True:
         size = len(needed) + len(essential)
         needed = _closure(needed, defined)
-        for statement in loose:
-            reaches = _closure(set(uses[statement]), defined)
-            fills = reaches & needed & variables and entry not in reaches and not _shows(statement)
-            if fills or _assigns(statement) & needed:
+        for statement in reversed(loose):
+            if statement in essential:
+                continue
+            is_demo = entry in reaches[statement] or statement in showing
+            fills = not is_demo and reaches[statement] & needed & variables
+            if fills or assigns[statement] & needed:
                 essential.add(statement)
                 needed |= uses[statement]
         if size == len(needed) + len(essential):
@@ -55,7 +62,7 @@ def without_demos(source: Source, entry: str, is_library: Callable[[str], bool])
     for statement in loose:
         if statement in essential:
             continue
-        if _shows(statement) or _closure(set(uses[statement]), defined) & tainted:
+        if statement in showing or reaches[statement] & tainted:
             demos.append(statement)
             tainted |= syntax.binds(statement)
     return source.without(demos)

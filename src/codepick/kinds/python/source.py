@@ -6,6 +6,7 @@ import ast
 import re
 import sys
 import typing
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -49,6 +50,8 @@ for _joke in ("this", "antigravity"):
 _STARTS_STATEMENT = re.compile(r"[^\s#)\]}]")
 _CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
 _MOST_CUTS = 60
+_MOST_CHARACTERS_REPARSED = 1_000_000
+_MOST_STAR_IMPORTS = 50
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,8 @@ class Source:
         """Less some top-level statements, and the comments that introduce them."""
         if not statements:
             return self
-        kept = [s for s in self.tree.body if s not in statements]
+        dropped = set(statements)
+        kept = [s for s in self.tree.body if s not in dropped]
         gone = {line for s in statements for line in syntax.line_span(s)}
         staying = {line for s in kept for line in syntax.line_span(s)}
         if gone & staying:
@@ -108,18 +112,20 @@ class Source:
         if not wanted:
             return self
         statements = [(other, s) for other in others for s in other.tree.body]
+        providers: defaultdict[str, list[int]] = defaultdict(list)
+        for index, (_, statement) in enumerate(statements):
+            for name in _provided(statement):
+                providers[name].append(index)
+        stars = providers["*"][-_MOST_STAR_IMPORTS:]
         taken: set[int] = set()
         have = set(self.names)
         while wanted:
             name = wanted.pop()
             have.add(name)
-            for index in reversed(range(len(statements))):
-                statement = statements[index][1]
-                if _provides(statement, name):
-                    taken.add(index)
-                    wanted |= syntax.survey(statement).undefined - have
-                    if name in syntax.binds(statement):
-                        break
+            last = providers[name][-1:]
+            for index in {*last, *(at for at in stars if [at] > last)} - taken:
+                taken.add(index)
+                wanted |= syntax.survey(statements[index][1]).undefined - have
         pieces = [statements[i][0].statement_text(statements[i][1]) for i in sorted(taken)]
         return self.preceded_by(pieces)
 
@@ -130,11 +136,10 @@ class Source:
         return self.preceded_by(merge_imports(known[name] for name in missing))
 
 
-def _provides(statement: ast.stmt, name: str) -> bool:
-    if isinstance(statement, ast.Import | ast.ImportFrom):
-        return not {name, "*"}.isdisjoint(syntax.imported_names(statement))
-    simple = isinstance(statement, (*syntax.DEFINITIONS, ast.Assign, ast.AnnAssign))
-    return simple and name in syntax.binds(statement) and not syntax.is_stub(statement)
+def _provided(statement: ast.stmt) -> set[str]:
+    simple = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
+    is_usable = isinstance(statement, simple) and not syntax.is_stub(statement)
+    return syntax.binds(statement) if is_usable else set()
 
 
 def merge_imports(lines: Iterable[str]) -> list[str]:
@@ -159,7 +164,7 @@ def salvage(text: str, essential: Callable[[str], object] = lambda _: False) -> 
 
     None if a piece that is `essential` does not parse.
     """
-    for _ in range(_MOST_CUTS):
+    for _ in range(min(_MOST_CUTS, 2 + _MOST_CHARACTERS_REPARSED // (len(text) + 1))):
         tree = syntax.try_parse(text)
         if isinstance(tree, ast.Module):
             return Source(text, tree)

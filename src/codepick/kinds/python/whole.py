@@ -11,7 +11,7 @@ from ...sandbox import Sandbox, Service
 from .. import outcomes
 from ..base import Result
 from ..outcomes import reply_for
-from ..replies import after_reasoning, answers, blocks, unix_lines
+from ..replies import after_reasoning, answers, blocks, readable
 from . import syntax
 from .program import IMPORT_SECONDS, PythonKind, PythonProgram
 from .source import LANGUAGES, Source, looks_like_code, salvage
@@ -24,7 +24,7 @@ _sound_setups: set[str] = set()
 
 def extract(reply: str, signs: Sequence[Callable[[str], object]]) -> tuple[Source | None, str]:
     """The last block that shows the best of the `signs` of being the program, and its text."""
-    reply = unix_lines(reply)
+    reply = readable(reply)
     if source := Source.of(reply):
         return source, reply
     reply = after_reasoning(reply)

@@ -13,7 +13,7 @@ from ...hashing import digest
 from ...lazy import lazy
 from ...sandbox import Sandbox
 from ..base import Kind, Oddities, Program, Result
-from ..replies import after_reasoning, answers, blocks, unix_lines
+from ..replies import after_reasoning, answers, blocks, readable
 from . import showing
 from .catalogue import Catalogue, given_catalogue, read_catalogue, unconfined_catalogue
 from .connection import Connections
@@ -35,7 +35,8 @@ _TITLES = {
     "tsql": "SQL Server",
 }
 _COMMENTS = r"(?:\s|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*+"
-_QUERY = r"\(*\s*(?:SELECT\b|VALUES\s*\(|WITH\s+(?:RECURSIVE\s+)?\S+\s*(?:\([^()]*\)\s*)?AS\b)"
+_OPENERS = r"\({0,40}+\s{0,80}+"  # bounded, since a search tries them at every place
+_QUERY = _OPENERS + r"(?:SELECT\b|VALUES\s*\(|WITH\s+(?:RECURSIVE\s+)?\S+\s*(?:\([^()]*\)\s*)?AS\b)"
 # These also start sentences, in which only their first letter is a capital.
 _COMMANDS = (
     "TRUNCATE|COPY|SET|RESET|BEGIN|COMMIT|ROLLBACK|GRANT|REVOKE|CALL|DO|LOCK|INSTALL|LOAD|EXPORT|"
@@ -71,7 +72,7 @@ class SqlKind(Kind):
     rules = ("spider", "bird", "wikitq")
 
     def extract(self, text: str) -> Program:
-        reply = after_reasoning(unix_lines(text))
+        reply = after_reasoning(readable(text))
         if not _is_statement(reply) or "```" in reply or reply.strip().split("\n")[0].endswith(":"):
             reply = _from_chat(reply)
         code = _without_prose(reply).strip()
@@ -164,8 +165,10 @@ def _from_chat(reply: str) -> str:
 
 def _without_prose(text: str) -> str:
     """A second statement stays, and fails: dropping it would hide what the model wrote."""
+    quotes = counted = 0
     for prose in _PROSE_BELOW.finditer(text):
-        if text.count("'", 0, prose.start()) % 2 == 0:
+        quotes, counted = quotes + text.count("'", counted, prose.start()), prose.start()
+        if quotes % 2 == 0:
             text = text[: prose.start()]
             break
     for match in list(re.finditer(";", text))[:_MOST_SEMICOLONS]:

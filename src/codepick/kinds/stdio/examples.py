@@ -41,8 +41,8 @@ def examples(prompt: str) -> list[tuple[str, str]]:
 
 def _content(lines: list[str], *, to_the_end: bool) -> str:
     text = textwrap.dedent("\n".join(lines)).strip("\n")
-    if fenced := re.match(r"```\w*\n(.*?)\n? *```", text, re.DOTALL):
-        return fenced[1] + "\n"
+    if fenced := re.match(r"```\w*\n(.*?)```", text, re.DOTALL):
+        return fenced[1].rstrip(" ").removesuffix("\n") + "\n"
     kept = []
     for line in text.split("\n"):
         if not to_the_end and (not line.strip() or _ENDS_OUTPUT.match(line)):
