@@ -22,7 +22,7 @@ MISBEHAVIOURS = {
     "recursion": "return f(x)",
 }
 # These use up their whole limit, so they are drawn less often.
-_WEIGHTS = [{"sleep": 0.1, "loop": 0.4}.get(name, 1) for name in MISBEHAVIOURS]
+_WEIGHTS = [{"sleep": 0.02, "loop": 0.3}.get(name, 1) for name in MISBEHAVIOURS]
 _TASKS = [
     ("", {"entry_point": "f", "reference": {"tests": ["assert abs(f(2) - 4) < 0.1"]}}),
     ("answer = f(2)", {"kind": "script", "entry_point": "answer", "reference": {"answer": 4}}),

@@ -66,8 +66,9 @@ def test_prompts_and_names_are_read_promptly():
             codepick.rank("", ["def " + "a" * NEARLY, "def b"], method="first")
 
 
-def test_a_value_of_too_many_parts_is_refused_and_text_of_as_many_brackets_is_not():
-    brackets = "[]," * outcomes.MOST_CONTAINERS
+def test_a_value_of_too_many_parts_is_refused_and_text_of_as_many_brackets_is_not(monkeypatch):
+    monkeypatch.setattr(outcomes, "MOST_CONTAINERS", 100)
+    brackets = "[]," * 101
     assert outcomes.read(f'["ok",[{brackets}[]]]').status == "memory"
     assert outcomes.read(f'["ok","\\\\",{brackets}""]').status == "memory"
     assert outcomes.read(json.dumps(["ok", f'"{brackets}'])) == [f'"{brackets}']

@@ -9,7 +9,7 @@ from support import ROOT
 
 
 def test_misbehaving_candidates_leave_nothing_and_change_no_neighbours_verdict(tmp_path):
-    command = [sys.executable, ROOT / "tests" / "misbehaving.py", "3", "0.1"]
+    command = [sys.executable, ROOT / "tests" / "misbehaving.py", "3", "0.05"]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
     clean = {"false verdicts": [], "processes": 0, "descriptors": 0, "files": 0}

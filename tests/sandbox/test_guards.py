@@ -35,7 +35,9 @@ def _mechanisms(*names):
 
 
 # Each mechanism meets the tests of all that it claims.
-GUARD_FILES = ("landlock", "landlock-1", "landlock-3", "bubblewrap")
+# Above version 6, Landlock is given the same rules as at 6.
+OLDER = [f"landlock-{n}" for n in (range(1, 7) if os.environ.get("CI") else (1, 3))]
+GUARD_FILES = ("landlock", *OLDER, "bubblewrap")
 guards_files = _mechanisms(*GUARD_FILES)
 guards_calls = _mechanisms(*GUARD_FILES, "container")
 keeps_limits = _mechanisms("landlock", "bubblewrap", "container", "none")

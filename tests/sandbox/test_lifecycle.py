@@ -5,10 +5,10 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
+from harness import descendants, eventually
 from projects import require_bubblewrap
 from support import write_pool
 
@@ -20,29 +20,11 @@ LOOPS = {
 FINE = LOOPS | {"candidates": ["def f(): return 1"]}
 
 
-def descendants(pid):
-    try:
-        lists = [
-            task.joinpath("children").read_text() for task in Path(f"/proc/{pid}/task").iterdir()
-        ]
-    except OSError:
-        return []
-    children = [int(child) for child in " ".join(lists).split()]
-    return children + [grandchild for child in children for grandchild in descendants(child)]
-
-
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
     except OSError:
         return False
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture(params=["landlock", "bubblewrap"])
