@@ -6,7 +6,6 @@ This applies only where all that a result depends on is known. Elsewhere the cac
 from __future__ import annotations
 
 import functools
-import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -17,7 +16,7 @@ from typing import Any, TypeVar, cast
 from .database_files import database_paths, stamp
 from .evidence.conditions import conditions
 from .evidence.engine import Engine
-from .hashing import digest
+from .hashing import digest, plain_data
 from .methods.base import Method
 from .methods.options import open_ended
 from .models.settings import ModelSettings
@@ -30,6 +29,7 @@ Work = Callable[[Problem, Engine], R]
 _PACKAGE = Path(__file__).parent
 # Text that names no file, and the files that `conditions` keeps track of.
 _ACCOUNTED_FOR = ("sandbox", "rule", "python", "path", "hide")
+_NOT_CONTENT = ("id", "meta", "database")
 
 
 def recalled(work: Work[R], problem: Problem, engine: Engine) -> R:
@@ -59,11 +59,10 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     settings, databases = _plain_settings(engine.settings), database_paths(problem)
     if settings is None or databases is None or any(map(_has_unknowns, _methods(arguments))):
         return None
-    content = problem.model_dump(exclude={"id", "meta", "database"})
     try:
-        json.dumps(content)  # the `repr` of other objects may leave some of them out
+        content = plain_data({name: v for name, v in problem if name not in _NOT_CONTENT})
         data = problem.database, list(map(stamp, databases))
-    except (TypeError, ValueError, RecursionError, OSError):
+    except (TypeError, RecursionError, OSError):
         return None
     job = function.__module__, function.__qualname__, arguments
     # An engine can outlive a change to the user's project.
