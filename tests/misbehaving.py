@@ -54,7 +54,7 @@ def false_verdicts(count, timeout):
     return faults
 
 
-def leftovers(scratch):
+def leftovers(scratch, inherited):
     """What this process still has besides its idle workers, each with a socket and a folder."""
 
     def children(pid):
@@ -64,7 +64,7 @@ def leftovers(scratch):
     workers = children(os.getpid())
     return {
         "processes": sum(len(children(worker)) for worker in workers),
-        "descriptors": len(os.listdir("/proc/self/fd")) - len(workers) - 4,
+        "descriptors": len(os.listdir("/proc/self/fd")) - len(workers) - inherited,
         "files": len(list(Path(scratch).glob("*/*"))),
     }
 
@@ -74,9 +74,13 @@ if __name__ == "__main__":
     import sys
     import time
 
+    held = len(os.listdir("/proc/self/fd"))
     found = false_verdicts(int(sys.argv[1]), float(sys.argv[2]))
     deadline = time.monotonic() + 20
     # A worker reaps its last child while codepick goes on.
-    while any((left := leftovers(os.environ["TMPDIR"])).values()) and time.monotonic() < deadline:
+    while (
+        any((left := leftovers(os.environ["TMPDIR"], held)).values())
+        and time.monotonic() < deadline
+    ):
         time.sleep(0.1)
     print(json.dumps({"false verdicts": list(map(repr, found)), **left}))

@@ -13,3 +13,4 @@ if __name__ == "__main__":
     control = int(sys.argv[1])
     sys.argv[:] = ["program.py"]
     __import__("codepick_guest.worker").worker.serve(control)
+    os._exit(0)  # codepick is waiting, and unloading a large library can take seconds

@@ -34,6 +34,7 @@ def serve(control_fd: int) -> None:
     # Ignored and blocked signals are inherited, and this one is the time limit.
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     child = 0
     try:
@@ -85,9 +86,10 @@ def serve(control_fd: int) -> None:
                     _empty(scratch)
                 if order["report"]:
                     control.sendall(frame({"exit": status}))
-    except ConnectionError:
+    except (ConnectionError, KeyboardInterrupt):
         return
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         if child:
             _reap(child, limits)
         _empty(scratch)

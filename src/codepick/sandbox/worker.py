@@ -22,6 +22,7 @@ from .usage import memory_bytes
 
 _GUEST = Path(__file__).resolve().parent.parent / "guest"
 _START_SECONDS = 120
+_LEAVING_SECONDS = 0.1
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
 # A wrapped worker cannot remove its own folder, and codepick may have been killed by then.
 _THEN_REMOVE = '"$@"; /bin/rmdir "$0"'
@@ -54,7 +55,7 @@ class Worker:
         readable: Sequence[str],
         settings: dict[str, Any],
     ) -> None:
-        self.mechanism = mechanism
+        self.mechanism, self.pid = mechanism, 0
         self.service: str = settings["service"]
         try:
             self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="codepick-"))
@@ -82,7 +83,7 @@ class Worker:
         finally:
             canary.unlink(missing_ok=True)
         self.landlock: int | None = greeting["landlock"]
-        self.pid: int = greeting["pid"]
+        self.pid = int(greeting["pid"])
         self.caps_memory: bool = greeting["caps_memory"]
         if not self.caps_memory and not memory_bytes(self.pid):
             self.close()
@@ -175,6 +176,12 @@ class Worker:
 
     def close(self) -> None:
         self.disconnect()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_LEAVING_SECONDS)
+        if self.pid and self._process.poll() is None:
+            # In the middle of importing a large library, it does not look at its socket.
+            with contextlib.suppress(OSError):
+                os.kill(self.pid, signal.SIGINT)
         try:
             self._process.wait(5)
         except subprocess.TimeoutExpired:
