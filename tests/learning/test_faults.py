@@ -1,7 +1,9 @@
+from collections import defaultdict
+
 import pytest
 from support import codepick, function, json_lines, verdict, write_pool
 
-from codepick import check
+from codepick import check, check_pool
 from codepick.evaluation.faults import EXECUTION_FAULTS, INTENT_FAULTS
 from codepick.learning.labels import CLASSES, class_of, feedback_target, in_own_numbering
 from codepick.learning.listing import Listing
@@ -113,3 +115,16 @@ def test_feedback_targets_count_the_lines_that_are_shown():
         "Error_TYPE:\nOutputMismatch\nResult:\nIntent Error(2)"
     )
     assert feedback_target(right, listing) == "The program is right.\nResult:\nCorrect(0)"
+
+
+def test_a_cached_verdict_is_not_taken_for_an_argument_that_only_looks_alike():
+    def status(argument):
+        reference = {"tests": [{"args": [argument], "expected": 0}]}
+        problem = {
+            "prompt": "def f(c):\n",
+            "candidates": ["    return c['a']"],
+            "reference": reference,
+        }
+        return next(check_pool([problem])).verdicts[0].status
+
+    assert [status(defaultdict(int)), status({})] == ["pass", "error"]

@@ -82,7 +82,7 @@ with_models = expands("models", _models)
 with_sampling = expands("sampling", _sampling)
 
 
-def with_scoring(command: Command) -> Command:
+def with_scoring(command: Command, but: str = "") -> Command:
     """Adds the models' flags to a command's `options`, and reports what was spent."""
 
     @functools.wraps(command)
@@ -90,4 +90,7 @@ def with_scoring(command: Command) -> Command:
         with spending.reported(models) as counted:
             command(options={**options, **counted}, **given)
 
-    return with_models(scoring)
+    return expands("models", _models, but)(scoring)
+
+
+with_scoring_unbudgeted = functools.partial(with_scoring, but="budget")

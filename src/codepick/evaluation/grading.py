@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..evidence.workbench import Workbench
-from ..hashing import digest
+from ..hashing import digest, plain_data
 from ..kinds.base import Attempt, Case, Program, Result
 from ..problem import Reference
 from ..results import Verdict
@@ -30,20 +30,24 @@ class Grader:
         self._unsaved: dict[str, Any] = {}
         self._cases: Sequence[Case] | None = None
         self._lock = threading.Lock()
-        if self.runs_programs:
-            self._context = self._identify()
+        self._context = self._identify() if self.runs_programs and bench.cache.enabled else None
 
     @property
     def runs_programs(self) -> bool:
         return self._reference.labels is None and self._bench.kind.executes
 
-    def _identify(self) -> str:
+    def _identify(self) -> str | None:
+        """What verdicts are cached under, or None where no key could tell two references apart."""
         task, timeout = self._bench.task, self._bench.engine.settings.timeout
         # A reference that is only a solution is run on the visible inputs.
         visible = task.prompt, task.tests, task.examples, task.inputs, task.compare
         own_cases = self._reference.tests or self._reference.inputs
         given = task.compare if own_cases else visible
-        return digest("verdict", self._bench.context, self._reference.model_dump(), given, timeout)
+        try:
+            content = plain_data((self._reference, given))
+        except (TypeError, RecursionError):
+            return None
+        return digest("verdict", self._bench.context, content, timeout)
 
     def verdicts(self) -> list[Verdict]:
         bench = self._bench
@@ -61,7 +65,7 @@ class Grader:
 
     def _known(self, program: Program) -> bool:
         cache = self._bench.cache
-        if program.key not in self._graded and cache.enabled:
+        if program.key not in self._graded and self._context:
             if stored := cache.get(digest(self._context, program.key)):
                 self._graded[program.key] = stored[0], stored[1], Result(*stored[2])
         return program.key in self._graded
@@ -77,7 +81,7 @@ class Grader:
 
     def _grade(self, program: Program, attempt: Attempt[Any]) -> None:
         graded = self._graded[program.key] = program.code, *self._first_failure(attempt)
-        if self._bench.cache.enabled:
+        if self._context:
             self._unsaved[digest(self._context, program.key)] = graded
 
     def _first_failure(self, attempt: Attempt[Any]) -> tuple[int | None, Result]:
