@@ -201,3 +201,10 @@ def test_results_that_differ_beyond_what_is_shown_are_told_apart():
     candidates = [function(f"return [x] * 200 + [{n}]") for n in (1, 1, 2)]
     shown = [group.outcomes for group in rank(candidates, inputs=["f(0)"]).groups]
     assert [outcomes["f(0)"].rpartition("...")[2] for outcomes in shown] == [" (variant 1)", " (variant 2)"]  # fmt: skip
+
+
+def test_a_program_that_is_far_behind_is_spared_the_invented_inputs():
+    behind = function("return 0 if x == [5] else max(x)")
+    ranking = rank([*MAXIMA * 9, LAST, behind], examples=TESTS[1:2])
+    assert "not tried" in ranking.groups[-1].outcomes.values()
+    assert ranking.groups[-1].candidates == (28,)

@@ -17,14 +17,14 @@ from ..settings import Options, Settings, parse_size
 from . import console
 from .commands import METHOD_HELP
 from .confidence_options import with_confidence
-from .model_options import with_scoring
+from .model_options import with_scoring_unbudgeted
 from .options import flag, with_options
 
 _PICKING, _ACCESS, _LIMITS = "Best of N", "Access", "Limits"
 
 
 @with_options
-@with_scoring
+@with_scoring_unbudgeted
 @with_confidence
 def serve(
     options: Options,

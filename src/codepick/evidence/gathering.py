@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -29,18 +29,20 @@ class Gatherer:
         self._task = bench.task if tests is None else replace(bench.task, tests=tests)
         self.has_tests = bool(self._task.tests)
         self._tests: dict[Purpose, Table] = {}
-        self._outputs: dict[int, Table] = {}
+        self._outputs: dict[tuple[int, frozenset[int]], Table] = {}
         self.diagnoses: dict[str, list[Diagnosis] | None] = {}
         self._likelihoods: dict[View, Sequence[tuple[float, int]]] = {}
 
-    def _table(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Table:
+    def _table(
+        self, make: Callable[[], Sequence[Case]], purpose: Purpose, spared: Set[int] = frozenset()
+    ) -> Table:
         cases = make() if self.bench.kind.executes else []
         repeats = Counter(case.key for case in cases)
         distinct = sorted({c.key: c for c in cases}.values(), key=lambda c: (c.size, c.key))
         weights = [repeats[case.key] for case in distinct]
         if not distinct:
             return Table([], np.zeros(0, dtype=np.int64), [[]] * len(self.bench.candidates))
-        found = run_all(self.bench, distinct, weights, purpose)
+        found = run_all(self.bench, distinct, weights, purpose, spared)
         by_candidate = [found[program] for program in self.bench.program_of]
         return Table(distinct, np.array(weights, dtype=np.int64), by_candidate)
 
@@ -72,18 +74,19 @@ class Gatherer:
 
         return self._table(make, Purpose.INPUTS)
 
-    def outputs(self, invented: int | None) -> Table:
+    def outputs(self, invented: int | None, spared: frozenset[int] = frozenset()) -> Table:
         if invented is None:
             supplied = (self._task.inputs or self._task.tests) and self._known
             invented = 0 if supplied else USUAL_INVENTED
-        if invented not in self._outputs:
+        if (key := (invented, spared)) not in self._outputs:
             known, count = self._known, invented
             more = self._table(
                 lambda: self.bench.runner.invented_inputs(known.cases, count) if count else [],
                 Purpose.INVENTED,
+                spared,
             )
-            self._outputs[invented] = known.beside(more) if more else known
-        return self._outputs[invented]
+            self._outputs[key] = known.beside(more) if more else known
+        return self._outputs[key]
 
     def likelihoods(self, view: View) -> Sequence[tuple[float, int]]:
         from ..models.passages import passages
@@ -153,6 +156,14 @@ class Evidence:
             known[key] = diagnose(self._gatherer, **asked)
         found = known[key]
         return found and [found[member] for member in self._members]
+
+    def outputs_sparing(self, invented: int, spared: Sequence[int]) -> Table:
+        """The same, but with `NOT_TRIED` for these candidates on the invented inputs."""
+        program_of = self._gatherer.bench.program_of
+        left_out = {self._members[candidate] for candidate in spared}
+        needed = {program_of[member] for member in self._members if member not in left_out}
+        programs = frozenset(program_of[member] for member in left_out) - needed
+        return self._part(self._gatherer.outputs(invented, programs))
 
     def given_inputs(self) -> set[str]:
         """The keys of the inputs that the user gave, as against those found or invented."""

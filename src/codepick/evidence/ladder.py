@@ -8,7 +8,7 @@ which programs lead. Each decision rests on whole rounds of results, never on th
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from enum import Enum, auto
 from itertools import takewhile
 
@@ -25,6 +25,7 @@ LEAST_CHANGE = 0.2
 
 _CUT_SHORT = Result("timeout", message="cut short, since finishing would not put it in the lead")
 NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
+NOT_TRIED = Result("timeout", error="not tried", message="it was too far behind to matter")
 
 
 class Purpose(Enum):
@@ -41,14 +42,21 @@ class Purpose(Enum):
 
 
 def run_all(
-    bench: Workbench, cases: Sequence[Case], weights: Sequence[int], purpose: Purpose
+    bench: Workbench,
+    cases: Sequence[Case],
+    weights: Sequence[int],
+    purpose: Purpose,
+    spared: Set[int] = frozenset(),
 ) -> list[list[Result]]:
-    """A row of results for each distinct program."""
+    """A row of results for each distinct program. The `spared` ones are not run."""
     settings = bench.engine.settings
     lower = () if settings.exhaustive or len(cases) == 1 else (FIRST_RUNG, SECOND_RUNG)
     rungs = [*(rung for rung in lower if rung < settings.timeout), settings.timeout]
     patience = PATIENCE if len(rungs) > 1 else len(cases)
-    rows = bench.engine.each(lambda p: bench.run(p, cases, rungs[0], patience), bench.programs)
+    tried = [program for at, program in enumerate(bench.programs) if at not in spared]
+    found = iter(bench.engine.each(lambda p: bench.run(p, cases, rungs[0], patience), tried))
+    untried: Row = [NOT_TRIED] * len(cases)
+    rows = [untried if at in spared else next(found) for at in range(len(bench.programs))]
     if len(rungs) > 1 and any(map(_is_open, (cell for row in rows for cell in row))):
         climb = _Climb(bench, cases, weights, rows, purpose)
         for rung in rungs[1:]:
@@ -58,7 +66,7 @@ def run_all(
 
 
 def _is_open(cell: Result | None) -> bool:
-    return cell is None or (cell.status == "timeout" and cell is not NEVER_ENDS)
+    return cell is None or (cell.status == "timeout" and cell not in (NEVER_ENDS, NOT_TRIED))
 
 
 def _smallest_first(pattern: Pattern) -> list[int]:

@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...evidence.gathering import Evidence
-from ...evidence.ladder import NEVER_ENDS
+from ...evidence.ladder import NEVER_ENDS, NOT_TRIED
 from ...evidence.table import FAILED, Table
 from ...lazy import lazy
 from ..base import Vector, row_groups
 
-INVENTED = {"function": 30, "stdio": 10}
-"""Inputs to invent. A standard input costs a process, and its mutations are less often valid."""
 Flags = NDArray[np.bool_]
 
 
@@ -24,18 +22,21 @@ def numbered(items: Iterable[Hashable]) -> NDArray[np.intp]:
 
 
 class Behaviour:
-    def __init__(self, evidence: Evidence, tests: Table) -> None:
+    def __init__(self, evidence: Evidence, table: Table, tests: Table) -> None:
         self._evidence, self._tests = evidence, tests
-        table = evidence.outputs(INVENTED.get(evidence.kind.name, 0))
         given = evidence.given_inputs()
         own = np.array([case.key in given for case in table.cases], dtype=bool)
         # A generated or invented input may be invalid, and then half or more refuse it.
         accepted = table.passed.sum(axis=0)
-        valid = own | (2 * accepted >= max(table.passed.any(axis=1).sum(), 1))
+        tried = np.array(
+            [[result is not NOT_TRIED for result in row] for row in table.rows], dtype=bool
+        )
+        running = (tried * table.passed.any(axis=1, keepdims=True)).sum(axis=0)
+        valid = own | (2 * accepted >= np.maximum(running, 1))
         if table and not valid.any():
             valid = accepted == accepted.max()
         self.table = table if valid.all() else table.only(np.flatnonzero(valid).tolist())
-        self._own = own[valid]
+        self._own, self._tried = own[valid], tried[:, valid]
 
     @lazy
     def silent(self) -> Flags:
@@ -54,14 +55,17 @@ class Behaviour:
 
     @lazy
     def runs(self) -> Vector:
-        return self.table.passed.mean(axis=1) if self.table else np.ones(len(self._evidence))
+        return self._share(self.table.passed) if self.table else np.ones(len(self._evidence))
+
+    def _share(self, cells: Flags) -> Vector:
+        return (cells * self._tried).sum(axis=1) / np.maximum(self._tried.sum(axis=1), 1)
 
     @lazy
     def _unfinished(self) -> Flags:
         """The inputs on which a program that gives some values may only be slow."""
-        found = np.zeros_like(self.table.passed)
         gaps = ~self.table.passed & self.table.passed.any(axis=1, keepdims=True)
-        for candidate, case in zip(*np.nonzero(gaps), strict=True):
+        found = gaps & ~self._tried
+        for candidate, case in zip(*np.nonzero(gaps & ~found), strict=True):
             result = self.table.rows[candidate][case]
             found[candidate, case] = result.status == "timeout" and result != NEVER_ENDS
         return found
@@ -73,7 +77,7 @@ class Behaviour:
             return np.zeros(len(self._evidence))
         failed = ~self.table.passed & ~self._unfinished
         must_work = self._own & self.table.passed.any(axis=0)
-        return np.maximum(failed.mean(axis=1), failed[:, must_work].any(axis=1))
+        return np.maximum(self._share(failed), failed[:, must_work].any(axis=1))
 
     @lazy
     def values(self) -> NDArray[np.int64]:
@@ -81,8 +85,8 @@ class Behaviour:
         known, unfinished = self.table.behaviours, self._unfinished
         unknown = known.max(initial=0) + 1
         known = np.where(self.opaque, unknown + 1 + self._without_values[:, None], known)
-        values = np.where(unfinished, unknown, np.where(self.silent[:, None], FAILED, known))
-        slow = unfinished.any(axis=1)
+        values = np.where(self.silent[:, None], FAILED, np.where(unfinished, unknown, known))
+        slow = unfinished.any(axis=1) & ~self.silent
         if slow.any() and not slow.all():
             # A slow program is taken to go on as the commonest that it agrees with so far.
             rows, copies = np.unique(values[~slow], axis=0, return_counts=True)

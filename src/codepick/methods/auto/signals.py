@@ -12,13 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...evidence.gathering import Evidence
-from ...evidence.table import FAILED
+from ...evidence.table import FAILED, Table
 from ...kinds.base import Oddities
 from ...lazy import lazy
 from ..base import Vector
-from .behaviour import INVENTED, Behaviour, Flags
+from .behaviour import Behaviour, Flags
 from .texts import Texts
 
+INVENTED = {"function": 30, "stdio": 10}
+"""Inputs to invent. A standard input costs a process, and its mutations are less often valid."""
 DOUBT = 0.1
 """What is left of a candidate's vote after each mark against it."""
 UNINFORMED, REFUTED = 0.25, 0.01
@@ -28,6 +30,7 @@ UNBACKED = 0.5
 _FLAWLESS = 4
 """Votes for passing every test. Set by hand: users' tests are right more often than a model's."""
 _CLEAR_MAJORITY = 0.7
+_OUT_OF_REACH = 0.02
 
 
 def _group_sums(groups: NDArray[np.intp], weights: ArrayLike | None = None) -> Vector:
@@ -40,14 +43,23 @@ def _beside_best(values: Vector, floor: float) -> Vector:
     return (values / top + floor) / (1 + floor) if top > 0 else np.ones(len(values))
 
 
+def observe(evidence: Evidence) -> Observations:
+    """Invented inputs only split groups, so those that are already far behind are spared them."""
+    seen = Observations(evidence, evidence.outputs(0))
+    if not (count := INVENTED.get(evidence.kind.name)):
+        return seen
+    spared = np.flatnonzero(seen.support < _OUT_OF_REACH * seen.support[seen.tiers].max())
+    return Observations(evidence, evidence.outputs_sparing(count, spared.tolist()))
+
+
 class Observations:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, outputs: Table) -> None:
         self._evidence, self.size, self._task = evidence, len(evidence), evidence.kind.task
         self.ordered = self._task.ordered
         self.generated = evidence.tests(by_size=True) if evidence.has_tests else None
         self.examples = evidence.examples()
         self.tests = self.generated or self.examples
-        self.behaviour, self.texts = Behaviour(evidence, self.tests), Texts(evidence)
+        self.behaviour, self.texts = Behaviour(evidence, outputs, self.tests), Texts(evidence)
         self.outputs = self.behaviour.table
         self.diagnoses = evidence.diagnoses()
 
