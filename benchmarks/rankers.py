@@ -23,6 +23,12 @@ HUMANEVAL, GSM8K, SPIDER = "humaneval-codegen16b", "gsm8k-codex", "spider-chatgp
 TIMEOUTS = {HUMANEVAL: 0.1}
 SCORER = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 VALIDATION_SHARE, VALIDATION_CANDIDATES = 0.2, 30
+# What counts, and the lowest score that is picked. Tied picks count as their mean.
+METRICS = {
+    "pass@1": ("pass", np.max),
+    "exec@1": ("exec", np.max),
+    "upper half": ("pass", np.median),
+}
 
 
 class Run(NamedTuple):
@@ -133,11 +139,11 @@ def trained(arguments, name):
 
 @cache
 def outcomes(data, pool):
-    """For each held-out problem and metric, which candidates count."""
+    """For each held-out problem, which candidates pass and which run."""
     found = []
     for grading in codepick.check_pool(parts(data, pool)["test"], **pool_options(pool)):
         statuses = np.array([verdict.status for verdict in grading.verdicts])
-        found.append({"pass@1": statuses == "pass", "exec@1": np.isin(statuses, ["pass", "wrong"])})
+        found.append({"pass": statuses == "pass", "exec": np.isin(statuses, ["pass", "wrong"])})
     return found
 
 
@@ -151,14 +157,16 @@ def scored(arguments, row):
             parts(arguments.data, row.pool)["test"],
             outcomes(arguments.data, row.pool),
         )
-        metrics = ["pass@1", "exec@1"] if problems[0].kind == "function" else ["pass@1"]
-        figures = [{metric: good[metric].mean() for metric in metrics} for good in known]
+        metrics = list(METRICS) if problems[0].kind == "function" else ["pass@1"]
+        figures = [{m: good[METRICS[m][0]].mean() for m in metrics} for good in known]
         contested = [i for i, own in enumerate(figures) if any(0 < v < 1 for v in own.values())]
         if row.method != "random":
             rankings = codepick.rank_pool([problems[i] for i in contested], row.method, **options)
             for index, ranking in zip(contested, rankings, strict=True):
-                best = np.array(ranking.scores) == max(ranking.scores)
-                figures[index] = {metric: known[index][metric][best].mean() for metric in metrics}
+                scores = np.array(ranking.scores)
+                for metric in metrics:
+                    outcome, least = METRICS[metric]
+                    figures[index][metric] = known[index][outcome][scores >= least(scores)].mean()
         path.write_text(
             json.dumps({metric: [own[metric] for own in figures] for metric in metrics})
         )
@@ -182,7 +190,7 @@ def main():
     arguments.work.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", codepick.CodepickWarning)
     print(machine())
-    print("| Ranker | Pool | Method | Against | pass@1 | Gain (95%) | exec@1 | Gain (95%) |")
+    print("| Ranker | Pool | Method | Against |", *(f"{m} | Gain (95%) |" for m in METRICS))
     for row in ROWS:
         if row.run in (arguments.runs or RUNS):
             rival = row.rival or Row(None, row.pool, "random")
