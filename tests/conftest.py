@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
 from codepick.sandbox import Sandbox
+
+# Beside other tests, more threads would spend their time waiting for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

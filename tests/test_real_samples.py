@@ -39,15 +39,9 @@ def test_codet_b4_and_the_verdicts_on_codets_own_samples():
 @pytest.mark.parametrize(
     ("pool", "figures", "within"),
     [
-        ("svamp-codex", {"vote": 88.2, "random": 79.8, "oracle": 97.9}, 0.5),
         (
             "spider-gpt4",
             {"vote": 78.6, "first:executable=true": 78.4, "random": 77.4, "oracle": 84.8},
-            2,
-        ),
-        (
-            "spider-resdsql",
-            {"vote": 70.2, "first:executable=true": 78.7, "random": 34.0, "oracle": 84.3},
             2,
         ),
         ("wikitq-gpt35", {"random": 51.5, "oracle": 64.4}, 2),

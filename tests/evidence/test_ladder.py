@@ -34,7 +34,12 @@ def slow(seconds, when="True", result="2 * x"):
 )
 def test_a_slow_correct_program_does_not_lose(candidates, best):
     timeout = 0.5 if ENDLESS in candidates else 3
-    assert codepick.rank("", candidates, TESTS, timeout=timeout).best == best
+    assert codepick.rank("", candidates, TESTS, method="codet", timeout=timeout).best == best
+
+
+@pytest.mark.parametrize("program", [slow(0.03), slow(0.15, "x > 9")])
+def test_nor_does_it_lose_in_auto(program):
+    assert codepick.rank("", [NEARLY, NEARLY, program], TESTS).best == 2
 
 
 @pytest.mark.parametrize("method", ["vote", "mbr-exec:match=mean:invent=2", "first:examples=true"])
@@ -84,7 +89,10 @@ def test_a_cached_time_out_never_answers_for_a_longer_limit_nor_a_pass_for_a_sho
         "pass",
         "timeout",
     ]
-    assert [codepick.rank("", [NEARLY, slow(0.2)], TESTS, timeout=t).best for t in limits] == [
+    assert [
+        codepick.rank("", [NEARLY, slow(0.2)], TESTS, method="codet", timeout=t).best
+        for t in limits
+    ] == [
         0,
         1,
         0,

@@ -40,7 +40,6 @@ def served(small_model, tmp_path_factory):
     arguments = [sys.executable, "-m", "transformers.cli.transformers", "serve", small_model.name]
     arguments += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
     quiet = os.environ | {"HF_HUB_DISABLE_UPDATE_CHECK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-    quiet["OMP_NUM_THREADS"] = "1"  # more would spin while other tests have the cores
     with log.open("w") as output:
         process = subprocess.Popen(arguments, stdout=output, stderr=output, env=quiet)
     try:
