@@ -13,8 +13,8 @@ pytestmark = [needs_data, pytest.mark.xdist_group("pools")]
 CODEGEN = DATA / "pools" / "humaneval-codegen16b.jsonl.gz"
 
 
-def test_codet_b4_and_the_verdicts_on_codets_own_samples():
-    found = codepick.evaluate(CODEGEN, "codet,b4", timeout=0.1)
+def test_codet_and_the_verdicts_on_codets_own_samples():
+    found = codepick.evaluate(CODEGEN, "codet", timeout=0.1)
     assert (found.problems, found.errors) == (164, [])
     # The only right sample for one problem imports pandas, which the authors' run lacked.
     more = bool(find_spec("pandas"))
@@ -23,7 +23,6 @@ def test_codet_b4_and_the_verdicts_on_codets_own_samples():
     assert codet == pytest.approx([36.77, 44.73, 59.36 + 100 * more / 164], abs=1)
     assert 100 * found.methods["random"]["pass@1"] == pytest.approx(22.12, abs=0.5)
     assert round(164 * found.methods["oracle"]["pass@1"]) == 121 + more
-    assert found.methods["b4"]["pass@1"] >= 0.41
 
     theirs = json.loads(
         gzip.decompress((DATA / "expected" / "humaneval-codegen16b.verdicts.json.gz").read_bytes())

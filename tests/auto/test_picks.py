@@ -208,3 +208,9 @@ def test_a_program_that_is_far_behind_is_spared_the_invented_inputs():
     ranking = rank([*MAXIMA * 9, LAST, behind], examples=TESTS[1:2])
     assert "not tried" in ranking.groups[-1].outcomes.values()
     assert ranking.groups[-1].candidates == (28,)
+
+
+def test_a_short_query_does_not_outvote_two_long_ones():
+    long = "SELECT age FROM t GROUP BY age HAVING COUNT(*) > 1 ORDER BY SUM(age) DESC LIMIT 1"
+    queries = ["SELECT MAX(age) FROM t", "SELECT MAX(name) FROM t", "SELECT 0 FROM t LIMIT 1", long, long]
+    assert codepick.rank("", queries, schema=SCHEMA).code == long

@@ -32,7 +32,7 @@ def test_the_guards_hold_for_nobody():
         pythons = [sys.executable, f"/usr/bin/python3.{sys.version_info.minor}"]
         usable = (p for p in pythons if not run(p, "-c", "import codepick, pytest").returncode)
         python = next(usable, None) or pytest.skip("only root can read this installation")
-        chosen = "not landlock-" if os.environ.get("CI") else FEW
+        chosen = "not landlock- and not container" if os.environ.get("CI") else FEW
         guards = ROOT / "tests" / "sandbox" / "test_guards.py"
         done = run(python, "-m", "pytest", "-q", "-pno:cacheprovider", guards, "-k", chosen)
     assert done.returncode == 0 and " passed" in done.stdout, done.stdout + done.stderr

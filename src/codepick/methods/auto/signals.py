@@ -190,6 +190,11 @@ class Observations:
         """How many different programs behave as it does."""
         return _group_sums(self.behaviour.groups, 1 / self.texts.copies)
 
+    def brevity(self) -> Vector:
+        """Padding counts against a program, but a stub must not win, nor a short rival outvote."""
+        gap = np.minimum(self.texts.brevity - np.median(self.texts.brevity), 0.25)
+        return gap if self.ordered else gap / 10
+
     def briefest_alike(self) -> Vector:
         """An easy task has a short answer. Past a point, shortness says nothing more."""
         most = np.full(self.size, -np.inf)
@@ -223,8 +228,7 @@ RANKING: dict[str, Signal] = _EITHER | {
     "not_empty": lambda seen: -seen.suspect(0),
     "no_nulls": lambda seen: -seen.suspect(1),
     "no_repeats": lambda seen: -seen.suspect(2),
-    # Padding counts against a program, but a stub must not win for being short.
-    "brevity": lambda seen: np.minimum(seen.texts.brevity - np.median(seen.texts.brevity), 0.25),
+    "brevity": Observations.brevity,
     "likelihood": Observations.likelihood,
 }
 CONFIDENCE: dict[str, Signal] = _EITHER | {
