@@ -31,7 +31,7 @@ def test_a_refit_learns_that_empty_results_are_right_in_this_data(tmp_path):
             "candidates": [f"SELECT a FROM t WHERE a {sign} {n}" for sign in ">><"],
             "reference": {"solution": f"SELECT a FROM t WHERE a > {n}"},
         }
-        for n in range(2, 42)
+        for n in range(2, 102)
     ]
     pool, stored = write_pool(tmp_path / "pool.jsonl", *problems), tmp_path / "own.json"
     done = command("calibrate", pool, "-o", stored, "--json")
