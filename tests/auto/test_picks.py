@@ -212,5 +212,11 @@ def test_a_program_that_is_far_behind_is_spared_the_invented_inputs():
 
 def test_a_short_query_does_not_outvote_two_long_ones():
     long = "SELECT age FROM t GROUP BY age HAVING COUNT(*) > 1 ORDER BY SUM(age) DESC LIMIT 1"
-    queries = ["SELECT MAX(age) FROM t", "SELECT MAX(name) FROM t", "SELECT 0 FROM t LIMIT 1", long, long]
+    queries = [
+        "SELECT MAX(age) FROM t",
+        "SELECT MAX(name) FROM t",
+        "SELECT 0 FROM t LIMIT 1",
+        long,
+        long,
+    ]
     assert codepick.rank("", queries, schema=SCHEMA).code == long
