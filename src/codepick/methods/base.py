@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -126,10 +126,14 @@ class Method(BaseModel):
         )
 
 
+def numbered(items: Iterable[Hashable]) -> NDArray[np.intp]:
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(item, len(seen)) for item in items], dtype=np.intp)
+
+
 def row_groups(matrix: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """For each row, the number of its group of equal rows; and for each group, its first row."""
-    numbers: dict[bytes, int] = {}
-    groups = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in matrix])
+    groups = numbered(row.tobytes() for row in matrix)
     return groups, np.unique(groups, return_index=True)[1]
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,14 +9,9 @@ from ...evidence.gathering import Evidence
 from ...evidence.ladder import NEVER_ENDS, NOT_TRIED
 from ...evidence.table import FAILED, Table
 from ...lazy import lazy
-from ..base import Vector, row_groups
+from ..base import Vector, numbered, row_groups
 
 Flags = NDArray[np.bool_]
-
-
-def numbered(items: Iterable[Hashable]) -> NDArray[np.intp]:
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(item, len(seen)) for item in items], dtype=np.intp)
 
 
 class Behaviour:

@@ -11,8 +11,7 @@ import numpy as np
 from ...evidence.gathering import Evidence
 from ...kinds.literals import literals, share_used
 from ...lazy import lazy
-from ..base import Vector
-from .behaviour import numbered
+from ..base import Vector, numbered
 
 _LONGEST = 120
 """Tokens. Longer programs were too rare to say whether length still counts against them."""
