@@ -231,3 +231,12 @@ def test_the_demo_picks_correct_programs():
     done = codepick("demo")
     assert done.returncode == 0 and "illustration" in done.stdout
     assert any(line.split()[:2] == ["auto", "100.0"] for line in done.stdout.splitlines())
+
+
+def test_files_are_checked_against_a_solution(tmp_path):
+    queries = {"a.sql": "SELECT a FROM t", "b.sql": "SELECT 2", "gold.sql": "SELECT 1"}
+    for name, text in (queries | {"t.csv": "a\n1\n"}).items():
+        (tmp_path / name).write_text(text)
+    flags = "a.sql b.sql --solution gold.sql --database t.csv --json".split()
+    [graded] = json_lines(codepick("check", *flags, cwd=tmp_path).stdout)
+    assert [verdict["status"] for verdict in graded["verdicts"]] == ["pass", "wrong"]

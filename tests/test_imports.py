@@ -41,8 +41,8 @@ def test_no_module_depends_on_itself():
     [
         ("guest", ""),
         ("sandbox", "guest errors hashing lazy"),
-        ("kinds", "sandbox guest problem settings formats databases bleu errors hashing lazy"),
-        ("methods", "evidence kinds learning models problem results formats bleu errors hashing lazy"),
+        ("kinds", "sandbox guest problem settings formats databases database_files bleu errors hashing lazy"),
+        ("methods", "evidence kinds learning models problem results formats arrays bleu errors lazy"),
     ],
 )  # fmt: skip
 def test_a_part_imports_only_what_lies_below_it(part, allowed):

@@ -1,6 +1,7 @@
 """The library works wherever it is called from."""
 
 import asyncio
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -81,3 +82,29 @@ def test_bad_arguments_name_their_cause(arguments, cause):
 def test_a_misspelt_option_is_not_ignored():
     with pytest.raises(TypeError, match="time_out"):
         codepick.rank("", CANDIDATES, TESTS, time_out=1)
+
+
+@pytest.mark.parametrize("name", ["dataset", "idx", "uid", "database_id", "schema_id"])
+def test_a_field_of_the_user_s_own_is_no_misspelling(name):
+    assert codepick.Problem(prompt="", candidates=[""], **{name: 1}).meta == {name: 1}
+
+
+@pytest.mark.parametrize("name", ["test", "tetss", "testz", "testss", "Entry Pont"])
+def test_a_slip_in_a_field_s_name_is_refused(name):
+    with pytest.raises(codepick.InputError, match=r"did you mean '(tests|entry_point)'"):
+        codepick.Problem(prompt="", candidates=[""], **{name: 1})
+
+
+def test_a_problem_goes_back_to_its_line(tmp_path, monkeypatch):
+    line = {
+        "id": 3,
+        "prompt": "One.",
+        "schema": "CREATE TABLE t (a)",
+        "candidates": [{"text": "SELECT 1", "logprob": -1.0}],
+        "reference": {"answer": 1},
+    }
+    (tmp_path / "pool.jsonl").write_text(json.dumps(codepick.Problem(**line).to_dict()))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert [problem.to_dict() for problem in codepick.read_pool("~/pool.jsonl")] == [line]
+    found = codepick.evaluate("~/pool.jsonl", "first", k=5, min_confidence=0)
+    assert found.methods["first"]["pass@5"] == 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Unpack, cast
+from typing import Any, TypeVar, Unpack, cast
 
 from . import pipeline
 from .errors import CodepickWarning
@@ -13,8 +13,10 @@ from .formats.text import FilePath
 from .methods import parse_method
 from .problem import Candidate, KindName, Problem
 from .relay import relayed
-from .results import Ranking, Verdict
+from .results import Grading, Ranking, Verdict
 from .settings import Options, Settings
+
+R = TypeVar("R", bound=Ranking | Grading)
 
 Candidates = Iterable[str | Candidate | Mapping[str, Any]]
 Tests = str | Iterable[str | Mapping[str, Any]]
@@ -53,9 +55,11 @@ def _split(
     return prompt, settings
 
 
-def _warn(messages: Sequence[str]) -> None:
-    for message in messages:
+def warned(result: R) -> R:
+    """For a public call to return, so that the warnings point at its caller."""
+    for message in result.warnings:
         warnings.warn(message, CodepickWarning, stacklevel=3)
+    return result
 
 
 def rank(
@@ -74,8 +78,7 @@ def rank(
     chosen = parse_method(method)
     with Engine(settings) as engine:
         ranking = relayed(problem, lambda p: pipeline.rank_problem(p, engine, method, chosen))
-    _warn(ranking.warnings)
-    return ranking
+    return warned(ranking)
 
 
 def check(
@@ -93,5 +96,4 @@ def check(
     problem, settings = _split(prompt, candidates, arguments, reference=reference)
     with Engine(settings) as engine:
         grading = relayed(problem, lambda p: pipeline.check_problem(p, engine))
-    _warn(grading.warnings)
-    return grading.verdicts
+    return warned(grading).verdicts

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import pipeline
+from .arrays import Vector
 from .evaluation import confidence
 from .evaluation.grading import Grader
 from .evidence.engine import Engine
@@ -16,7 +17,6 @@ from .hashing import digest
 from .methods.auto.fitting import Lesson, fit
 from .methods.auto.parameters import Parameters, Weights
 from .methods.auto.signals import observe
-from .methods.base import Vector
 from .problem import KindName, Problem
 
 FOLDS = 5
@@ -46,7 +46,7 @@ def teach(problem: Problem, engine: Engine, start: Parameters) -> Taught:
         evidence = Evidence(Gatherer(bench))
         seen = observe(evidence)
         correct = np.array([verdict.passed for verdict in grader.verdicts()])
-        rng = np.random.default_rng(int(digest(evidence.seed, problem.prompt), 16))
+        rng = evidence.rng()
         parts = []
         if counts := [count for count in _FEW_SAMPLES if count < len(correct)]:
             order = np.arange(len(correct)) if problem.ordered else rng.permutation(len(correct))

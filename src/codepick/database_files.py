@@ -8,7 +8,7 @@ from pathlib import Path
 from .problem import Problem
 
 # Where SQLite and DuckDB keep changes that have not reached the file itself yet.
-_LOGS = ("-wal", ".wal")
+LOGS = ("-wal", ".wal")
 
 
 def database_paths(problem: Problem) -> list[Path] | None:
@@ -22,7 +22,7 @@ def database_paths(problem: Problem) -> list[Path] | None:
 def parts(path: Path) -> dict[str, Path]:
     """The file and its logs, by what they add to its name."""
     real = os.path.realpath(path)
-    logs = {suffix: Path(real + suffix) for suffix in _LOGS}
+    logs = {suffix: Path(real + suffix) for suffix in LOGS}
     return {"": Path(real)} | {s: log for s, log in logs.items() if _holds_anything(log)}
 
 

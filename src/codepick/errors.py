@@ -37,9 +37,9 @@ class BudgetError(ModelError):
     pass
 
 
-class NoModelError(InputError, SetupError):
-    """A method needs a model, and none was given."""
-
-
 class OptionError(InputError, SetupError):
     """An option cannot be used, whatever the problem."""
+
+
+def needs_extra(what: str, extra: str) -> str:
+    return f"{what} the extra `{extra}`: in codepick's folder, run pip install '.[{extra}]'"

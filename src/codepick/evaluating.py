@@ -12,7 +12,7 @@ from typing import Unpack
 from . import pipeline
 from .errors import InputError
 from .evaluation.scoreboard import Measured, Scoreboard
-from .formats.output import writing_text
+from .formats.output import require_unread, writing_text
 from .formats.pool import Pool
 from .formats.text import STANDARD_INPUT, FilePath
 from .methods import parse_method
@@ -26,7 +26,7 @@ def evaluate(
     pool: Pool,
     methods: str | Iterable[str] = "auto",
     *,
-    k: Iterable[int] = (),
+    k: int | Iterable[int] = (),
     report: FilePath | None = None,
     progress: Callable[[], object] | None = None,
     **options: Unpack[PoolOptions],
@@ -38,7 +38,7 @@ def evaluate(
     given = methods.split(",") if isinstance(methods, str) else methods
     names = [name.strip() for name in given if name.strip()]
     chosen = {name: parse_method(name).expected() for name in names if name != "oracle"}
-    ks = sorted({*USUAL_KS, *k})
+    ks = sorted({*USUAL_KS, *([k] if isinstance(k, int) else k)})
     if ks[0] < 1:
         raise InputError(f"k must be 1 or more, not {ks[0]}")
     settings, board = settings_of(options), Scoreboard(list(chosen))
@@ -64,8 +64,7 @@ def evaluate(
     path = Path(pool) if isinstance(pool, str | os.PathLike) else None
     if os.fspath(report) == STANDARD_INPUT:
         raise InputError("the report takes a file's name, such as report.html")
-    if path and path.exists() and Path(report).exists() and path.samefile(report):
-        raise InputError(f"the report would overwrite {path}, which is being read")
+    require_unread("the report", report, [path] if path else [])
     page = Report(path.name if path and path.name != STANDARD_INPUT else "Evaluation")
     # Opened first, so that a bad path is known before the work is done.
     with writing_text(report) as write:

@@ -14,11 +14,9 @@ from .methods.base import Method
 from .problem import Problem
 from .results import Ranking
 
-USUAL_CONFIDENCE = 0.8
-
 
 @dataclass(frozen=True, kw_only=True)
-class Lesson(Ranking):
+class Export(Ranking):
     """A ranking with the texts to learn from."""
 
     prompt: str = field(repr=False)
@@ -43,7 +41,7 @@ def _turn(role: str, content: str) -> list[dict[str, str]]:
     return [{"role": role, "content": content}]
 
 
-def rank_for_training(problem: Problem, engine: Engine, name: str, method: Method) -> Lesson:
+def rank_for_training(problem: Problem, engine: Engine, name: str, method: Method) -> Export:
     ranking = pipeline.rank_problem(problem, engine, name, method)
     kind, texts = open_kind(problem, engine.settings), [c.text for c in problem.candidates]
 
@@ -61,7 +59,7 @@ def rank_for_training(problem: Problem, engine: Engine, name: str, method: Metho
             chosen, rejected = replies(ranking.best, worse)
             pair = chosen, rejected
             break
-    return Lesson(**vars(ranking), prompt=problem.prompt, reply=replies(ranking.best)[0], pair=pair)
+    return Export(**vars(ranking), prompt=problem.prompt, reply=replies(ranking.best)[0], pair=pair)
 
 
 def _outranked(ranking: Ranking) -> list[int]:

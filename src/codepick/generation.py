@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from .databases import Postgres, as_database
-from .errors import BudgetError, CodepickError, InputError, SetupError
+from .errors import BudgetError, InputError, SetupError
 from .evidence.engine import Engine
+from .formats.output import path_from
 from .formats.pool import Entry, unsampled_entries
 from .formats.text import FilePath
+from .handling import cause_of, failure
 from .kinds import open_kind
 from .models.passages import passages
 from .models.sampler import GREEDY, Sampler
@@ -40,7 +41,7 @@ class Generation:
     settings: Settings
     logprobs: bool
     """Whether to score the candidates that come without."""
-    folder: Path
+    folder: Path | None
     """Where the output goes, and so what its database paths are relative to."""
 
     def fill(self, path: FilePath) -> Generator[Filled, None, None]:
@@ -60,11 +61,8 @@ class Generation:
             raise
         except BudgetError as error:
             return Filled(record, f"not every problem was filled, since {error}")
-        except CodepickError as error:
-            return Filled(record, f"{entry.origin}: {error}")
         except Exception as error:
-            cause = f"codepick itself failed, with {type(error).__name__}: {error}"
-            return Filled(record, f"{entry.origin}: {cause}")
+            return Filled(record, failure(entry, cause_of(error)).error)
         if isinstance(server := entry.problem.database, Postgres) and server.secrets:
             warnings.append(NO_PASSWORD)
         return Filled(_updated(record, changes), warnings=tuple(dict.fromkeys(warnings)))
@@ -129,14 +127,14 @@ def _updated(record: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     return {**record, **{spelled.get(canonical_key(k), k): v for k, v in changes.items()}}
 
 
-def _moved_database(given: Mapping[str, Any], problem: Problem, folder: Path) -> dict[str, Any]:
+def _moved_database(
+    given: Mapping[str, Any], problem: Problem, folder: Path | None
+) -> dict[str, Any]:
     """A relative path must lead to the same file from the output's folder."""
     written: Any = next((v for k, v in given.items() if canonical_key(k) == "database"), None)
 
     def moved(text: str, path: Path) -> str:
-        if Path(text).expanduser().is_absolute():
-            return text
-        return os.path.relpath(path.resolve(), folder.resolve())
+        return text if Path(text).expanduser().is_absolute() else path_from(folder, path)
 
     if isinstance(problem.database, dict):
         return {"database": {n: moved(written[n], p) for n, p in problem.database.items()}}

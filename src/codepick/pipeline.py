@@ -44,7 +44,7 @@ def _warnings(
 
 
 def require_confidence(settings: Settings, name: str, method: Method) -> None:
-    if settings.min_confidence is not None and not method.gives_confidence:
+    if settings.min_confidence and not method.gives_confidence:
         raise OptionError(f"{name} gives no confidence to abstain by; auto does")
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -68,12 +68,21 @@ class _Record(BaseModel):
 
 
 def _refuse_near_misses(data: Mapping[str, Any], known: set[str]) -> None:
-    for key in data.keys() - known:
-        meant = difflib.get_close_matches(str(key).lower(), known - data.keys(), 1, cutoff=0.8)
-        if meant:
+    for key, meant in product(sorted(data.keys() - known), sorted(known - data.keys())):
+        if not meant.endswith("_") and _is_slip(canonical_key(key), canonical_key(meant)):
             raise ValueError(
-                f"unknown field {key!r}: did you mean {meant[0]!r}? Your own data goes under 'meta'"
+                f"unknown field {key!r}: did you mean {meant!r}? Your own data goes under 'meta'"
             )
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """One letter more, less, changed or swapped. Users' own `idx` and `dataset` are no slips."""
+    if len(meant) <= 2 or abs(len(typed) - len(meant)) > 1:
+        return False
+    while typed and typed[0] == meant[:1]:
+        typed, meant = typed[1:], meant[1:]
+    is_swap = typed[:2] == meant[1::-1] and typed[2:] == meant[2:]
+    return is_swap or typed[1:] in (meant, meant[1:]) or typed == meant[1:]
 
 
 class Candidate(_Record):
@@ -252,6 +261,10 @@ class Problem(_Record):
         if extra:
             data["meta"] = extra | (dict(meta) if isinstance(meta, Mapping) else {"meta": meta})
         return data
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its line in a pool. A database's password is left out."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Problem:

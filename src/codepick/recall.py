@@ -67,7 +67,7 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     job = function.__module__, function.__qualname__, arguments
     # An engine can outlive a change to the user's project.
     has_project = engine.settings.python or engine.settings.path
-    current = conditions(engine.settings, engine.sandbox) if has_project else engine.conditions
+    current = conditions(engine.settings) if has_project else engine.conditions
     return digest("result", _own_code(), current, settings, job, data, content)
 
 

@@ -13,11 +13,15 @@ from typing import Any, Literal, get_args
 
 from .cores import usable_cores
 from .errors import InputError
+from .evidence.location import locate
 from .models.settings import ModelOptions, ModelSettings
 from .sandbox.interpreter import Interpreter, open_interpreter, own_interpreter
 
 SandboxMode = Literal["auto", "landlock", "bubblewrap", "container", "none"]
 _Path = str | os.PathLike[str]
+
+USUAL_CONFIDENCE = 0.8
+"""What counts as confident, where `min_confidence` does not say."""
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _LEAST_MEMORY = 16 << 20
@@ -131,8 +135,8 @@ class Settings:
             stale_at, found = vars(self).get("_interpreter", (0.0, None))
             if found is None or time.monotonic() > stale_at:
                 started = time.monotonic()
-                folder = self.cache_dir or os.environ.get("CODEPICK_CACHE_DIR")
-                cache = [os.path.abspath(os.path.expanduser(folder))] if folder else []
+                folder = locate(self.cache_dir).folder
+                cache = [os.path.abspath(folder)] if folder else []
                 found = open_interpreter(self.python, self.path, [*self.hide, *cache])
                 rest = max(_FRESH_SECONDS, 50 * (time.monotonic() - started))
                 vars(self)["_interpreter"] = time.monotonic() + rest, found

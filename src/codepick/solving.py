@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Unpack, cast
 
 from . import pipeline
-from .api import FIELDS, Arguments, Tests
-from .errors import CodepickWarning
+from .api import FIELDS, Arguments, Tests, warned
 from .evidence.engine import Engine
 from .kinds import open_kind
 from .methods import parse_method
@@ -21,9 +19,9 @@ from .models.settings import Sampling, SamplingOptions, require_count, require_s
 from .problem import Candidate, Problem
 from .questions import Ask
 from .results import Ranking
-from .settings import Options, Settings
+from .settings import USUAL_CONFIDENCE, Options, Settings
 
-USUAL_CONFIDENCE, USUAL_AGREEMENT, USUAL_ROUND = 0.8, 0.7, 5
+USUAL_AGREEMENT, USUAL_ROUND = 0.7, 5
 
 
 class SolveArguments(Arguments, SamplingOptions, total=False):
@@ -60,7 +58,7 @@ def solve(task: str, model: str | Model, **arguments: Unpack[SolveArguments]) ->
 
     >>> solve("Write is_prime(n).", "local:Qwen/Qwen2.5-Coder-1.5B-Instruct", n=20).code
     """
-    return _warned(Solver(task, model, arguments).run())
+    return warned(Solver(task, model, arguments).run())
 
 
 async def solve_async(
@@ -74,16 +72,10 @@ async def solve_async(
     # The loop's own few threads also resolve host names, and this would hold one for long.
     thread = ThreadPoolExecutor(1, "codepick-solve")
     try:
-        return _warned(await asyncio.get_running_loop().run_in_executor(thread, solver.run))
+        return warned(await asyncio.get_running_loop().run_in_executor(thread, solver.run))
     finally:
         solver.cancel()
         thread.shutdown(wait=False)
-
-
-def _warned(solution: Solution) -> Solution:
-    for message in solution.warnings:
-        warnings.warn(message, CodepickWarning, stacklevel=3)
-    return solution
 
 
 class Solver:

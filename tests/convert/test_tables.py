@@ -120,3 +120,12 @@ def test_samples_are_added_to_a_pool_and_its_paths_follow_it(convert, save):
 )
 def test_faults_name_their_place_and_cause(convert, save, text, message):
     assert message in convert(save("t.csv", text), status=2).messages
+
+
+def test_a_pool_keeps_its_server_dialect_and_source_but_not_its_password(convert, save):
+    line = {"prompt": "q", "candidates": ["select 1"], "dialect": "postgres", "source": "shop"}
+    pool = convert(save("in.jsonl", line | {"database": "postgresql://u:secretpw@db.invalid/s"}))
+    [problem] = pool.problems
+    assert "secretpw" not in pool.path.read_text() + pool.messages
+    assert problem["database"] == "postgresql://u@db.invalid/s"
+    assert (problem["dialect"], problem["meta"]) == ("postgres", {"source": "shop"})

@@ -428,3 +428,8 @@ def test_every_test_of_a_suite_is_run(suite):
 def test_the_problems_own_faults_are_not_blamed_on_candidates(fields):
     with pytest.raises(codepick.InputError, match=r"^(setup|compare.checker): "):
         codepick.check("", ["def f(): return 1"], **fields)
+
+
+def test_words_in_a_test_s_strings_do_not_cost_its_isolation():
+    test = 's = \'open(\' + "\\" os.environ"  # or tmp_path\nassert f(s) == 1'
+    assert verdict(function("return 1"), [test], strict=True).passed

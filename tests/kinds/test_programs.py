@@ -5,9 +5,10 @@ from support import verdict
 
 import codepick
 from codepick.bleu import Grams, bleu, statistics
-from codepick.kinds.answers import same_items
+from codepick.kinds.answers import Tolerance, same_items
 from codepick.kinds.stdio.examples import examples
 from codepick.kinds.stdio.mutation import invent
+from codepick.problem import Compare
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_a_scripts_answer(script, answer, status):
     ],
 )
 def test_wikitablequestions_rule(predicted, gold, same):
-    assert same_items(predicted, gold) == same
+    assert same_items(predicted, gold, Tolerance(Compare())) == same
 
 
 def test_shell_commands_are_parsed_and_never_run(tmp_path):

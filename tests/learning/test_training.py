@@ -177,7 +177,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(backbone, tmp_path, monk
         ranked("coderanker", folder)
     with pytest.raises(InputError, match="other pools or options"):
         train("coderanker", FUNCTIONS, folder, **options, seed=1)
-    train("coderanker", FUNCTIONS, folder, **options)
+    # The same run goes on where it stopped, even if told to overwrite, so it is not stopped again.
+    run_training("coderanker", FUNCTIONS, folder, (), (), True, options, Interrupting())
     assert description(folder) == description(whole)
     assert sorted(os.listdir(folder)) == ["backbone", "heads.safetensors", "ranker.json"]
     with pytest.raises(InputError, match="already holds a ranker"):

@@ -205,3 +205,21 @@ def test_no_evidence_gives_ties_and_a_warning(method):
 def test_a_bad_method_is_explained(spec, cause):
     with pytest.raises(codepick.InputError, match=cause):
         scores(spec, passing("1"))
+
+
+@pytest.mark.parametrize(
+    ("template", "results", "compare"),
+    [
+        ("def f(x): return {}", ["[9]", "[1, 2]", "[2, 1]"], {"rule": "unordered"}),
+        ("def f(x): return {}", ["[9]", "[1, 1]", "[1]"], {"rule": "set"}),
+        ("def f(x): return {}", ["[9.0]", "[3.1416]", "[3.14159]"], {"atol": 1e-3}),
+        ("answer = {}", ["1e-7", "3e-7", "3.00001e-7"], {"rtol": 1e-3}),
+    ],
+)
+def test_votes_go_by_the_problem_s_own_comparison(template, results, compare):
+    how = {"inputs": [[0]]} if template.startswith("def") else {"kind": "script"}
+    candidates = list(map(template.format, results))
+    ranked = [
+        codepick.rank("", candidates, method="vote", compare=c, **how).scores for c in (compare, {})
+    ]
+    assert ranked[0] == [1, 2, 2] != ranked[1]

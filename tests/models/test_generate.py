@@ -172,3 +172,13 @@ def test_the_input_is_never_overwritten(serve, tmp_path):
     pool = write_pool(tmp_path / "pool.jsonl", {"prompt": DOUBLE})
     done, _ = generate(pool, serve(one_at_a_time), "-o", pool)
     assert (done.returncode, json_lines(pool.read_text())) == (2, [{"prompt": DOUBLE}])
+
+
+def test_a_pool_on_standard_output_finds_its_database_from_anywhere(serve, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "t.csv").write_text("a\n1\n")
+    write_pool(tmp_path / "data" / "p.jsonl", {"prompt": "All.", "database": "t.csv"})
+    flags = "--model", serve(lambda _: chat("SELECT a FROM t")).model, "-n", 1, "--replies", "none"
+    [line] = json_lines(codepick("generate", "data/p.jsonl", *flags, cwd=tmp_path).stdout)
+    assert line["database"] == str((tmp_path / "data" / "t.csv").resolve())
+    assert not (tmp_path / "none").exists()

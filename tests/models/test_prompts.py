@@ -199,3 +199,8 @@ def test_a_long_module_is_shown_as_its_public_outline(tmp_path):
     prompt = last_words(requests(DOUBLE, context=[tmp_path / "big.py"])[0].prompt)
     assert 'def run(self, n: int=1):\n        """Go."""\n        ...' in prompt
     assert "RATE = 2" in prompt and "_own" not in prompt and "working" not in prompt
+
+
+def test_an_example_on_one_line_takes_no_more_with_it():
+    task = "Write f(x).\nExample: f(2) is 4.\nIt raises for negatives."
+    assert without_examples(task, "f") == "Write f(x).\nIt raises for negatives."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..formats.output import STANDARD_OUTPUT, writing_text
+from ..formats.output import STANDARD_OUTPUT, require_unread, writing_text
 from ..pools import PoolOptions, over_pool
 from ..results import Failure
 from . import console
@@ -41,8 +41,7 @@ def calibrate(
 
     if str(output) == STANDARD_OUTPUT:
         raise InputError("--output takes a file, since standard output is for the figures")
-    if output.exists() and any(pool.exists() and output.samefile(pool) for pool in pools):
-        raise InputError(f"--output would overwrite {output}, which is being read")
+    require_unread("--output", output, pools)
     start, failures = parameters.load(), 0
     by_kind: dict[KindName, list[Taught]] = {}
     with writing_text(output) as write:

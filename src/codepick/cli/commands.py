@@ -16,17 +16,17 @@ import typer
 from .. import pools
 from ..errors import CodepickError, InputError
 from ..evaluating import evaluate
-from ..exports import USUAL_CONFIDENCE, rank_for_training
+from ..exports import rank_for_training
 from ..formats import sources, text
 from ..formats.pool import Pool
 from ..methods import METHODS, parse_method
 from ..pools import PoolOptions
 from ..results import Failure, Grading, Ranking
-from ..settings import Options
+from ..settings import USUAL_CONFIDENCE, Options
 from . import console, outputs
 from .confidence_options import with_confidence
 from .model_options import with_scoring
-from .options import AsJson, Files, expands, with_options, with_task
+from .options import AsJson, Files, expands, with_machine_options, with_task
 from .pool_options import with_pool_options
 
 R = TypeVar("R", Ranking, Grading)
@@ -107,8 +107,6 @@ def rank(
     read = [*files, *task.pop("files", ())]
     pool, names = _pool(files, task)
     least = options.get("min_confidence")
-    if least == 0:  # every pick meets that, even with a method that gives no confidence
-        del options["min_confidence"]
     results: Iterator[Ranking | Failure]
     if exports[outputs.CHAT] or exports[outputs.PAIRS]:
         work = partial(rank_for_training, name=method, method=parse_method(method))
@@ -137,15 +135,21 @@ def check(
     files: Files,
     task: dict[str, Any],
     options: PoolOptions,
+    solution: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A right program, to compare results with.")
+    ] = None,
     output: outputs.Output = None,
     as_json: AsJson = False,
 ) -> None:
-    """Grade every candidate by its problem's reference, or by --tests."""
-    read = [*files, *task.pop("files", ())]
-    trusted = [*task.pop("examples", []), *task.pop("tests", [])]
-    pool, names = _pool(files, task | ({"reference": {"tests": trusted}} if trusted else {}))
-    if names and not trusted:
-        raise InputError("there is nothing to grade by: add --tests FILE")
+    """Grade every candidate by its problem's reference, or by --tests or --solution."""
+    read = [*files, *task.pop("files", ()), *filter(None, [solution])]
+    if solution:
+        task["reference"] = {"solution": sources.read_source(solution)}
+    elif trusted := [*task.pop("examples", []), *task.pop("tests", [])]:
+        task["reference"] = {"tests": trusted}
+    pool, names = _pool(files, task)
+    if names and "reference" not in task:
+        raise InputError("there is nothing to grade by: add --tests FILE or --solution FILE")
     results = pools.check_pool(pool, **options)
     with outputs.writing({outputs.OUTPUT: output}, read) as writers:
         write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
@@ -160,7 +164,7 @@ def check(
     raise typer.Exit(status)
 
 
-@with_options
+@with_machine_options
 def demo(options: Options) -> None:
     """Rank a small bundled pool, offline."""
     from .display import show_evaluation, show_ranking

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from pathlib import Path
 from typing import Annotated, Any
 
-from .options import Command, expands, flag
+from .options import adds_options, flag
 
 _PANEL = "Confidence"
 
@@ -22,11 +21,4 @@ def _confidence(
     return {name: value for name, value in locals().items() if value is not None}
 
 
-def with_confidence(command: Command) -> Command:
-    """Adds these flags to a command's `options`."""
-
-    @functools.wraps(command)
-    def merged(*, options: dict[str, Any], confidence: dict[str, Any], **given: Any) -> None:
-        command(options=options | confidence, **given)
-
-    return expands("confidence", _confidence)(merged)
+with_confidence = adds_options(_confidence)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
-from ..formats.output import STANDARD_OUTPUT, writing_records
+from ..formats.output import STANDARD_OUTPUT, folder_of, require_unread, writing_records
 from . import console
 from .options import flag
 
@@ -21,7 +21,6 @@ FORMAT_NAMES = (
     "openai-batch, table"
 )
 _MOST_ERRORS = 20
-_STREAMS = ("/dev/stdout", "/dev/fd/", "/proc/")
 _SOME = "For some formats"
 
 
@@ -78,13 +77,11 @@ def convert(
     from ..formats.convert.tasks import Choices
 
     form, paths = _format_and_paths(arguments)
-    to_file = output != STANDARD_OUTPUT and not output.startswith(_STREAMS)
-    if os.path.isfile(output) and any(path.exists() and path.samefile(output) for path in paths):
-        raise InputError(f"--output would overwrite {output}, which is being read")
+    require_unread("--output", output, paths)
     if shown < 0:
         raise InputError(f"--shown takes a count, not {shown}")
     choices = Choices(
-        pool_folder=Path(output).parent if to_file else None,
+        pool_folder=folder_of(output),
         all_tasks=all_tasks,
         ordered=ordered,
         expose_inputs=expose_inputs,

@@ -11,6 +11,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
+from ..kinds.python.values import shorten
 from ..results import Evaluation, Grading, Ranking, Verdict
 from .console import out, plain
 
@@ -114,8 +115,7 @@ def _differences(texts: Sequence[str], length: int) -> list[str]:
 
 
 def _brief(text: str, length: int) -> str:
-    line = " ".join(text.split("\n"))
-    return line if len(line) <= length else line[: length - 3] + "..."
+    return shorten(text.replace("\n", " "), length)
 
 
 def _detail(verdict: Verdict) -> str:

@@ -11,13 +11,13 @@ import typer
 from ..settings import Options, Settings
 from . import console
 from .console import out, plain
-from .options import AsJson, with_options
+from .options import AsJson, with_machine_options
 
 if TYPE_CHECKING:
     from ..doctor import Finding
 
 
-@with_options
+@with_machine_options
 def doctor(options: Options, as_json: AsJson = False) -> None:
     """Show what the sandbox enforces on this machine, by trying to get past it."""
     from ..doctor import examine

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from pathlib import Path
 from typing import Annotated, Any
 
 from ..models.settings import ModelOptions, Sampling
-from ..settings import Options
 from . import spending
-from .options import Command, expands, flag
+from .options import adds_options, expands, flag
 
 _MODELS = "Language models"
 _SAMPLING = "Sampling"
@@ -46,7 +44,7 @@ def _models(
         demos=demos,
         shots=shots,
         templates=templates,
-        replies=True if replies is None else replies != "none" and replies,
+        replies=True if replies is None else replies,
         concurrency=concurrency,
         budget=budget,
     )
@@ -79,18 +77,7 @@ def _sampling(
 
 
 with_models = expands("models", _models)
+with_models_unranked = expands("models", _models, but=["ranker"])
 with_sampling = expands("sampling", _sampling)
-
-
-def with_scoring(command: Command, but: str = "") -> Command:
-    """Adds the models' flags to a command's `options`, and reports what was spent."""
-
-    @functools.wraps(command)
-    def scoring(*, options: Options, models: ModelOptions, **given: Any) -> None:
-        with spending.reported(models) as counted:
-            command(options={**options, **counted}, **given)
-
-    return expands("models", _models, but)(scoring)
-
-
-with_scoring_unbudgeted = functools.partial(with_scoring, but="budget")
+with_scoring = adds_options(_models, spending.reported)
+with_scoring_unbudgeted = adds_options(_models, spending.reported, but=["budget"])

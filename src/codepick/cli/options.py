@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -27,10 +28,12 @@ Files = Annotated[
 ]
 
 
-def expands(name: str, build: Callable[..., Any], but: str = "") -> Callable[[Command], Command]:
+def expands(
+    name: str, build: Callable[..., Any], but: Container[str] = ()
+) -> Callable[[Command], Command]:
     """Give a command the flags of `build`, and pass it what `build` makes of them as `name`."""
-    extra = dict(inspect.signature(build, eval_str=True).parameters)
-    extra.pop(but, None)
+    offered = inspect.signature(build, eval_str=True).parameters
+    extra = {flag: parameter for flag, parameter in offered.items() if flag not in but}
 
     def decorate(command: Command) -> Command:
         own = inspect.signature(command, eval_str=True).parameters
@@ -49,6 +52,25 @@ def expands(name: str, build: Callable[..., Any], but: str = "") -> Callable[[Co
     return decorate
 
 
+def adds_options(
+    build: Callable[..., Any],
+    around: Callable[[Any], AbstractContextManager[Any]] = nullcontext,
+    but: Container[str] = (),
+) -> Callable[[Command], Command]:
+    """Give a command the flags of `build`. It runs within `around`, which gives more `options`."""
+    name = build.__name__
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def merged(*, options: Options, **given: Any) -> None:
+            with around(given.pop(name)) as more:
+                command(options=options | more, **given)
+
+        return expands(name, build, but)(merged)
+
+    return decorate
+
+
 def flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar)
 
@@ -59,6 +81,7 @@ _OWN = "Your own code and databases"
 AllowSuperuser = Annotated[
     bool, flag(_OWN, "Query PostgreSQL even as a superuser.", "--allow-superuser")
 ]
+CacheDir = Annotated[Path | None, flag(_RUN, "Where the cache is kept.", metavar="FOLDER")]
 Context = Annotated[
     list[str] | None, flag(_OWN, "Shows a model the API that it is to use.", metavar="FILE")
 ]
@@ -74,9 +97,7 @@ def _options(
     no_cache: Annotated[
         bool, flag(_RUN, "Neither read nor write the cache.", "--no-cache")
     ] = False,
-    cache_dir: Annotated[
-        Path | None, flag(_RUN, "Where the cache is kept.", metavar="FOLDER")
-    ] = None,
+    cache_dir: CacheDir = None,
     sandbox: Annotated[
         str,
         flag(
@@ -156,7 +177,7 @@ def _task(
     return {name: value for name, value in fields.items() if value}
 
 
-def with_options(command: Command) -> Command:
+def with_options(command: Command, but: Container[str] = ()) -> Command:
     """Also hides the command's own files from programs, since they hold the expected values."""
 
     @functools.wraps(command)
@@ -169,8 +190,12 @@ def with_options(command: Command) -> Command:
             options["hide"] = [*cast(list[str], options["hide"] or ()), *files]
         command(options=options, **given)
 
-    return expands("options", _options)(hiding)
+    return expands("options", _options, but)(hiding)
 
 
+# For the commands that run only programs of their own.
+with_machine_options = functools.partial(
+    with_options, but=["context", "allow_superuser", "exhaustive", "rule", "strict", "repair"]
+)
 with_task = expands("task", _task)
-with_task_fields = expands("task", _task, but="prompt")
+with_task_fields = expands("task", _task, but=["prompt"])

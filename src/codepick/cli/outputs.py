@@ -12,8 +12,8 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..exports import Lesson
-from ..formats.output import STANDARD_OUTPUT, writing_records
+from ..exports import Export
+from ..formats.output import STANDARD_OUTPUT, require_unread, writing_records
 from ..formats.samples import sample_record
 from ..results import Ranking
 from . import console
@@ -50,8 +50,7 @@ def writing(wanted: Mapping[str, Path | None], read: Sequence[Path]) -> Iterator
     paths = {name: path for name, path in wanted.items() if path}
     taken: dict[str, str] = {}
     for name, path in paths.items():
-        if path.exists() and any(file.exists() and path.samefile(file) for file in read):
-            raise InputError(f"{name} would overwrite {path}, which is being read")
+        require_unread(name, path, read)
         if (other := taken.setdefault(os.path.realpath(path), name)) != name:
             raise InputError(f"{other} and {name} both name {path}")
     with ExitStack() as stack:
@@ -70,7 +69,7 @@ class Exporter:
 
     def add(self, ranking: Ranking) -> None:
         records: dict[str, Any] = {} if ranking.abstained else {SAMPLES: sample_record(ranking)}
-        if isinstance(ranking, Lesson) and ranking.is_confident(self._least):
+        if isinstance(ranking, Export) and ranking.is_confident(self._least):
             records |= {CHAT: ranking.chat_record(), PAIRS: ranking.pair_record()}
         for name, write in self._writers.items():
             if records.get(name):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
-from contextlib import nullcontext
-from typing import Annotated, Any
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Annotated
 
 from ..pools import PoolOptions
 from . import console
-from .options import Command, expands, flag, with_options
+from .options import Command, adds_options, flag, with_options
 
 _SCALE = "Large pools"
 
@@ -24,13 +24,12 @@ def _scale(
     return PoolOptions(shard=shard, ray=ray)
 
 
+@contextmanager
+def _apart_from_ray(scale: PoolOptions) -> Iterator[PoolOptions]:
+    """Ray prints news of its nodes on standard output."""
+    with console.results_only() if scale["ray"] else nullcontext():
+        yield scale
+
+
 def with_pool_options(command: Command) -> Command:
-    """Like `with_options`, and adds these flags to the command's `options` too."""
-
-    @functools.wraps(command)
-    def scaled(*, options: PoolOptions, scale: PoolOptions, **given: Any) -> None:
-        # Ray prints news of its nodes on standard output.
-        with console.results_only() if scale["ray"] else nullcontext():
-            command(options=options | scale, **given)
-
-    return with_options(expands("scale", _scale)(scaled))
+    return with_options(adds_options(_scale, _apart_from_ray)(command))

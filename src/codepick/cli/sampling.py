@@ -12,7 +12,7 @@ import typer
 
 from ..errors import InputError
 from ..formats import text
-from ..formats.output import STANDARD_OUTPUT, writing_records
+from ..formats.output import STANDARD_OUTPUT, folder_of, require_unread, writing_records
 from ..models.settings import ModelOptions, Sampling
 from ..settings import Options, Settings
 from ..solving import SolveArguments, Solver
@@ -20,8 +20,8 @@ from . import console, spending
 from .asking import ask_at_terminal
 from .commands import METHOD_HELP, count_problems
 from .confidence_options import with_confidence
-from .model_options import with_models, with_sampling
-from .options import AllowSuperuser, AsJson, Context, with_options, with_task_fields
+from .model_options import with_models, with_models_unranked, with_sampling
+from .options import AllowSuperuser, AsJson, CacheDir, Context, with_options, with_task_fields
 
 ModelName = Annotated[
     str,
@@ -77,6 +77,7 @@ def solve(
         raise InputError(
             f"the task is text. To read it from that file: codepick solve - < {prompt}"
         )
+    task.pop("files", None)
     own = {"method": method, "per_round": per_round, "agreement": agreement}
     with spending.reported(models, live=not interactive) as counted:
         arguments = cast(SolveArguments, {**task, **sampling, **options, **counted, **own})
@@ -95,7 +96,7 @@ def solve(
     console.warn_of_all((warning, 1) for warning in solution.warnings)
 
 
-@with_models
+@with_models_unranked
 @with_sampling
 def generate(
     problems: Annotated[
@@ -116,23 +117,23 @@ def generate(
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Neither read nor write local models' scores.")
     ] = False,
+    cache_dir: CacheDir = None,
     context: Context = None,
     allow_superuser: AllowSuperuser = False,
 ) -> None:
     """Fill a pool with the candidates, tests and log-probabilities that it lacks."""
     from ..generation import Generation
 
-    if output.is_file() and problems.is_file() and output.samefile(problems):
-        raise InputError(f"--output would overwrite {output}, which is being read")
+    require_unread("--output", output, [problems])
     errors, warnings = set[str](), Counter[str]()
     with spending.reported(models) as counted:
         options = {**sampling, **counted, "seed": seed, "cache": not no_cache}
-        options |= {"context": context, "allow_superuser": allow_superuser}
+        options |= {"cache_dir": cache_dir, "context": context, "allow_superuser": allow_superuser}
         generation = Generation(
             Sampling.taken_from(model, options),
             Settings.of(cast(Options, options)),
             logprobs=logprobs or models["scorer"] is not None,
-            folder=output.parent,
+            folder=folder_of(output),
         )
         with (
             writing_records(output) as write,

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import InputError, SetupError
+from ..errors import InputError, SetupError, needs_extra
 from ..formats import sources
 from ..server.config import KEY_VARIABLE, UPSTREAM_KEY_VARIABLE, Config
 from ..settings import Options, Settings, parse_size
@@ -68,7 +68,7 @@ def serve(
         max_queue=max_queue,
     )
     if not all(map(find_spec, ("fastapi", "uvicorn", "httpx", "prometheus_client"))):
-        raise SetupError("the server needs the extra `server`: pip install '.[server]'")
+        raise SetupError(needs_extra("the server needs", "server"))
     from ..server.running import run
 
     run(config, lambda url: console.note(f"serving on {url}/v1, described at {url}/docs"))

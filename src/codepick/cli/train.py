@@ -115,7 +115,7 @@ def train(
         list[Path] | None, flag("Data", "Keep these problems out, to test on.", metavar="POOL")
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a ranker, or an unfinished run.")
+        bool, typer.Option("--overwrite", help="Replace a ranker, or another unfinished run.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:

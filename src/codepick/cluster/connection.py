@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..errors import SetupError
+from ..errors import SetupError, needs_extra
 
 _CONNECT_SECONDS = 10
 
@@ -24,7 +24,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         import ray
     except ImportError:
-        raise SetupError("a cluster needs the extra `ray`: pip install '.[ray]'") from None
+        raise SetupError(needs_extra("a cluster needs", "ray")) from None
     if ray.is_initialized():
         yield ray
         return

@@ -15,14 +15,14 @@ from ..formats.pool import Entry
 from ..handling import cause_of, failure
 from ..recall import Work
 from ..results import Failure
-from ..settings import Options
+from ..settings import Options, Settings
 from . import node
 from .connection import connected
 from .shipping import Shipper
 
 R = TypeVar("R")
 
-_PATHS = ("python", "path", "context", "ranker", "calibration", "demos", "templates", "cache_dir")
+_PATHS = "python path context ranker calibration demos templates replies cache_dir".split()
 _RETRIES = 5
 _AHEAD_FOR_EACH_CPU = 8
 _LEAST_AHEAD = 32
@@ -43,6 +43,9 @@ def _for_nodes(options: Options) -> Options:
         raise InputError("a budget of tokens cannot be kept across a Ray cluster")
     sent = {name: value for name, value in options.items() if name != "on_usage"}
     sent |= {name: _absolute(sent[name]) for name in _PATHS if sent.get(name)}
+    # As given, each is also a pattern of names.
+    if hidden := list(Settings.of(options).hide):
+        sent["hide"] = [*hidden, *map(_absolute, hidden)]
     return cast(Options, sent | {"workers": options.get("workers") or _WORKERS_IN_A_TASK})
 
 

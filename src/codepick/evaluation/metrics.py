@@ -5,7 +5,8 @@ from __future__ import annotations
 from math import comb
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ..arrays import Flags, Vector
 
 RESAMPLES = 2000
 _BLOCK_CELLS = 2_000_000
@@ -18,10 +19,10 @@ def pass_at_k(total: int, correct: int, k: int) -> float:
 
 
 def ranked_pass_at_k(
-    scores: NDArray[np.float64],
-    correct: NDArray[np.bool_],
+    scores: Vector,
+    correct: Flags,
     k: int,
-    grouped: NDArray[np.bool_] | None = None,
+    grouped: Flags | None = None,
 ) -> float:
     """CodeT's rule: k picks are dealt in turn to the tiers of equal score, best tier first.
 
@@ -38,7 +39,7 @@ def ranked_pass_at_k(
     return float(1 - np.prod((1 - shares) ** picks))
 
 
-def resampled_means(values: NDArray[np.float64], seed: int) -> NDArray[np.float64]:
+def resampled_means(values: Vector, seed: int) -> Vector:
     """Column means over bootstrap resamples of the rows. All columns share them, so they pair."""
     rng, count = np.random.default_rng(abs(seed)), len(values)
     block = max(_BLOCK_CELLS // count, 1)
@@ -47,6 +48,6 @@ def resampled_means(values: NDArray[np.float64], seed: int) -> NDArray[np.float6
     return np.concatenate([rng.multinomial(count, even, size) @ values / count for size in sizes])
 
 
-def interval(resampled: NDArray[np.float64]) -> tuple[float, float]:
+def interval(resampled: Vector) -> tuple[float, float]:
     low, high = np.quantile(resampled, [0.025, 0.975])
     return float(low), float(high)

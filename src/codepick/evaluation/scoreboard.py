@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..arrays import Vector
 from ..bleu import bleu
 from ..methods.base import Scores
 from ..results import Evaluation, Failure, Verdict
@@ -84,7 +84,7 @@ class Scoreboard:
         for name, pick in result.picks.items():
             self._picks.setdefault(name, array("d")).extend(pick)
 
-    def picks(self) -> dict[str, tuple[NDArray[np.float64], NDArray[np.float64]]]:
+    def picks(self) -> dict[str, tuple[Vector, Vector]]:
         """For each method that gives them, the confidences and whether the picks were right."""
         return {name: (np.array(p[::2]), np.array(p[1::2])) for name, p in self._picks.items()}
 
@@ -96,7 +96,7 @@ class Scoreboard:
             if self._counts[column] == self._problems
         }
         means = {column: _figure(values.mean(axis=0)) for column, values in columns.items()}
-        draws: dict[Column, NDArray[np.float64]] = {}
+        draws: dict[Column, Vector] = {}
         if columns:
             resampled = metrics.resampled_means(np.hstack(list(columns.values())), seed)
             ends = np.cumsum([values.shape[1] for values in columns.values()])
@@ -127,5 +127,5 @@ class Scoreboard:
         )
 
 
-def _figure(means: NDArray[np.float64]) -> float:
+def _figure(means: Vector) -> float:
     return float(means[0]) if len(means) == 1 else bleu(means.tolist())

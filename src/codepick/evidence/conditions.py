@@ -19,6 +19,6 @@ def open_sandbox(settings: Settings) -> Sandbox:
     )
 
 
-def conditions(settings: Settings, sandbox: Sandbox) -> str:
+def conditions(settings: Settings) -> str:
     interpreter = settings.interpreter().identity
     return digest(_HARNESS_REVISION, interpreter, settings.memory, settings.sandbox)

@@ -46,7 +46,7 @@ class Engine:
     @lazy
     def conditions(self) -> str:
         """All besides the time limit that could make the same code give another result."""
-        return conditions(self.settings, self.sandbox)
+        return conditions(self.settings)
 
     @property
     def models(self) -> Session:

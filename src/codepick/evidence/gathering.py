@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..hashing import digest
 from ..kinds.base import Case, Kind, Program
 from ..lazy import lazy
 from ..learning.opinions import diagnose
@@ -119,6 +120,10 @@ class Evidence:
     def __len__(self) -> int:
         return len(self._members)
 
+    def rng(self) -> np.random.Generator:
+        """A new one, by the seed and the task, so that neither order nor neighbours matter."""
+        return np.random.default_rng(int(digest(self.seed, self.kind.task.prompt), 16))
+
     def among(self, candidates: Sequence[int]) -> Evidence:
         return Evidence(self._gatherer, [self._members[i] for i in candidates])
 
@@ -143,6 +148,14 @@ class Evidence:
         """
         return self._part(self._gatherer.outputs(invented))
 
+    def outputs_sparing(self, invented: int, spared: Sequence[int]) -> Table:
+        """The same, but with `NOT_TRIED` for these candidates on the invented inputs."""
+        program_of = self._gatherer.bench.program_of
+        left_out = {self._members[candidate] for candidate in spared}
+        needed = {program_of[member] for member in self._members if member not in left_out}
+        programs = frozenset(program_of[member] for member in left_out) - needed
+        return self._part(self._gatherer.outputs(invented, programs))
+
     def likelihoods(self, view: View) -> list[tuple[float, int]]:
         """The scoring model's log-probability for each candidate, and its number of tokens."""
         found = self._gatherer.likelihoods(view)
@@ -156,14 +169,6 @@ class Evidence:
             known[key] = diagnose(self._gatherer, **asked)
         found = known[key]
         return found and [found[member] for member in self._members]
-
-    def outputs_sparing(self, invented: int, spared: Sequence[int]) -> Table:
-        """The same, but with `NOT_TRIED` for these candidates on the invented inputs."""
-        program_of = self._gatherer.bench.program_of
-        left_out = {self._members[candidate] for candidate in spared}
-        needed = {program_of[member] for member in self._members if member not in left_out}
-        programs = frozenset(program_of[member] for member in left_out) - needed
-        return self._part(self._gatherer.outputs(invented, programs))
 
     def given_inputs(self) -> set[str]:
         """The keys of the inputs that the user gave, as against those found or invented."""

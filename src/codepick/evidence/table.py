@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Flags
 from ..kinds.base import Case, Result
 from ..lazy import lazy
 
@@ -27,7 +28,7 @@ class Table:
         return bool(self.cases)
 
     @lazy
-    def passed(self) -> NDArray[np.bool_]:
+    def passed(self) -> Flags:
         """On inputs, whether the program gave a value."""
         cells = [[result.status == "pass" for result in row] for row in self.rows]
         return np.array(cells, dtype=bool).reshape(len(self.rows), len(self.cases))
@@ -39,6 +40,10 @@ class Table:
         numbers: dict[str | None, int] = {key: number for number, key in enumerate(seen)}
         cells = [[numbers.get(result.behaviour, FAILED) for result in row] for row in self.rows]
         return np.array(cells, dtype=np.int64).reshape(len(self.rows), len(self.cases))
+
+    @lazy
+    def valid_behaviours(self) -> NDArray[np.int64]:
+        return self.behaviours[:, valid_inputs(self.behaviours != FAILED)]
 
     def of(self, candidates: Sequence[int]) -> Table:
         return replace(self, rows=[self.rows[candidate] for candidate in candidates])
@@ -55,3 +60,14 @@ class Table:
         rows = [[*left, *right] for left, right in zip(self.rows, other.rows, strict=True)]
         weights = np.concatenate([self.weights, other.weights])
         return Table([*self.cases, *other.cases], weights, rows)
+
+
+def valid_inputs(ran: Flags, tried: Flags | bool = True, trusted: Flags | bool = False) -> Flags:
+    """The inputs that at least half of the running programs accept, or else those that most do.
+
+    A generated input may be invalid, and must not count against the programs that refuse it.
+    """
+    accepted = ran.sum(axis=0)
+    running = (tried & ran.any(axis=1, keepdims=True)).sum(axis=0)
+    valid: Flags = trusted | (2 * accepted >= np.maximum(running, 1))
+    return valid if valid.any() else accepted == accepted.max(initial=0)

@@ -9,7 +9,7 @@ import json
 import os
 import secrets
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from .text import FilePath
 
 STANDARD_OUTPUT = "-"
 
+_STREAMS = ("/dev/stdout", "/dev/fd/", "/proc/")
 _WRITING = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
@@ -31,6 +32,24 @@ def json_line(record: Any) -> str:
         # Only `meta` can hold a NaN or an infinity, which JSON cannot.
         text = json.dumps(record, default=str)
         return json.dumps(json.loads(text, parse_constant=lambda _: None)) + "\n"
+
+
+def require_unread(option: str, output: FilePath, read: Iterable[FilePath]) -> None:
+    for path in read if os.path.isfile(output) else ():
+        if os.path.exists(path) and os.path.samefile(output, path):
+            raise InputError(f"{option} would overwrite {os.fspath(output)}, which is being read")
+
+
+def path_from(folder: Path | None, path: Path) -> str:
+    """How a pool in that folder names the file. On standard output, its folder is unknown."""
+    # Links are resolved first, since `..` goes up from where a link points.
+    real = path.resolve()
+    return Path(os.path.relpath(real, folder.resolve())).as_posix() if folder else str(real)
+
+
+def folder_of(output: FilePath) -> Path | None:
+    name = os.fspath(output)
+    return None if name == STANDARD_OUTPUT or name.startswith(_STREAMS) else Path(name).parent
 
 
 @contextmanager

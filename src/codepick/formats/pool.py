@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..problem import Problem, canonical_key
 from ..results import Failure
 from .records import Record, read_records
-from .text import STANDARD_INPUT, FilePath
+from .text import FilePath
 
 Pool = FilePath | Iterable[Problem | Failure | Mapping[str, Any]]
 
@@ -36,34 +36,35 @@ def entries(pool: Pool, start: int = 0, step: int = 1) -> Iterator[Entry | Failu
     folder = Path()
     if isinstance(pool, str | os.PathLike):
         records = _if_any_object(read_records(pool))
-        folder = Path() if os.fspath(pool) == STANDARD_INPUT else Path(pool).parent
+        folder = _folder_of(pool)
     elif isinstance(pool, Mapping | Problem):
         records = iter([Record("problem 0", pool)])
     else:
         records = (Record(f"problem {index}", item) for index, item in enumerate(pool))
     for index, record in islice(enumerate(records), start, None, step):
-        if isinstance(record.value, Failure):
-            yield record.value
-            continue
-        try:
-            yield Entry(_placed(_problem(record), index, folder), record.origin)
-        except InputError as error:
-            yield Failure(id=_id_of(record.value), error=f"{record.origin}: {error}")
+        yield record.value if isinstance(record.value, Failure) else _entry(record, index, folder)
 
 
 def unsampled_entries(path: FilePath) -> Iterator[tuple[Any, Entry | Failure]]:
     """Each line as it stood, and its problem, which need not have candidates yet."""
-    folder = Path() if os.fspath(path) == STANDARD_INPUT else Path(path).parent
     for index, record in enumerate(_if_any_object(read_records(path))):
         given = record.value
         if isinstance(given, Mapping):
             fields = {key: value for key, value in given.items() if value is not None}
             if "candidates" not in map(canonical_key, fields):
                 record = record._replace(value=fields | {"candidates": []})
-        try:
-            yield given, Entry(_placed(_problem(record), index, folder), record.origin)
-        except InputError as error:
-            yield given, Failure(id=_id_of(given), error=f"{record.origin}: {error}")
+        yield given, _entry(record, index, _folder_of(path))
+
+
+def _folder_of(path: FilePath) -> Path:
+    return Path(os.path.expanduser(path)).parent
+
+
+def _entry(record: Record, index: int, folder: Path) -> Entry | Failure:
+    try:
+        return Entry(_placed(_problem(record), index, folder), record.origin)
+    except InputError as error:
+        return Failure(id=_id_of(record.value), error=f"{record.origin}: {error}")
 
 
 def _if_any_object(records: Iterator[Record]) -> Iterator[Record]:

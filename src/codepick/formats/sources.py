@@ -60,7 +60,7 @@ def read_tests(path: Path) -> list[Any]:
         return parts
     body = source.tree.body
     checks = [s for s in body if isinstance(s, ast.Assert)]
-    declared = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assert)
+    declared = (*syntax.DECLARATIONS, ast.Assert)
     # Asserts are only independent where nothing between them builds up state.
     if checks and all(isinstance(s, declared) or syntax.is_docstring(s) for s in body):
         shared = [source.statement_text(s) for s in body if s not in checks]

@@ -12,7 +12,6 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import IO, Any, AnyStr
 
 from ..errors import CodepickWarning, InputError
@@ -54,7 +53,7 @@ def lines(path: FilePath) -> Iterator[str]:
         with ExitStack() as stack:
             stream: Any = sys.stdin.buffer
             if os.fspath(path) != STANDARD_INPUT:
-                stream = stack.enter_context(Path(path).open("rb"))
+                stream = stack.enter_context(open(os.path.expanduser(path), "rb"))
             if not hasattr(stream, "peek"):
                 stream = io.BufferedReader(stream)
             if stream.peek(2).startswith(b"\x1f\x8b"):

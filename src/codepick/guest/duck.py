@@ -60,7 +60,7 @@ def _query(connection: Any, query: str, most_rows: int) -> str:
         connection.begin()
         return _fetch(connection, query, most_rows)
     except duckdb.OutOfMemoryException:
-        return to_text(["memory", "", "it ran out of memory", None, ""])
+        return faults.ended("memory", "it ran out of memory")
     except duckdb.IOException as error:
         return to_text(["database", str(error)])
     except Exception as error:

@@ -6,6 +6,8 @@ import errno
 import re
 from types import CodeType
 
+from .values import to_text
+
 PROGRAM_FILE = "<program>"
 AWAITED = "awaited"
 """Ends the ancestry of an exception that a coroutine raised."""
@@ -22,6 +24,11 @@ def compiled(source: str | bytes | CodeType, file: str = PROGRAM_FILE, flags: in
     text = source if isinstance(source, str) else source.decode()
     code: CodeType = compile(text, file, "exec", flags, dont_inherit=True)
     return code
+
+
+def ended(status: str, message: str) -> str:
+    """The reply for a failure that was no exception."""
+    return to_text([status, "", message, None, ""])
 
 
 def describe(error: BaseException, file: str = PROGRAM_FILE) -> Fault:

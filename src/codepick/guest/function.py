@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+from collections import deque
 from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ from .values import decoder, dumps, dumps_call, to_text
 
 MODULE_NAME = records.CANDIDATE_MODULE
 _DEEPEST_DESCRIBED = 40
+_CONTAINERS = (list, dict, set, deque)
 _ENVELOPE_BRACKETS = dumps_call([], {}).count("[")
 
 
@@ -28,6 +30,7 @@ _OPERATIONS: dict[str, Any] = {
     "getitem": operator.getitem,
     "setitem": operator.setitem,
     "eq": operator.eq,
+    "contents": lambda value: value,
     "aiter": lambda iterable: iterable.__aiter__(),
     "anext": _anext,
     **{f.__name__: f for f in (bool, len, iter, next, str, repr, int, float, abs)},
@@ -129,6 +132,8 @@ class Host:
         if type(result) is CoroutineType:
             result = self._await(result)
             value = f'{{"awaited":{dumps(result, self._keep)}}}'
+        elif type(result) is subject and issubclass(subject, _CONTAINERS):
+            value = to_text(self._keep(result))  # a copy would lack the methods under test
         else:
             value = dumps(result, self._keep)
         changes = self._changes(given, arguments, before) if before else "null"

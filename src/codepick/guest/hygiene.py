@@ -12,11 +12,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from .project import PACKAGES
+from .records import HEAP_TYPE
 
 MOST_THREADS = 64
 RECURSION_LIMIT = 1020  # Python's usual thousand frames, above the harness's own
 
-_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+_IMMUTABLE_TYPE = 1 << 8
 _STARTS_PROCESS = frozenset({"os.fork", "os.forkpty", "os.system", "os.posix_spawn", "os.exec"})
 _LASTING = ("os.", "_thread.", "signal.", "ctypes.", "resource.", "sys.set", "sys.addaudithook")
 _ONLY_LOOKS = frozenset({"os.listdir", "os.scandir", "os.walk"})
@@ -117,7 +118,7 @@ class Hygiene:
                         self._live.append(member)
                 elif issubclass(kind, type) and id(member) not in seen:
                     seen.add(id(member))
-                    if member.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE:
+                    if member.__flags__ & (HEAP_TYPE | _IMMUTABLE_TYPE) == HEAP_TYPE:
                         self._live.append(vars(member))
         self._before = [part.copy() for part in self._live]
         sys.addaudithook(self._audit)

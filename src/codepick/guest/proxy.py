@@ -281,9 +281,13 @@ class Remote:
         return self._line.step("getattr", self._target, name)
 
     def __eq__(self, other: object) -> Any:
-        if type(other) is not Remote:
-            return NotImplemented
-        return self is other or self._line.step("eq", self._target, other)
+        if type(other) is Remote:
+            return self is other or self._line.step("eq", self._target, other)
+        # A class that extends a container is compared here, by what it holds.
+        if self._line.is_under_test(self._type_name):
+            if type(contents := self._line.step("contents", self._target)) is not Remote:
+                return contents == other
+        return NotImplemented
 
     def __hash__(self) -> int:
         return _live(self) if self._line.is_under_test(self._type_name) else hash(self._type_name)

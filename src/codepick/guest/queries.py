@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .channel import Channel, start_clock
+from .faults import ended
 from .values import to_text
 
 OTHER_ENGINE = "it is a DuckDB file"
@@ -14,7 +15,7 @@ OTHER_ENGINE = "it is a DuckDB file"
 def rows_reply(columns: list[str], rows: list[Any], most_rows: int) -> str:
     """A result that is cut off is a failure, so that two of them never agree."""
     if len(rows) > most_rows:
-        return to_text(["memory", "", f"it returns over {most_rows:,} rows", None, ""])
+        return ended("memory", f"it returns over {most_rows:,} rows")
     if any(bytes in map(type, row) for row in rows):
         rows = [[[cell.hex()] if type(cell) is bytes else cell for cell in row] for row in rows]
     return to_text(["ok", columns, rows])

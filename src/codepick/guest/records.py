@@ -20,7 +20,7 @@ from .values import Fallback, UnencodableError, encode
 
 CANDIDATE_MODULE, TEST_MODULE = "candidate", "test_candidate"
 
-_HEAP_TYPE = 1 << 9
+HEAP_TYPE = 1 << 9
 _ABSENT = object()
 _MOST_PROBES = 4
 _NOT_IMPORTABLE = (CANDIDATE_MODULE, TEST_MODULE, "__main__", "builtins")
@@ -49,12 +49,13 @@ def describe(value: Any, shared: Container[str], fallback: Fallback) -> Any | No
     if _is_plain_project_class(kind):
         # One that holds a lock or a function is only any use where it is.
         with contextlib.suppress(UnencodableError, RecursionError):
-            return {"record": [name, encode(_state(value), _by_value_only)]}
+            return {"record": [name, encode(_state(value), by_value)]}
     return None
 
 
-def _by_value_only(value: Any) -> Any:
-    described = describe(value, (), _by_value_only)
+def by_value(value: Any, shared: Container[str] = ()) -> Any:
+    """A fallback that refuses whatever cannot be described."""
+    described = describe(value, shared, functools.partial(by_value, shared=shared))
     if described is None:
         raise UnencodableError(type(value).__name__)
     return described
@@ -67,13 +68,13 @@ def _is_dataclass(kind: type) -> bool:
 def _is_plain_project_class(kind: type) -> bool:
     """All of its state is in its attributes."""
     in_project = str(kind.__module__).partition(".")[0] in PACKAGES
-    return in_project and all(base.__flags__ & _HEAP_TYPE for base in kind.__mro__[:-1])
+    return in_project and all(base.__flags__ & HEAP_TYPE for base in kind.__mro__[:-1])
 
 
 def has_state(kind: type) -> bool:
     """An enum's members are shared, so theirs is never to be set."""
-    by_value = _is_dataclass(kind) or _is_plain_project_class(kind)
-    return by_value and not issubclass(kind, enum.Enum)
+    travels = _is_dataclass(kind) or _is_plain_project_class(kind)
+    return travels and not issubclass(kind, enum.Enum)
 
 
 def is_data(kind: type) -> bool:

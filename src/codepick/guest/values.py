@@ -113,7 +113,7 @@ def _encode_rare(value: Any, fallback: Fallback) -> Any:
         tag = "set" if issubclass(kind, set) else "frozenset"
         return {tag: _each(list(value), fallback)}
     if issubclass(kind, collections.defaultdict):
-        if _TYPES.get(name := getattr(value.default_factory, "__name__", "")):
+        if (name := _factory_name(value.default_factory)) in _TYPES:
             return {"defaultdict": [*_pairs(value, fallback), name]}
     for mapping in (collections.Counter, collections.OrderedDict, dict):
         if issubclass(kind, mapping):
@@ -154,6 +154,15 @@ def _encode_rare(value: Any, fallback: Fallback) -> Any:
     if kind is type and value.__name__ in _TYPES and _TYPES[value.__name__] is value:
         return {"type": value.__name__}
     return fallback(value)
+
+
+def _factory_name(factory: Any) -> str:
+    """`lambda: 0` is as good as `int`."""
+    code = getattr(factory, "__code__", None)
+    if code and code.co_name == "<lambda>" and not (code.co_names or code.co_freevars):
+        made = None if code.co_argcount else factory()
+        return "" if made else type(made).__name__
+    return getattr(factory, "__name__", "")
 
 
 def _moments(value: Any) -> Any:

@@ -86,7 +86,7 @@ def _item(value: Any) -> tuple[str, Any]:
     return text, text if number is None else number
 
 
-def same_items(predicted: Iterable[Any], gold: Iterable[Any]) -> bool:
+def same_items(predicted: Iterable[Any], gold: Iterable[Any], within: Tolerance) -> bool:
     """WikiTableQuestions' rule: the same set, after both sides are normalised."""
     theirs = {meaning: text for text, meaning in map(_item, gold)}
     ours = {}
@@ -95,17 +95,15 @@ def same_items(predicted: Iterable[Any], gold: Iterable[Any]) -> bool:
         if len(ours) > len(theirs):
             return False
     return len(ours) == len(theirs) > 0 and all(
-        text in ours.values() or any(_same_meaning(other, meaning) for other in ours)
+        text in ours.values() or any(_same_meaning(other, meaning, within) for other in ours)
         for meaning, text in theirs.items()
     )
 
 
-def _same_meaning(left: Any, right: Any) -> bool:
-    if float in (type(left), type(right)) and {type(left), type(right)} <= {int, float}:
-        # The integer may be too large for a float.
-        real, other = (left, right) if type(left) is float else (right, left)
-        return bool(real - USUAL_TOLERANCE < other < real + USUAL_TOLERANCE)
-    return bool(left == right)
+def _same_meaning(actual: Any, expected: Any, within: Tolerance) -> bool:
+    if {type(actual), type(expected)} <= {int, float}:
+        return within.accepts(actual, expected)
+    return bool(actual == expected)
 
 
 def gold_items(answer: Any) -> list[Any]:

@@ -29,6 +29,7 @@ Mismatch = Literal[
 
 ENDLESS = "EndlessLoop"
 _SOLUTION_SECONDS = 20.0
+_WORDS = re.compile(r"\w+|[^\w\s]").findall
 
 
 class Flaws(NamedTuple):
@@ -186,6 +187,8 @@ class Kind(ABC):
     executes: ClassVar[bool] = True
     rules: ClassVar[tuple[str, ...]] = ()
     test_forms: ClassVar[tuple[type, ...]] = ()
+    nothing: ClassVar[str | None] = "None"
+    """How a result shows that the program left no value."""
 
     def __init__(self, task: Task, settings: Settings) -> None:
         self.task, self.settings = task, settings
@@ -216,7 +219,15 @@ class Kind(ABC):
         return []
 
     def tokens(self, code: str) -> list[str]:
-        return re.findall(r"\w+|[^\w\s]", code)
+        return _WORDS(code)
+
+    def words(self, program: Program) -> tuple[str, ...]:
+        """Its text, less the differences that mean nothing."""
+        return tuple(_WORDS(program.code.rstrip("; \n")))
+
+    def identity(self, program: Program) -> Hashable:
+        """Equal for programs that differ only in layout."""
+        return self.words(program)
 
     def oddities(self, result: Result) -> Oddities:
         """What makes a value suspect, whatever the right one is."""

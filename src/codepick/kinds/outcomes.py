@@ -6,12 +6,13 @@ import json
 from collections.abc import Hashable
 from typing import Any
 
+from ..guest.faults import ended
 from ..sandbox import Ending
 from .base import Result, Status
 
 _FAILURES: tuple[Status, ...] = ("error", "timeout", "memory", "crash")
-GARBLED = Result("crash", message="it garbled its replies to codepick")
-GARBLED_REPLY = json.dumps(["crash", "", GARBLED.message, None, ""])
+_GARBLING = "it garbled its replies to codepick"
+GARBLED = Result("crash", message=_GARBLING)
 LARGEST_KEPT_REPLY = 1 << 13
 _MOST_KEPT_REPLIES = 400
 _MOST_LINES = 1 << 31
@@ -22,9 +23,7 @@ _TOO_MANY_CONTAINERS = Result("memory", message=f"its value has over {MOST_CONTA
 
 def reply_for(ending: Ending | None) -> str:
     """The reply that stands in for one that the child did not live to write."""
-    if ending is None:
-        return GARBLED_REPLY
-    return json.dumps([ending.status, "", ending.detail, None, ""])
+    return ended(ending.status, ending.detail) if ending else ended("crash", _GARBLING)
 
 
 def is_timeout(reply: str) -> bool:

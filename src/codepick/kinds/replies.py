@@ -7,7 +7,10 @@ import textwrap
 from collections.abc import Container
 from dataclasses import dataclass
 
-_REASONING_END = re.compile(r"</(?:think|thinking|reasoning|thought)>|\[/THINK\]", re.IGNORECASE)
+# Before a quote, it is part of a program's string.
+_REASONING_END = re.compile(
+    r"""(?:</(?:think|thinking|reasoning|thought)>|\[/THINK\])(?!['"])""", re.IGNORECASE
+)
 _TAGS = re.compile(
     r"(?:<(code|answer|solution|sql)>|\[(PYTHON|SQL)\])(.*?)(?:</\1>|\[/\2\]|\Z)", re.DOTALL
 )

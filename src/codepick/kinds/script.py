@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..errors import InputError
@@ -20,11 +21,14 @@ from .python import values, whole
 from .python.program import PythonKind, PythonProgram
 
 _TEXTUAL = ("date", "datetime", "time", "Path", "UUID")
-_USUAL_VARIABLES = ("answer", "ans", "result", "final_answer", "solution")
+USUAL_VARIABLE = "answer"
+_USUAL_VARIABLES = (USUAL_VARIABLE, "ans", "result", "final_answer", "solution")
 
 
-def _sets(variable: str) -> re.Pattern[str]:
-    return re.compile(rf"^[ \t]*(?:{variable}\s*(?::[^=\n]+)?=[^=]|def {variable}\()", re.MULTILINE)
+def _sets(variable: str, indent: str = r"[ \t]*") -> re.Pattern[str]:
+    return re.compile(
+        rf"^{indent}(?:{variable}\s*(?::[^=\n]+)?=[^=]|def {variable}\()", re.MULTILINE
+    )
 
 
 class ScriptKind(PythonKind):
@@ -37,10 +41,11 @@ class ScriptKind(PythonKind):
                 raise InputError(f"entry_point: {problem.entry_point!r} is not a Python name")
             return problem.entry_point
         texts = [candidate.text for candidate in problem.candidates]
-        uses = Counter(n for n in _USUAL_VARIABLES for text in texts if _sets(n).search(text))
-        if not uses:
-            raise InputError("cannot tell which variable holds the answer: add `entry_point`")
-        return uses.most_common(1)[0][0]
+        # An indented one may be a function's own.
+        for sets in (partial(_sets, indent=""), _sets):
+            if uses := Counter(n for n in _USUAL_VARIABLES for t in texts if sets(n).search(t)):
+                return uses.most_common(1)[0][0]
+        raise InputError("cannot tell which variable holds the answer: add `entry_point`")
 
     def extract(self, text: str) -> PythonProgram:
         return self.finish(*whole.extract(text, [_sets(self.task.entry_point).search]))
@@ -55,6 +60,8 @@ class ScriptCase(Case):
     shown: str | None = None
     """The expected value as people read it. None where any value will do."""
     expected: Any = None
+    in_order: bool = False
+    """A solution's list is meant as it stands, where an answer's is a set."""
 
 
 class ScriptRunner(StepwiseRunner[ScriptCase]):
@@ -65,7 +72,7 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
 
     @property
     def context(self) -> object:
-        return self.task.entry_point, self.task.setup
+        return self.task.entry_point, self.task.setup, self.task.compare
 
     def inputs(self, inputs: Sequence[Input]) -> list[ScriptCase]:
         return [ScriptCase("value", lambda: self.task.entry_point, 0)]
@@ -84,8 +91,10 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
             encoded = fields[0]
         else:
             raise InputError("reference: a script needs an `answer`, `labels` or a `solution`")
-        shown = values.show(encoded)
-        return [ScriptCase("answer", lambda: f"expected {shown}", 0, shown, _plain(encoded))]
+        shown, in_order = values.show(encoded), reference.answer is None
+        return [
+            ScriptCase("answer", lambda: f"expected {shown}", 0, shown, _plain(encoded), in_order)
+        ]
 
     def _reply(self, program: Program, limit: float) -> str:
         assert isinstance(program, PythonProgram)
@@ -104,11 +113,11 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
             return fields
         try:
             value = _plain(fields[0])
-            right = case.shown is None or self._matches(value, case.expected)
+            right = case.shown is None or self._matches(value, case)
         except values.MALFORMED:
             return outcomes.GARBLED
         # None is what a script leaves when it has no answer, so two of them do not agree.
-        behaviour = None if value is None else values.behaviour(_coarse(value))
+        behaviour = None if value is None else self._behaviour(value)
         result = Result("pass", values.show(fields[0]), behaviour)
         if right:
             return result
@@ -116,15 +125,27 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
         wrong = result._replace(status="wrong", message=case.label())
         return wrong._replace(expected=case.shown, mismatch=found)
 
-    def _matches(self, value: Any, expected: Any) -> bool:
-        if _is_flat(expected) and (_is_flat(value) or type(value) is not list):
-            return answers.same_items(value[1:] if _is_flat(value) else [value], expected[1:])
+    def _behaviour(self, value: Any) -> str | None:
+        how = self.task.compare
+        if how.atol is None and how.rtol is None:
+            return values.behaviour(_coarse(value))
+        return values.behaviour(_read(value), how)
+
+    def _matches(self, value: Any, case: ScriptCase) -> bool:
+        expected, within = case.expected, self._tolerance
+        if (
+            _is_flat(expected)
+            and not case.in_order
+            and (_is_flat(value) or type(value) is not list)
+        ):
+            items = value[1:] if _is_flat(value) else [value]
+            return answers.same_items(items, expected[1:], within)
         if list in (type(value), type(expected)):
-            return values.is_close(value, expected, self._tolerance.atol, 0.0)
+            return values.is_close(value, expected, within.atol, self.task.compare.rtol or 0.0)
         numbers = answers.as_number(value), answers.as_number(expected)
         if numbers[0] is None or numbers[1] is None:
             return value is not None and str(value).strip() == str(expected).strip()
-        return self._tolerance.accepts(numbers[0], numbers[1])
+        return within.accepts(numbers[0], numbers[1])
 
 
 def _plain(encoded: Any) -> Any:
@@ -142,8 +163,12 @@ def _is_flat(form: Any) -> bool:
     )
 
 
-def _coarse(value: Any) -> Any:
+def _read(value: Any) -> Any:
     number = answers.as_number(value)
     if number is None:
         return value.strip() if isinstance(value, str) else value
-    return round(number, 6)
+    return number
+
+
+def _coarse(value: Any) -> Any:
+    return round(read, 6) if type(read := _read(value)) is float else read

@@ -2,40 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..arrays import Numbers, Vector, numbered
 from ..evidence.table import FAILED, Table
 from ..kinds.base import Program
 from ..problem import Sample
 
-Vector = NDArray[np.float64]
-Numbers = NDArray[np.intp]
-
 _LEAST_PROBABILITY = 1e-300
 
 
-def _numbered(keys: Sequence[Hashable]) -> Numbers:
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
-
-
 def same_programs(programs: Sequence[Program]) -> Numbers:
-    return _numbered([program.key for program in programs])
+    return numbered([program.key for program in programs])
 
 
 def same_results(table: Table, programs: Sequence[Program]) -> Numbers:
     """A failed run equals nothing, so such a program is alone with its own copies."""
     if not table:
         return same_programs(programs)
-    # A generated input that few programs accept is likely to be invalid.
-    ran = table.behaviours != FAILED
-    valid = 2 * ran.sum(axis=0) >= max(ran.any(axis=1).sum(), 1)
-    rows = table.behaviours[:, valid] if valid.any() else table.behaviours
-    keys = zip(rows, programs, strict=True)
-    return _numbered([program.key if FAILED in row else row.tobytes() for row, program in keys])
+    keys = zip(table.valid_behaviours, programs, strict=True)
+    return numbered([program.key if FAILED in row else row.tobytes() for row, program in keys])
 
 
 def own_likelihoods(samples: Sequence[Sample], *, normalize: bool) -> Vector | None:
@@ -53,7 +42,7 @@ def masses(programs: Sequence[Program], likelihoods: Vector | None) -> Vector:
     """Each candidate's part of p(program): copies split a likelihood, and add up to a share."""
     if likelihoods is None:
         return np.full(len(programs), -np.log(len(programs)))
-    texts = _numbered([program.code for program in programs])
+    texts = numbered([program.code for program in programs])
     split: Vector = likelihoods - np.log(np.bincount(texts)[texts])
     return split
 

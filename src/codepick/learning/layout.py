@@ -16,11 +16,10 @@ LONGEST_FEEDBACK = 150
 
 
 class Frame(NamedTuple):
-    """The text before the task, before the program, before the result, and at the end."""
+    """The text before the task, before the program, and at the end."""
 
     opening: str = ""
     program: str = ""
-    result: str = ""
     closing: str = ""
 
 
@@ -68,7 +67,7 @@ class Layout:
         leads = [self._start + prose(frame.opening), prose(frame.program) or separator]
         if reading.results:
             bodies.append(list(chain(*self.speller.lines(reading.results))))
-            leads.append(prose(frame.result) or separator)
+            leads.append(separator)
         # A decoder's summary has to come last, since it looks only backwards.
         closing = prose(frame.closing) + separator * (1 + self._causal)
         room = self._longest - sum(map(len, leads)) - len(closing)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..errors import NoModelError
+from ..errors import OptionError
 from ..problem import Problem
 from ..results import Diagnosis
 
@@ -23,7 +23,7 @@ def diagnose(
     if rankers and not named:
         given = ", ".join(f"{r.given} is for {r.description.recipe.method}" for r in rankers)
         called = f" called {name}" if name else ""
-        raise NoModelError(f"no ranker{called} was given for {method}: {given}")
+        raise OptionError(f"no ranker{called} was given for {method}: {given}")
     if not named:
         return None
     from .predictions import diagnoses

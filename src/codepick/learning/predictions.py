@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import CodepickWarning, ModelError, UnusableModelError
+from ..errors import CodepickWarning, ModelError, UnusableModelError, needs_extra
 from ..hashing import digest
 from ..results import Diagnosis
 from ..sandbox import CancelledError
@@ -38,8 +38,7 @@ def needing_torch() -> Iterator[None]:
         yield
     except ImportError as error:
         raise UnusableModelError(
-            f"trained rankers need the extra `local` ({error}): "
-            "pip install torch transformers accelerate"
+            f"{needs_extra('trained rankers need', 'local')} ({error})"
         ) from None
 
 

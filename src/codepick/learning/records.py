@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..arrays import Numbers, Vector
 from ..results import Failure
-from . import joint
 from .readings import Reading
 
 
@@ -26,8 +26,8 @@ class Labelled:
     kind: str
     examples: list[Example]
     warnings: list[str]
-    masses: joint.Vector | None = None
-    groups: joint.Numbers | None = None
+    masses: Vector | None = None
+    groups: Numbers | None = None
     """With `masses`, what LEVER needs besides its verifier in order to rank."""
 
 

@@ -66,7 +66,7 @@ def run_training(
         with progress.phase("Labelling", len(problems)) as advance:
             corpus = label(selection, recipe, running, advance)
         progress.labelled(corpus)
-        _begin(folder, run, overwrite)
+        _begin(folder, run)
     corpus = team.shared(corpus)
     shown = progress if team.leads else Progress()
     fitted = fitting.fit(network, corpus, folder / UNFINISHED, settings.seed, team, shown)
@@ -111,7 +111,7 @@ def _seen(selection: Selection) -> dict[str, Any]:
 def _require_free(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a ranker is saved as a folder")
-    resumable = (folder / UNFINISHED / _RUN).is_file()
+    resumable = _begun(folder) is not None
     if (folder / DESCRIPTION).exists():
         if not overwrite and not resumable:
             raise InputError(f"{folder} already holds a ranker: add --overwrite to replace it")
@@ -119,18 +119,22 @@ def _require_free(folder: Path, overwrite: bool) -> None:
         raise InputError(f"{folder} holds files that are not a ranker's: name another folder")
 
 
+def _begun(folder: Path) -> str | None:
+    mark = folder / UNFINISHED / _RUN
+    return mark.read_text() if mark.is_file() else None
+
+
 def _require_same_run(folder: Path, run: str, overwrite: bool) -> None:
-    begun = folder / UNFINISHED / _RUN
-    if not overwrite and begun.is_file() and begun.read_text() != run:
+    if not overwrite and _begun(folder) not in (None, run):
         raise InputError(
             f"{folder} holds an unfinished run with other pools or options: "
             "give the same ones to resume it, or add --overwrite to start again"
         )
 
 
-def _begin(folder: Path, run: str, overwrite: bool) -> None:
+def _begin(folder: Path, run: str) -> None:
     """A ranker that is being replaced stays usable until the new one is ready."""
-    if overwrite and (folder / UNFINISHED).exists():
+    if (folder / UNFINISHED).exists() and _begun(folder) != run:
         shutil.rmtree(folder / UNFINISHED)
     (folder / UNFINISHED).mkdir(parents=True, exist_ok=True)
     (folder / UNFINISHED / _RUN).write_text(run)

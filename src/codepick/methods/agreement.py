@@ -8,28 +8,17 @@ from __future__ import annotations
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import NonNegativeInt
 
+from ..arrays import Vector, row_groups
 from ..evidence.gathering import USUAL_INVENTED, Evidence
 from ..evidence.table import FAILED, Table
-from .base import Method, Scores, Vector, break_ties, row_groups, tie
-
-
-def _valid_inputs(table: Table) -> NDArray[np.int64]:
-    """The values on the inputs that at least half of the running programs accept.
-
-    A generated input may be invalid, and must not count against the programs that refuse it.
-    """
-    ran = table.behaviours != FAILED
-    accepted = ran.sum(axis=0)
-    enough = 2 * accepted >= max(ran.any(axis=1).sum(), 1)
-    return table.behaviours[:, enough if enough.any() else accepted == accepted.max()]
+from .base import Method, Scores, break_ties, tie
 
 
 def _votes(table: Table) -> Vector:
     """How many candidates give the same values throughout. One that fails matches none."""
-    values = _valid_inputs(table)
+    values = table.valid_behaviours
     groups, _ = row_groups(values)
     return np.where((values != FAILED).all(axis=1), np.bincount(groups)[groups], 0.0)
 
@@ -56,7 +45,7 @@ class Vote(_OnInputs):
         votes = _votes(table)
         if not evidence.kind.task.ordered or not votes.any():
             return _scores(votes, table)
-        groups, firsts = row_groups(_valid_inputs(table))
+        groups, firsts = row_groups(table.valid_behaviours)
         return _scores(votes, table, break_ties(votes, -firsts[groups]))
 
 

@@ -10,8 +10,9 @@ from math import lgamma
 import numpy as np
 from pydantic import PositiveFloat
 
+from ..arrays import row_groups
 from ..evidence.gathering import Evidence
-from .base import Method, Scores, first_copies, row_groups, tie
+from .base import Method, Scores, first_copies, tie
 
 
 def _log_beta(a: float, b: float) -> float:

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict
 
+from ..arrays import Flags, Vector
 from ..evidence.gathering import Evidence
 from ..evidence.table import Table
 from ..results import Diagnosis
 from .filters import Filter, executes, is_nontrivial, passes_examples
 
-Vector = NDArray[np.float64]
-
 
 @dataclass(frozen=True)
 class Scores:
     values: Vector
-    grouped: NDArray[np.bool_] | None = None
+    grouped: Flags | None = None
     """Who takes part in ranked pass@k, where a method leaves some candidates out."""
     basis: Table | None = None
     """The results that explain the scores."""
@@ -126,18 +125,7 @@ class Method(BaseModel):
         )
 
 
-def numbered(items: Iterable[Hashable]) -> NDArray[np.intp]:
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(item, len(seen)) for item in items], dtype=np.intp)
-
-
-def row_groups(matrix: NDArray[np.generic]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """For each row, the number of its group of equal rows; and for each group, its first row."""
-    groups = numbered(row.tobytes() for row in matrix)
-    return groups, np.unique(groups, return_index=True)[1]
-
-
-def first_copies(evidence: Evidence) -> NDArray[np.bool_]:
+def first_copies(evidence: Evidence) -> Flags:
     """Marks one candidate for each distinct program."""
     firsts = {p.key: index for index, p in reversed(list(enumerate(evidence.programs)))}
     return np.isin(np.arange(len(evidence)), list(firsts.values()))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from ..evidence.gathering import Evidence
-from ..hashing import digest
 from .base import Method, Scores, tie
 
 
@@ -16,8 +15,7 @@ class Random(Method):
     reads_only = True
 
     def score_all(self, evidence: Evidence) -> Scores:
-        seed = int(digest(evidence.seed, evidence.kind.task.prompt), 16)
-        return Scores(np.random.default_rng(seed).random(len(evidence)))
+        return Scores(evidence.rng().random(len(evidence)))
 
     def expected(self) -> Method:
         return _Indifferent(**dict(self))

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import NonNegativeInt
 
+from ..arrays import Flags, row_groups
 from ..evidence.gathering import Evidence
-from .base import Method, Scores, first_copies, row_groups, tie
+from .base import Method, Scores, first_copies, tie
 
 
 class CodeT(Method):
@@ -51,7 +52,7 @@ class CodeT(Method):
 
     def _draw(
         self,
-        passed: NDArray[np.bool_],
+        passed: Flags,
         copies: NDArray[np.int64],
         repeats: NDArray[np.int64],
         seed: int,

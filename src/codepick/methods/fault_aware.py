@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import NoModelError
+from ..errors import OptionError
 from ..evidence.gathering import Evidence
 from ..results import Diagnosis
 from .base import Method, Scores
@@ -25,7 +25,7 @@ class Trained(Method):
     def _diagnoses(self, evidence: Evidence) -> list[Diagnosis]:
         found = evidence.diagnoses(method=self.name, name=self.ranker, **self._asked())
         if found is None:
-            raise NoModelError(
+            raise OptionError(
                 f"{self.name} needs a trained ranker: add --ranker FOLDER, "
                 f"which `codepick train {self.name}` makes"
             )

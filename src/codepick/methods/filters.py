@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..arrays import Flags
 from ..evidence.gathering import Evidence
 from ..evidence.table import FAILED, Table
 
-Kept = tuple[NDArray[np.bool_], Table | None]
+Kept = tuple[Flags, Table | None]
 Filter = Callable[[Evidence], Kept]
 
 
@@ -30,14 +30,19 @@ def executes(evidence: Evidence) -> Kept:
 
 
 def is_nontrivial(evidence: Evidence) -> Kept:
-    """Does more than give one value on every input, or hand its input back."""
+    """One value says too little to convict a program."""
     table = evidence.outputs()
+    return ~trivial(evidence, table) | ((table.behaviours != FAILED).sum(axis=1) < 2), None
+
+
+def trivial(evidence: Evidence, table: Table) -> Flags:
+    """It gives no two different values, or hands its input back."""
     if len(table.cases) < 2:
-        return np.ones(len(evidence), dtype=bool), None
-    echoes = [evidence.echoes(case) for case in table.cases]
-    kept = []
-    for row, values in zip(table.rows, table.behaviours, strict=True):
-        given = values[values != FAILED]
-        echoed = all(r.behaviour in e for r, e in zip(row, echoes, strict=True) if r.behaviour)
-        kept.append(len(given) < 2 or not (echoed or (given == given[0]).all()))
-    return np.array(kept), None
+        return np.zeros(len(evidence), dtype=bool)
+    echoes = [evidence.echoes(case) | {None} for case in table.cases]
+    rows = [tuple(result.behaviour for result in row) for row in table.rows]
+    found = {
+        row: len(set(row) - {None}) < 2 or all(map(set.__contains__, echoes, row))
+        for row in set(rows)
+    }
+    return np.array([found[row] for row in rows])

@@ -10,10 +10,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from ..errors import NoModelError
+from ..arrays import Flags, Numbers, Vector
+from ..errors import OptionError
 from ..evidence.gathering import Evidence
 from ..learning import joint
-from .base import Scores, Vector
+from .base import Scores
 from .fault_aware import Trained
 
 NO_RESULTS = "no inputs, so lever judges the programs without their results"
@@ -46,7 +47,7 @@ class Lever(Trained):
         if (own := joint.own_likelihoods(evidence.samples, normalize=False)) is not None:
             return own, NO_COUNTS
         if self.prior == "logprob":
-            raise NoModelError(
+            raise OptionError(
                 "lever:prior=logprob needs a logprob for every candidate, or a model to score "
                 "them: add --scorer local:NAME, or --scorer NAME@URL"
             )
@@ -71,7 +72,7 @@ class Lever(Trained):
         return Scores(values, None, table or None, True, warning if table else NO_RESULTS, found)
 
 
-def _gated(masses: Vector, groups: joint.Numbers, accepted: np.typing.NDArray[np.bool_]) -> Vector:
+def _gated(masses: Vector, groups: Numbers, accepted: Flags) -> Vector:
     """The rejected are ranked among themselves, below the rest."""
     values = joint.summed(masses, 2 * groups + accepted)
     return np.where(accepted, values, values - np.ptp(values) - 1)

@@ -10,10 +10,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from ..errors import NoModelError
+from ..arrays import Vector
+from ..errors import OptionError
 from ..evidence.gathering import Evidence
 from ..models.protocol import View
-from .base import Method, Scores, Vector
+from .base import Method, Scores
 from .filters import Filter, Kept
 
 
@@ -37,8 +38,8 @@ class ByLikelihood(Method):
             chosen.insert(int(self.examples), is_not_degenerate)
         return chosen
 
-    def lacks_model(self, cause: str = "needs a model to score text") -> NoModelError:
-        return NoModelError(f"{self.name} {cause}: add --scorer local:NAME, or --scorer NAME@URL")
+    def lacks_model(self, cause: str = "needs a model to score text") -> OptionError:
+        return OptionError(f"{self.name} {cause}: add --scorer local:NAME, or --scorer NAME@URL")
 
     def _likelihood(self, evidence: Evidence, view: View) -> Vector:
         if not evidence.has_scorer:

@@ -9,9 +9,10 @@ from typing import Literal
 
 import numpy as np
 
+from ..arrays import row_groups
 from ..evidence.gathering import Evidence
 from ..evidence.table import FAILED
-from .base import Method, Scores, first_copies, row_groups, tie
+from .base import Method, Scores, first_copies, tie
 
 
 class SRank(Method):

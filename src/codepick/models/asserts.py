@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..kinds.function.completions import extract_asserts
 from ..kinds.python import syntax
@@ -12,6 +12,8 @@ from ..kinds.replies import after_reasoning, blocks, unix_lines
 from ..problem import StdioTest, Test
 
 STDIO_FUNCTION = "solution"
+
+_MOST_INPUTS = 30
 
 
 def tests_in(reply: str, entry_point: str | None, most: int, *, chat: bool) -> list[Test]:
@@ -23,7 +25,12 @@ def tests_in(reply: str, entry_point: str | None, most: int, *, chat: bool) -> l
     return [test for test in map(_as_stdio, found) if test]
 
 
-def calls_in(reply: str, entry_point: str) -> list[str]:
+def inputs_in(replies: Iterable[str], name: str) -> list[str]:
+    calls = (call for reply in replies for call in _calls_in(reply, name))
+    return list(dict.fromkeys(calls))[:_MOST_INPUTS]
+
+
+def _calls_in(reply: str, entry_point: str) -> list[str]:
     """Calls with literal arguments, such as those in a usage example."""
     calls = (
         node

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..errors import InputError, SetupError
+from ..errors import InputError, OptionError
 from ..formats.pool import unsampled_entries
 from ..kinds import infer_kind, open_kind
 from ..problem import Candidate, KindName, Problem
@@ -14,10 +14,6 @@ from ..results import Failure
 from ..settings import Settings
 from .briefs import Brief, brief_of
 from .stripping import without_examples
-
-
-class _UnusableError(InputError, SetupError):
-    pass
 
 
 class Demonstrations:
@@ -37,7 +33,7 @@ class Demonstrations:
                 try:
                     self._found[task.kind] = self._read(task.kind)
                 except InputError as error:
-                    raise _UnusableError(f"demos: {error}") from None
+                    raise OptionError(f"demos: {error}") from None
         return [demo for demo in self._found[task.kind] if _gist(demo) != _gist(task)][
             : self._shots
         ]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ..errors import InputError, ModelError, UnusableModelError
+from ..errors import InputError, ModelError, UnusableModelError, needs_extra
 from .protocol import Passage, Replies, Request, Scored
 
 if TYPE_CHECKING:
@@ -56,8 +56,7 @@ class LocalModel:
             from .torch.network import Network
         except ImportError as error:
             raise UnusableModelError(
-                f"local models need the extra `local` ({error}): "
-                "pip install torch transformers accelerate"
+                f"{needs_extra('local models need', 'local')} ({error})"
             ) from None
         return Network(self.name, self._device, self._dtype)
 

@@ -9,7 +9,7 @@ from typing import get_args
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
-from ..errors import InputError, SetupError
+from ..errors import InputError, OptionError
 from ..formats.text import read_text
 from ..kinds.replies import unix_lines
 from ..problem import KindName
@@ -22,10 +22,6 @@ BUILT_IN = Path(__file__).with_name("templates")
 _SUFFIX = ".jinja"
 # A noncharacter, which no task contains.
 _SCORED = "\ufdd0scored\ufdd0"
-
-
-class _TemplateError(InputError, SetupError):
-    pass
 
 
 class Prompts:
@@ -53,17 +49,17 @@ class Prompts:
             template = self._environment.get_template(chosen)
             return encodable(template.render(task=task, demos=demos, scored=_SCORED))
         except InputError as error:
-            raise _TemplateError(str(error)) from None
+            raise OptionError(str(error)) from None
         # A template's expressions can raise anything.
         except Exception as error:
             line = f":{error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
-            raise _TemplateError(f"{self._paths[chosen]}{line}: {error}") from None
+            raise OptionError(f"{self._paths[chosen]}{line}: {error}") from None
 
     def passage(self, name: str, task: Brief, demos: Sequence[Brief]) -> Passage:
         """What follows `{{ scored }}` is scored."""
         context, mark, text = self.render(name, task, demos).partition(_SCORED)
         if not mark or not context:
-            raise _TemplateError(
+            raise OptionError(
                 f"{self._paths[self._choose(name, task)]}: "
                 "put {{ scored }} between the context and the text to score"
             )
@@ -87,7 +83,7 @@ def _own_templates(folder: Path, names: Sequence[str]) -> dict[str, Path]:
     strangers = [name for name in found if name not in known and not name.startswith("_")]
     if strangers or not found:
         what = f"{strangers[0]} replaces no template" if strangers else "it holds no template"
-        raise _TemplateError(
+        raise OptionError(
             f"{folder}: {what}. The names are {', '.join(n for n in names if n[0] != '_')}"
         )
     return found

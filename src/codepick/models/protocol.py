@@ -18,12 +18,12 @@ class Request:
     n: int = 1
     temperature: float = 0.8
     top_p: float = 0.95
-    max_tokens: int = 1024
+    max_tokens: int = 2048
     stop: tuple[str, ...] = ()
     """A reply ends before the first of these."""
     seed: int = 0
     cancelled: threading.Event = field(default_factory=threading.Event, compare=False, repr=False)
-    """Set once nobody waits for the replies any more."""
+    """Set once nobody waits for the replies any more. A model may then return what it has."""
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from ..kinds import infer_kind, open_kind
 from ..kinds.base import Kind
 from ..kinds.python.context import read_context
 from ..kinds.python.source import USUAL_IMPORTS, Source
+from ..kinds.script import USUAL_VARIABLE
 from ..lazy import lazy
 from ..problem import Candidate, Problem, Test
 from ..settings import Settings
-from .asserts import calls_in, tests_in
+from .asserts import inputs_in, tests_in
 from .briefs import Brief, brief_of
 from .drawing import draw
 from .protocol import Model, Reply, Request
@@ -29,8 +30,7 @@ _NEXT_TOP_LEVEL = ("\nclass", "\ndef", "\n#", "\nif", "\nprint")
 _CLOSING_TAG = ("</code>",)
 # A base model writes asserts without end, so CodeT gives it this many tokens and no stop string.
 _TEST_TOKENS = 300
-_USUAL_FUNCTION, _USUAL_VARIABLE = "solution", "answer"
-_MOST_INPUTS = 30
+_USUAL_FUNCTION = "solution"
 GREEDY = " (greedy)"
 
 
@@ -60,7 +60,7 @@ class Sampler:
             if problem.candidates:
                 raise
         if problem.kind == "script":
-            return _USUAL_VARIABLE
+            return USUAL_VARIABLE
         if tested := _tested_name(problem):
             return tested
         if called := re.search(r"(?:function|`)\s*`?([^\W\d]\w*)\(", problem.prompt):
@@ -176,8 +176,7 @@ class Sampler:
         if self.kind.name != "function":
             return []
         replies = [*self._test_replies, *(candidate.text for candidate in candidates)]
-        calls = (call for reply in replies for call in calls_in(reply, self._task.entry_point))
-        return list(dict.fromkeys(calls))[:_MOST_INPUTS]
+        return inputs_in(replies, self._task.entry_point)
 
     def nothing_came(self) -> ModelError:
         return self.shortfall or ModelError(

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _OPENAI = "https://api.openai.com/v1"
 _MOST_STOPS = 4
 # Placeholders such as "EMPTY" are no secret, and may be ordinary words of a program.
-_SHORTEST_SECRET = 8
+SHORTEST_SECRET = 8
 _LONGEST_QUOTE = 400
 _DISPENSABLE = ("temperature", "top_p", "stop", "seed", "logprobs")
 _TOO_LONG = re.compile(r"context (?:length|size|window)|too long|too many tokens", re.IGNORECASE)
@@ -69,7 +69,7 @@ class ServerModel:
         self._key_variable = "OPENAI_API_KEY" if self._url == usual else "CODEPICK_API_KEY"
         self._key = (api_key or os.environ.get(self._key_variable, "")).strip()
         self._address, password = _without_secrets(self._url)
-        self._secrets = [s for s in (self._key, password) if len(s) >= _SHORTEST_SECRET]
+        self._secrets = [s for s in (self._key, password) if len(s) >= SHORTEST_SECRET]
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"the key in {self._key_variable} has characters that no key has")
         self.identity = digest("server", self._address, name, json.dumps(self._extra, default=str))

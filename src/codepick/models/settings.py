@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from ..errors import InputError
 from .local import LocalModel
-from .protocol import Model, Usage
+from .protocol import Model, Request, Usage
 from .server import ServerModel
 
 if TYPE_CHECKING:
@@ -61,6 +61,8 @@ class ModelSettings:
         own = {name: options.pop(name) for name in ModelOptions.__annotations__ if name in options}
         if own.get("scorer") is not None:
             own["scorer"] = open_model(own["scorer"])
+        if own.get("replies") == "none":
+            own["replies"] = False
         if folders := own.pop("ranker", None):
             from ..learning.saved import open_rankers
 
@@ -115,9 +117,9 @@ class SamplingOptions(TypedDict, total=False):
 class Sampling:
     model: Model
     n: int = 10
-    temperature: float = 0.8
-    top_p: float = 0.95
-    max_tokens: int = 2048
+    temperature: float = Request.temperature
+    top_p: float = Request.top_p
+    max_tokens: int = Request.max_tokens
     greedy: bool = False
     test_model: Model | None = None
     test_samples: int = 5

@@ -9,7 +9,7 @@ from ..kinds.replies import unix_lines
 
 _HEADING = re.compile(
     r"[\s#*=_-]*(?:for |some |here are some )?(?:examples?|samples?|e\.g\.)"
-    r"(?: (?:input|output|usage|tests?))?(?: ?#?\d+)?[\s*=_-]*(?::.*|,)?",
+    r"(?: (?:input|output|usage|tests?))?(?: ?#?\d+)?[\s*=_-]*(?::[\s*=_-]*(?P<inline>.*)|,)?",
     re.IGNORECASE,
 )
 _NEW_TOPIC = re.compile(
@@ -27,15 +27,17 @@ def without_examples(text: str, entry_point: str) -> str:
     for line in unix_lines(text).split("\n"):
         quotes, describes = _QUOTES.findall(line), in_docstring or not is_code
         in_docstring ^= len(quotes) % 2 == 1
+        heading = _HEADING.fullmatch(line) if describes else None
         if not describes:
             in_section = in_doctest = False
-        elif _HEADING.fullmatch(line):
-            in_section = True
+        elif heading:
+            in_section = not heading["inline"]
         elif _NEW_TOPIC.match(line):
             in_section = in_doctest = False
         elif line.lstrip().startswith(">>>") or not line.strip():
             in_doctest = bool(line.strip())
-        if not (in_section or in_doctest or (describes and _is_example(line, entry_point))):
+        is_example = heading or (describes and _is_example(line, entry_point))
+        if not (in_section or in_doctest or is_example):
             kept.append(line)
         elif is_code and quotes and not in_docstring:
             kept.append(line[: len(line) - len(line.lstrip())] + quotes[-1])

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..kinds import infer_kind, kind_class
+from ..kinds.script import USUAL_VARIABLE
 from ..messages import content_of
 from ..problem import KindName, Problem
 
@@ -25,7 +26,6 @@ _STRUCTURED = ("tests", "examples", "inputs", "compare", "database")
 _CALL = re.compile(r"(?<![\w.])[^\W\d]\w*\(")
 _DEFINED = re.compile(r"\b(?:def|class) +(\w+)")
 _PROGRAM = re.compile(r"^(?:```|def \w+\(|class \w+[(:])|\A\s*(?i:select\s[\s\S]*\sfrom)\s", re.M)
-_USUAL_VARIABLE = "answer"
 
 
 def text_of(given: Text, role: str) -> str:
@@ -127,7 +127,7 @@ def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> 
     except InputError:
         if problem.entry_point:
             raise
-        name = _USUAL_VARIABLE if kind == "script" else _named_in(prompt)
+        name = USUAL_VARIABLE if kind == "script" else _named_in(prompt)
         if hidden and not name:
             raise
     if name == "candidate" and not problem.entry_point:

@@ -14,11 +14,12 @@ from collections.abc import Iterable, Sequence
 from importlib.machinery import PathFinder
 from typing import Any
 
+from ..errors import OptionError
 from ..guest import installation
 from ..hashing import digest
 from ..lazy import lazy
 from .imports import imported_by
-from .project import Project, ProjectError, is_namespace, modules_in
+from .project import Project, is_namespace, modules_in
 
 OLDEST = (3, 9)
 
@@ -133,7 +134,7 @@ def own_interpreter() -> Interpreter:
 def open_interpreter(python: str | None, paths: Sequence[str], hide: Sequence[str]) -> Interpreter:
     for path in paths:
         if not os.path.exists(path):
-            raise ProjectError(f"path: {path} does not exist")
+            raise OptionError(f"path: {path} does not exist")
     facts = _facts_of(_executable(python) if python else sys.executable)
     libraries = tuple(os.path.join(os.path.realpath(path), "") for path in facts["libraries"])
 
@@ -158,7 +159,7 @@ def _executable(given: str) -> str:
     )
     found = next(filter(None, map(shutil.which, (*inside, given))), None)
     if found is None:
-        raise ProjectError(f"python: {given} is neither an interpreter nor a virtual environment")
+        raise OptionError(f"python: {given} is neither an interpreter nor a virtual environment")
     return os.path.abspath(found)
 
 
@@ -179,12 +180,12 @@ def _probe(executable: str) -> dict[str, Any]:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         cause = getattr(error, "strerror", "it does not answer")
-        raise ProjectError(f"python: {executable} cannot be used: {cause}") from None
+        raise OptionError(f"python: {executable} cannot be used: {cause}") from None
     with contextlib.suppress(ValueError, IndexError):
         if isinstance(facts := json.loads(done.stdout.splitlines()[-1]), dict):
             return facts
     said = done.stderr.decode(errors="replace").strip().splitlines() or ["it is not Python"]
-    raise ProjectError(f"python: {executable} cannot be used: {said[-1]}")
+    raise OptionError(f"python: {executable} cannot be used: {said[-1]}")
 
 
 def _stamps(paths: Iterable[str]) -> list[int]:

@@ -139,6 +139,7 @@ class Sandbox:
         interpreter: Callable[[], Interpreter] = own_interpreter,
         landlock_version: int | None = None,
     ) -> None:
+        """`landlock_version` is the newest to use, so that an older kernel can be tried."""
         self._mode, self._memory, self._landlock_version = mode, memory, landlock_version
         self._interpreter = interpreter
         self._most_heavy = 2 * workers + 2

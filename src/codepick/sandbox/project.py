@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
-from ..errors import InputError, SetupError
+from ..errors import OptionError
 from ..hashing import digest
 
 MOST_FILES = 100_000
@@ -35,10 +35,6 @@ _LINK_TREE = "/__editable__."
 """setuptools' strict mode installs a folder of links to the sources."""
 _LARGEST_KEY = 16 << 10
 _LARGEST_TEST = 1 << 20
-
-
-class ProjectError(InputError, SetupError):
-    pass
 
 
 class Project:
@@ -95,7 +91,7 @@ class Project:
         """Whether all of it may be read. If only a part may, that part is listed."""
         self._seen.add(path)
         if len(self._seen) > MOST_FILES:
-            raise ProjectError(
+            raise OptionError(
                 f"path: {root} holds over {MOST_FILES:,} files; name the package's own folder, "
                 "or leave the data out with --hide"
             )

@@ -40,8 +40,6 @@ class Config:
         if self.n > self.max_n:
             raise InputError(f"-n is {self.n}, which is over --max-n, {self.max_n}")
         parse_method(self.method)
-        if self.settings.models.budget:
-            raise InputError("a server keeps no --budget; limit each request with --max-n")
         for name, key in ((KEY_VARIABLE, self.key), (UPSTREAM_KEY_VARIABLE, self.upstream_key)):
             if not (key.isascii() and key.isprintable()):
                 raise InputError(f"the key in {name} has characters that no key has")

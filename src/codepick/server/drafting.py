@@ -5,22 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from ..errors import InputError
 from ..kinds import open_kind
 from ..kinds.function.prompt import infer_entry_point
 from ..kinds.python.source import Source
-from ..models.asserts import calls_in, tests_in
+from ..models.asserts import inputs_in, tests_in
 from ..models.briefs import brief_of
 from ..models.prompts import Prompts
 from ..models.settings import Sampling
 from ..models.stubs import find_function, signature_of
 from ..problem import Problem
 from ..settings import Settings
-
-_MOST_INPUTS = 30
 
 
 def check_fields(fields: Mapping[str, Any], settings: Settings) -> None:
@@ -63,10 +60,7 @@ class Draft:
             if not given.entry_point and not re.search(rf"\b{name}[(`]|`{name}", given.prompt):
                 replies = [_renamed(reply, name) for reply in replies]
             if not (tests or inputs):
-                calls = (
-                    call for reply in (*test_replies, *replies) for call in calls_in(reply, name)
-                )
-                inputs = [*islice(dict.fromkeys(calls), _MOST_INPUTS)]
+                inputs = [*inputs_in([*test_replies, *replies], name)]
         settled = {"kind": self._kind.name, "entry_point": name or None}
         found = {"candidates": list(replies), "tests": tests, "inputs": inputs}
         return Problem(**(dict(given) | settled | found))

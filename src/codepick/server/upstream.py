@@ -13,6 +13,7 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from ..errors import InputError, ModelError
+from ..models.server import SHORTEST_SECRET
 from .config import Config
 from .responses import HttpError, refusal
 
@@ -27,7 +28,6 @@ _NOT_RETURNED = _FOR_ONE_HOP | {"set-cookie", "access-control-allow-origin"}
 # A gateway would answer every sample with the first one.
 _NOT_SAMPLED_WITH = {"accept", "accept-encoding", "content-type", "idempotency-key"}
 # A shorter key is a placeholder, such as "none", and may well be a word of the message.
-_SHORTEST_SECRET = 8
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -77,7 +77,7 @@ class Upstream:
     def _without_key(self, said: bytes) -> bytes:
         """Some gateways repeat the key in their errors, and clients are not to know it."""
         key = self._config.upstream_key.encode()
-        return said.replace(key, b"***") if len(key) >= _SHORTEST_SECRET else said
+        return said.replace(key, b"***") if len(key) >= SHORTEST_SECRET else said
 
     async def complete(self, request: Request, body: Mapping[str, Any]) -> dict[str, Any]:
         """A chat completion with at least one choice. Any other answer is raised."""

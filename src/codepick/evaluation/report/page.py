@@ -12,9 +12,9 @@ from typing import Any
 
 import jinja2
 
+from ...arrays import Vector
 from ...results import Evaluation
 from .. import confidence
-from ..confidence import Vector
 from . import charts
 from .study import SAMPLE_COUNTS, TEST_COUNTS, Curve, Study
 

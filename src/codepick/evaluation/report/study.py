@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...arrays import Flags
 from ...evidence.gathering import Evidence, Gatherer
 from ...evidence.table import Table
 from ...evidence.workbench import Workbench
-from ...hashing import digest
 from ...kinds.base import Case, Program, Result
 from ...kinds.python.coverage import marked
 from ...methods.base import Method, Scores
@@ -54,10 +53,10 @@ def study(
 ) -> Study:
     bench, evidence = gatherer.bench, Evidence(gatherer)
     correct = np.array([verdict.passed for verdict in verdicts])
-    rng = np.random.default_rng(int(digest(evidence.seed, problem.prompt), 16))
+    rng = evidence.rng()
     whole = _figures(scores, correct)
 
-    def rerank(part: Evidence, right: NDArray[np.bool_]) -> dict[str, float]:
+    def rerank(part: Evidence, right: Flags) -> dict[str, float]:
         return _figures({name: method.rank(part) for name, method in methods.items()}, right)
 
     by_samples: Curve = {}
@@ -108,7 +107,7 @@ def study(
     )
 
 
-def _figures(scores: Mapping[str, Scores], correct: NDArray[np.bool_]) -> dict[str, float]:
+def _figures(scores: Mapping[str, Scores], correct: Flags) -> dict[str, float]:
     found = {n: ranked_pass_at_k(s.values, correct, 1, s.grouped) for n, s in scores.items()}
     return found | {"random": float(correct.mean()), "oracle": float(correct.any())}
 

@@ -35,6 +35,19 @@ def has_samples(row: Row) -> bool:
     return any(map(row.has, SAMPLE_FIELDS)) or bool(numbered_columns(row))
 
 
+def has_one_sample(row: Row) -> bool:
+    """Only then do the row's `DETAILS` describe a sample, and not its task."""
+    return any(
+        isinstance(row.fields[name], str) and not _holds_a_list(row, name)
+        for name in filter(None, map(row.name, SAMPLE_FIELDS))
+    )
+
+
+def _holds_a_list(row: Row, field: str) -> bool:
+    value, is_plural = row.fields[field], canonical_key(field).endswith(("s", "list"))
+    return is_plural and isinstance(value, str) and _LIKE_A_LIST.fullmatch(value) is not None
+
+
 def samples_in(row: Row, *, of_tasks: bool) -> list[Sample]:
     """`of_tasks` says that the row describes a task too."""
     names = SAMPLE_FIELDS
@@ -49,10 +62,7 @@ def samples_in(row: Row, *, of_tasks: bool) -> list[Sample]:
     if not present:
         raise row.fault("completion", "this field, or `solution`, is required")
     field = next((name for name in present if not is_blank(row.fields[name])), present[0])
-    value = row.fields[field]
-    is_plural = canonical_key(field).endswith(("s", "list"))
-    if is_plural and isinstance(value, str) and _LIKE_A_LIST.fullmatch(value):
-        value = row.decoded(field)
+    value = row.decoded(field) if _holds_a_list(row, field) else row.fields[field]
     if isinstance(value, list):
         return [_sample(row, f"{field}[{index}]", item) for index, item in enumerate(value)]
     if isinstance(value, str):

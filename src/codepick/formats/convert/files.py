@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ...errors import CodepickWarning, InputError
+from ...errors import CodepickWarning, InputError, needs_extra
 from ...problem import canonical_key
 from ..records import read_records
 from ..sources import read_source
@@ -145,9 +145,7 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
         import pyarrow  # type: ignore[import-untyped]
         from pyarrow import parquet
     except ImportError:
-        raise InputError(
-            f"{path}: Parquet needs the extra `parquet`: pip install pyarrow"
-        ) from None
+        raise InputError(needs_extra(f"{path}: Parquet needs", "parquet")) from None
     try:
         with parquet.ParquetFile(path) as file:
             batches = file.iter_batches(_PARQUET_BATCH)

@@ -6,12 +6,21 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ...databases import Postgres, as_database
 from ...problem import canonical_key
-from .candidates import DETAILS, SAMPLE_FIELDS, Sample, has_samples, numbered_columns, samples_in
+from .candidates import (
+    DETAILS,
+    SAMPLE_FIELDS,
+    Sample,
+    has_one_sample,
+    has_samples,
+    numbered_columns,
+    samples_in,
+)
 from .rows import Report, Row, is_blank, reported
 from .tasks import ID_FIELDS, PROMPT_FIELDS, Choices, Fields, Format, filled
 
-_TEXTS = ("kind", "entry_point", "setup", "schema")
+_TEXTS = ("kind", "entry_point", "setup", "schema", "dialect")
 _LISTS = ("tests", "examples", "inputs")
 _HIDDEN = {
     "solution": ("reference.solution", "canonical_solution"),
@@ -59,7 +68,7 @@ def _merged(rows: list[Row]) -> Row:
     identity = filter(None, (first.name(*ID_FIELDS), first.name(*PROMPT_FIELDS)))
     of_task = {canonical_key(name) for name in (*identity, *_OF_TASK)}
     of_sample = {*SAMPLE_FIELDS, *_LABELS, *numbered_columns(first)}
-    of_sample = {*map(canonical_key, [*of_sample, *(DETAILS if has_samples(first) else ())])}
+    of_sample = {*map(canonical_key, [*of_sample, *(DETAILS if has_one_sample(first) else ())])}
     fields: Fields = {}
     for name in dict.fromkeys(name for row in rows for name in row.fields):
         key = canonical_key(name)
@@ -132,6 +141,11 @@ def _database(row: Row, choices: Choices, folder: Path) -> Any:
         return choices.from_pool(found)
 
     given = _structured(row, "database")
+    try:
+        if isinstance(server := as_database(given), Postgres):
+            return str(server)  # without its password
+    except ValueError as error:
+        raise row.fault("database", str(error)) from None
     if isinstance(given, dict):
         return {table: moved(path) for table, path in filled(given).items()}
     return given and moved(given)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..output import path_from
 from .files import Columns
 from .rows import Report, Row
 
@@ -38,11 +38,7 @@ class Choices:
     columns: Columns = field(default_factory=dict)
 
     def from_pool(self, path: Path) -> str:
-        # Links are resolved first, since `..` goes up from where a link points.
-        real = path.resolve()
-        if self.pool_folder is None:
-            return str(real)
-        return Path(os.path.relpath(real, self.pool_folder.resolve())).as_posix()
+        return path_from(self.pool_folder, path)
 
 
 def _as_they_are(rows: Iterable[Row], report: Report) -> Iterable[Row]:

@@ -11,7 +11,7 @@ from ...problem import CallTest, Problem, Test
 from ...sandbox import Sandbox
 from ..python import whole
 from ..python.program import PythonKind, PythonProgram
-from ..python.source import TYPING_IMPORTS, Source
+from ..python.source import Source
 from .examples import examples
 from .extraction import Extractor
 from .invention import Signature, is_hinted
@@ -23,7 +23,6 @@ class FunctionKind(PythonKind):
     name = "function"
     rules = ("unordered", "set")
     test_forms = (str, CallTest)
-    ASSUMED = TYPING_IMPORTS
 
     @classmethod
     def entry_point(cls, problem: Problem) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -95,20 +94,13 @@ def encode_arguments(call: CallInput | CallTest) -> str:
 
 def encode_given(value: Any) -> str:
     try:
-        return dumps(value, _describe)
+        return dumps(value, partial(records.by_value, shared=records.Everything()))
     except UnencodableError as error:
         raise InputError(
             f"a {error} object cannot be sent to a program; write that test as Python source"
         ) from None
 
 
-def _describe(value: Any) -> Any:
-    described = records.describe(value, records.Everything(), _describe)
-    if described is None:
-        raise UnencodableError(type(value).__name__)
-    return described
-
-
-def argument_values(step: Step) -> list[Any]:
-    args, kwargs = json.loads(step[2])
+def argument_values(encoded: list[Any]) -> list[Any]:
+    args, kwargs = encoded
     return [*args, *(kwargs["dict"][1] if kwargs else ())]

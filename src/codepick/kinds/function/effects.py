@@ -6,8 +6,10 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from ...problem import Compare
 from ..base import Result
 from ..python import values
+from .cases import argument_values
 from .prompt import Prompt
 
 _IN_PLACE = re.compile(r"\bin[- ]?place\b(?! of)", re.IGNORECASE).search
@@ -40,11 +42,9 @@ class Effects(NamedTuple):
 
     def containers(self, arguments: str) -> list[Any]:
         """The arguments that could be changed, as the call left them."""
-        args, kwargs = self.changed or json.loads(arguments)
-        given = [*args, *(kwargs["dict"][1] if kwargs else ())]
         return [
             item
-            for item in given
+            for item in argument_values(self.changed or json.loads(arguments))
             if type(item) is list or (type(item) is dict and next(iter(item)) not in _UNCHANGEABLE)
         ]
 
@@ -53,14 +53,14 @@ class Effects(NamedTuple):
         parts = [self.value] * with_value + self.containers(arguments)
         return parts[0] if len(parts) == 1 else {"tuple": parts}
 
-    def result(self, *, in_place: bool) -> Result:
+    def result(self, how: Compare, *, in_place: bool) -> Result:
         """A change is often an accident, and counts only if it is asked for or all there is."""
         shown = values.show(self.value)
         if self.changed is None or not (in_place or self.value is None):
-            return Result("pass", shown, values.behaviour(self.value))
+            return Result("pass", shown, values.behaviour(self.value, how))
         try:
             after = ", ".join(map(values.show, self.containers("")))
         except (*values.MALFORMED, StopIteration):
             after = "<unreadable>"
         shown = values.shorten(f"{shown}, with its arguments changed to {after}")
-        return Result("pass", shown, values.behaviour([self.value, self.changed]))
+        return Result("pass", shown, values.behaviour([self.value, self.changed], how))

@@ -59,8 +59,7 @@ class Extractor:
             return True
         # A whole function, indented by mistake, as against a body with an inner one of that name.
         whole = Source.of(textwrap.dedent(text))
-        declarations = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom)
-        return whole is None or not all(isinstance(s, declarations) for s in whole.tree.body)
+        return whole is None or not all(isinstance(s, syntax.DECLARATIONS) for s in whole.tree.body)
 
     def _joined(self, body: str) -> str:
         stem = self._prompt.stem or ""

@@ -81,8 +81,7 @@ def _stem(source: Source, function: ast.FunctionDef | ast.AsyncFunctionDef) -> s
 def _declarations(text: str) -> Source | None:
     """The text as code, if it declares anything. It may end at a signature's colon."""
     source = Source.of(text) or Source.of(text + _FILLER)
-    declares = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom)
-    if source and any(isinstance(statement, declares) for statement in source.tree.body):
+    if source and any(isinstance(statement, syntax.DECLARATIONS) for statement in source.tree.body):
         return source
     return None
 

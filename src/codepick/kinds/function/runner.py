@@ -20,7 +20,7 @@ from ..base import Program, Result, Runner, size_of
 from ..mismatch import explained
 from ..python import syntax, values
 from ..python.program import PythonProgram, checker_source, trusted_source
-from ..python.source import USUAL_IMPORTS
+from ..python.source import TYPING_IMPORTS, USUAL_IMPORTS
 from . import invention, testcode
 from .attempt import FunctionAttempt
 from .cases import (
@@ -36,7 +36,7 @@ from .cases import (
 from .effects import Effects, asks_for_changes
 from .host import Host
 from .judging import Judges
-from .solution import Solution
+from .solution import ReferenceValues
 from .suite import label_of
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class FunctionRunner(Runner[FunctionCase]):
         super().__init__(kind.task, sandbox, kind.settings)
         self._kind, self._entry = kind, kind.task.entry_point
         text = f"{kind.setup.text}\n{kind.prompt.helpers()}"
-        self.helpers = trusted_source(text, "setup").with_imports(kind.ASSUMED)
+        self.helpers = trusted_source(text, "setup").with_imports(TYPING_IMPORTS)
         self._memories: defaultdict[str, outcomes.Replies] = defaultdict(outcomes.Replies)
         self._observed: dict[str, Result] = {}
         self._suites: list[Suite] = []
@@ -67,8 +67,8 @@ class FunctionRunner(Runner[FunctionCase]):
         usual = self._kind.usual_imports
         shown = sorted(usual.items() - USUAL_IMPORTS.items()) if usual is not USUAL_IMPORTS else []
         reading = self._in_place, self._is_async, shown, self.task.objects
-        common = self._entry, self.task.setup, self.helpers.text, self.settings.strict
-        return (*common, reading) if any(reading) else common
+        given = self._entry, self.task.setup, self.task.compare
+        return given, reading, self.helpers.text, self.settings.strict
 
     def attempt(self, program: Program) -> FunctionAttempt:
         assert isinstance(program, PythonProgram)
@@ -214,8 +214,8 @@ class FunctionRunner(Runner[FunctionCase]):
         return [case.step or case.key for case in cases]
 
     def echo(self, case: FunctionCase) -> set[str]:
-        given = argument_values(case.step) if case.step else []
-        return {found for found in map(values.behaviour, given) if found}
+        given = argument_values(json.loads(case.step[2])) if case.step else []
+        return set(filter(None, (values.behaviour(value, self.task.compare) for value in given)))
 
     def reference(self, reference: Reference) -> list[FunctionCase]:
         for index, test in enumerate(reference.tests):
@@ -251,7 +251,7 @@ class FunctionRunner(Runner[FunctionCase]):
             steps = list(dict.fromkeys(case.step for case in found if case.step))
         run = partial(self._replies_of, self._kind.extract(reference.solution))
         checked = bool(self.task.compare.checker)
-        solution = Solution(run, steps, in_place=self._in_place, values_only=checked)
+        solution = ReferenceValues(run, steps, in_place=self._in_place, values_only=checked)
         if not any(solution.value(index) for index in range(len(steps))):
             cause = solution.failure or "there are no inputs; add `reference.inputs` or `tests`"
             raise InputError(f"reference.solution gives no value to compare with: {cause}")
@@ -284,7 +284,7 @@ class FunctionRunner(Runner[FunctionCase]):
             if isinstance(fields, Result):
                 result = fields
             else:
-                result = Effects.of(fields).result(in_place=self._in_place)
+                result = Effects.of(fields).result(self.task.compare, in_place=self._in_place)
             if len(reply) <= outcomes.LARGEST_KEPT_REPLY:
                 self._observed[reply] = result
         return result

@@ -16,7 +16,7 @@ from .effects import Effects
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256
 
 
-class Solution:
+class ReferenceValues:
     def __init__(
         self,
         run: Callable[[Sequence[Step]], list[str]],

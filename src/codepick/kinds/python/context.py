@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import InputError, SetupError
+from ...errors import InputError, OptionError
 from ...formats.text import read_text
 from ..replies import unix_lines
 from . import syntax
@@ -16,10 +16,6 @@ from .source import Source
 _LONGEST_WHOLE = 6000
 _LONGEST_VALUE = 200
 MOST_CHARACTERS = 200_000
-
-
-class _ContextError(InputError, SetupError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -38,9 +34,9 @@ def read_context(paths: Sequence[str]) -> tuple[ContextFile, ...]:
     try:
         files = tuple(_read(Path(path)) for path in paths)
     except InputError as error:
-        raise _ContextError(f"context: {error}") from None
+        raise OptionError(f"context: {error}") from None
     if sum(len(file.text) for file in files) > MOST_CHARACTERS:
-        raise _ContextError(f"context: it is over {MOST_CHARACTERS:,} characters; give less")
+        raise OptionError(f"context: it is over {MOST_CHARACTERS:,} characters; give less")
     return files
 
 

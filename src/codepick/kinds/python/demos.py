@@ -11,7 +11,7 @@ from .source import Source
 _SHOWS_OR_STOPS = frozenset({"print", "input", "exit", "quit", "unittest", "doctest", "pytest"})
 _MOST_STATEMENTS = 500
 """Telling them apart takes quadratic time, so a longer module stays whole."""
-_DECLARATIONS = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom)
+_ADDS = ("append", "extend", "insert", "add", "update")
 
 
 def without_demos(source: Source, entry: str, is_library: Callable[[str], bool]) -> Source:
@@ -28,7 +28,7 @@ def without_demos(source: Source, entry: str, is_library: Callable[[str], bool])
     loose = [
         statement
         for statement in source.tree.body
-        if not isinstance(statement, _DECLARATIONS)
+        if not isinstance(statement, syntax.DECLARATIONS)
         and not syntax.is_docstring(statement)
         and not syntax.is_main_guard(statement)
     ]
@@ -96,11 +96,12 @@ def _closure(names: set[str], defined: dict[str, set[str]]) -> set[str]:
 
 
 def _assigns(statement: ast.stmt) -> set[str]:
-    """Names that it binds, or whose items or attributes it sets."""
+    """Names that it binds, or whose items or attributes it sets or adds to."""
     names = syntax.binds(statement)
     for node in ast.walk(statement):
-        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
-            names |= syntax.survey(node.value).used
+        if isinstance(node, ast.Attribute | ast.Subscript):
+            if isinstance(node.ctx, ast.Store) or getattr(node, "attr", "") in _ADDS:
+                names |= syntax.survey(node.value).used
     return names
 
 

@@ -101,6 +101,9 @@ class PythonKind(Kind):
             linted=lint(source, self.task.entry_point, setup.bound),
         )
 
+    def identity(self, program: Program) -> str:
+        return program.key
+
     def watched(self, program: Program) -> Program | None:
         code = loops.watched(program.code)
         return replace(program, code=code, key=digest("watched", program.key)) if code else None

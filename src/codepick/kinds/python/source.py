@@ -49,6 +49,7 @@ for _joke in ("this", "antigravity"):
 
 _STARTS_STATEMENT = re.compile(r"[^\s#)\]}]")
 _CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
+_ACTS = re.compile(r" = |^[\w.]+(?:[(\[]|(?:, *\w+)* *[-+*/%|&^<>]{0,2}=)").search
 _MOST_CUTS = 60
 _MOST_CHARACTERS_REPARSED = 1_000_000
 _MOST_STAR_IMPORTS = 50
@@ -137,7 +138,7 @@ class Source:
 
 
 def _provided(statement: ast.stmt) -> set[str]:
-    simple = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
+    simple = (*syntax.DECLARATIONS, ast.Assign, ast.AnnAssign)
     is_usable = isinstance(statement, simple) and not syntax.is_stub(statement)
     return syntax.binds(statement) if is_usable else set()
 
@@ -154,7 +155,7 @@ def looks_like_code(piece: str) -> bool:
     """As against a sentence, a heading, a list item or a stray fence."""
     first, _, rest = piece.partition("\n")
     indented = rest.strip() and rest.lstrip("\n")[:1] in " \t"
-    sentence = len(first.split()) > 1 and first[0].isupper() and " = " not in first
+    sentence = len(first.split()) > 1 and first[0].isupper() and not _ACTS(first)
     marker = first.startswith(("`", "*", "- ")) or re.match(r"[A-Z]\w*[:.!]$|\d+\. ", first)
     return not marker and (bool(indented) or not sentence)
 

@@ -151,6 +151,7 @@ def imported_names(node: ast.Import | ast.ImportFrom) -> list[str]:
 
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+DECLARATIONS = (*DEFINITIONS, ast.Import, ast.ImportFrom)
 
 
 def binds(statement: ast.AST) -> set[str]:

@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 from ...hashing import digest
+from ...problem import Compare
 from . import frames
 
 SHOWN_LENGTH = 300
@@ -154,12 +155,28 @@ def _canonical(item: Any) -> str:
     return hex(item) if kind in (int, bool) else repr(item)
 
 
-def behaviour(value: Any) -> str | None:
-    """Equal for values that Python calls equal, for NaNs, and for floats that agree to 9 digits."""
+def behaviour(value: Any, how: Compare | None = None) -> str | None:
+    """Equal for values that Python calls equal, for NaNs, and for floats that agree to 9 digits.
+
+    `how` may forgive more: the order of the items, or a float's last digits.
+    """
     try:
-        return digest(_canonical(normal(value)))
+        form = normal(value)
+        if how and (how.atol or how.rtol):
+            form = _rounded(form, how.atol or 0.0, how.rtol or 0.0)
+        if how and how.rule:
+            form = unordered(form, distinct=how.rule == "set")
+        return digest(_canonical(form))
     except MALFORMED:
         return None
+
+
+def _rounded(form: Any, atol: float, rtol: float) -> Any:
+    if type(form) is list:
+        return [_rounded(item, atol, rtol) for item in form]
+    if type(form) is not float or not 0 < (slack := max(atol, rtol * abs(form))) < math.inf:
+        return form
+    return round(form, -math.floor(math.log10(slack)))
 
 
 def is_close(actual: Any, expected: Any, atol: float, rtol: float) -> bool:

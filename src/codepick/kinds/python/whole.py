@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import textwrap
 from collections.abc import Callable, Sequence
 
@@ -38,8 +37,7 @@ def extract(reply: str, signs: Sequence[Callable[[str], object]]) -> tuple[Sourc
 
 def _with_driver(source: Source, others: list[Source]) -> Source:
     """Definitions in one block may be called from the next."""
-    declarations = (*syntax.DEFINITIONS, ast.Import, ast.ImportFrom)
-    if all(isinstance(statement, declarations) for statement in source.tree.body):
+    if all(isinstance(statement, syntax.DECLARATIONS) for statement in source.tree.body):
         for other in reversed(others):
             if other.survey.undefined & source.names and not other.names & source.names:
                 return Source.of(f"{source.text}\n\n{other.text}") or source

@@ -62,6 +62,8 @@ _PROSE_BELOW = re.compile(
     rf"\n(?:```|\n(?:\*\*|#)|[A-Z][A-Za-z]+:(?!:)|(?!(?:{_CLAUSES}|{_JOINERS})\b)"
     rf"[A-Z][a-z']*,? (?!(?:{_OPERATORS})\b)[a-z]+[ .;,:])"
 )
+_QUOTED = re.compile(r"""'[^']*'|("[^"\n]*"|--[^\n]*|/\*.*?(?:\*/|\Z))""", re.DOTALL)
+"""A string, or else a name or a comment, in which an apostrophe opens nothing."""
 _MOST_SEMICOLONS = 200
 _FROM_FIRST = re.compile(rf"{_COMMENTS}(?:FROM|TABLE|PIVOT|UNPIVOT)\s").match
 
@@ -70,6 +72,7 @@ class SqlKind(Kind):
     name = "sql"
     language = "sql"
     rules = ("spider", "bird", "wikitq")
+    nothing = None
 
     def extract(self, text: str) -> Program:
         reply = after_reasoning(readable(text))
@@ -81,6 +84,9 @@ class SqlKind(Kind):
     @property
     def is_live(self) -> bool:
         return isinstance(self.task.database, Postgres | Executor)
+
+    def words(self, program: Program) -> tuple[str, ...]:
+        return tuple(map(str.lower, super().words(program)))
 
     def oddities(self, result: Result) -> Oddities:
         return showing.oddities(result.value or "")
@@ -165,9 +171,10 @@ def _from_chat(reply: str) -> str:
 
 def _without_prose(text: str) -> str:
     """A second statement stays, and fails: dropping it would hide what the model wrote."""
+    quoting = _QUOTED.sub(lambda part: part[0].replace("'", " ") if part[1] else part[0], text)
     quotes = counted = 0
     for prose in _PROSE_BELOW.finditer(text):
-        quotes, counted = quotes + text.count("'", counted, prose.start()), prose.start()
+        quotes, counted = quotes + quoting.count("'", counted, prose.start()), prose.start()
         if quotes % 2 == 0:
             text = text[: prose.start()]
             break

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ... import database_files
 from ...errors import InputError
 from ...formats.tables import read_table
 from ...hashing import digest
@@ -38,7 +39,7 @@ def open_database(task: Task, dialect: str) -> Database:
     if given and task.schema:
         raise InputError("give either `database` or `schema`, not both")
     if task.schema:
-        identity = digest(task.schema, dialect) if dialect == "duckdb" else digest(task.schema)
+        identity = digest(task.schema, dialect)
         return Database("schema", identity, {"script": task.schema}, dialect=dialect or "sqlite")
     if not given or not isinstance(given, Path | dict):
         raise InputError("an sql problem needs a `database` or a `schema` to run on")
@@ -61,19 +62,17 @@ def _stamp(path: Path) -> tuple[object, ...]:
         raise InputError(f"database: {os.path.normpath(path)}: {error.strerror}") from None
     if not stat.S_ISREG(found.st_mode):
         raise InputError(f"database: {os.path.normpath(path)} is not a file")
-    return os.path.realpath(path), found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return tuple(database_files.stamp(path))
 
 
 def _file(path: Path, dialect: str) -> Database:
     """The file is never opened here: closing it would drop the locks of the user's connections."""
     stamp, real = _stamp(path), path.resolve()
-    logs = Path(f"{real}-wal"), Path(f"{real}.wal")
-    log = next((log for log in logs if log.exists() and log.stat().st_size > 0), None)
     return Database(
         f"database: {os.path.normpath(path)}",
-        digest(stamp, log is not None and _stamp(log)),
-        {"path": str(real), "uri": real.as_uri(), "logged": log is not None},
-        tuple(map(str, (real, *logs, f"{real}-shm"))),
+        digest(stamp),
+        {"path": str(real), "uri": real.as_uri(), "logged": len(stamp) > 1},
+        tuple(f"{real}{suffix}" for suffix in ("", *database_files.LOGS, "-shm")),
         dialect=dialect,
     )
 

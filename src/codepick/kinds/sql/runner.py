@@ -92,7 +92,7 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         if all(isinstance(item, list | tuple) for item in gold):
             tiers = matching.any_order([tuple(row) for row in gold])
             return lambda rows: matching.matches(rows, tiers, self._tolerance)
-        return lambda rows: answers.same_items(_items(rows), gold)
+        return lambda rows: answers.same_items(_items(rows), gold, self._tolerance)
 
     def _run_trusted(self, query: str) -> Rows | Result:
         known = self._known.get((query, self.settings.timeout))
@@ -109,7 +109,7 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         if self._rule == "bird":
             return lambda rows: set(rows) == set(gold.rows)
         if self._rule == "wikitq":
-            return lambda rows: answers.same_items(_items(rows), _items(gold.rows))
+            return lambda rows: answers.same_items(_items(rows), _items(gold.rows), self._tolerance)
         if self._rule == "spider":
             order = matching.strict_order if ordering.SAYS_ORDER_BY(query) else matching.any_order
             return functools.partial(matching.matches, tiers=order(gold.rows), tolerance=None)

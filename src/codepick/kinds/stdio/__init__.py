@@ -22,6 +22,7 @@ def _is_whole(code: str) -> bool:
 
 class StdioKind(PythonKind):
     name = "stdio"
+    nothing = "''"
     rules = ("exact", "ignore-case")
     test_forms = (StdioTest,)
 

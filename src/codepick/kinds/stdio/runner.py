@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...errors import InputError
+from ...guest.faults import ended
 from ...hashing import digest
 from ...problem import Input, Reference, StdioTest, Test
 from ...sandbox import FILE_BYTES, Sandbox, anonymous_file
@@ -24,7 +25,7 @@ from ..replies import unix_lines
 from . import mutation
 from .output import OutputRule, mismatch
 
-_FLOODED = json.dumps(["memory", "", f"it printed over {FILE_BYTES >> 20} MB", None, ""])
+_FLOODED = ended("memory", f"it printed over {FILE_BYTES >> 20} MB")
 
 
 @dataclass(eq=False)

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...arrays import Vector
 from ...evidence.gathering import Evidence
 from ...evidence.table import Table
-from ..base import Method, Scores, Vector
+from ..base import Method, Scores
 from .parameters import load, weighed
 from .signals import Observations, observe
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from ...arrays import Flags, Numbers, Vector, numbered, row_groups
 from ...evidence.gathering import Evidence
 from ...evidence.ladder import NEVER_ENDS, NOT_TRIED
-from ...evidence.table import FAILED, Table
+from ...evidence.table import FAILED, Table, valid_inputs
 from ...lazy import lazy
-from ..base import Vector, numbered, row_groups
-
-Flags = NDArray[np.bool_]
+from ..filters import trivial
 
 
 class Behaviour:
@@ -19,23 +18,17 @@ class Behaviour:
         self._evidence, self._tests = evidence, tests
         given = evidence.given_inputs()
         own = np.array([case.key in given for case in table.cases], dtype=bool)
-        # A generated or invented input may be invalid, and then half or more refuse it.
-        accepted = table.passed.sum(axis=0)
         tried = np.array(
             [[result is not NOT_TRIED for result in row] for row in table.rows], dtype=bool
         )
-        running = (tried * table.passed.any(axis=1, keepdims=True)).sum(axis=0)
-        valid = own | (2 * accepted >= np.maximum(running, 1))
-        if table and not valid.any():
-            valid = accepted == accepted.max()
+        valid = valid_inputs(table.passed, tried, own)
         self.table = table if valid.all() else table.only(np.flatnonzero(valid).tolist())
         self._own, self._tried = own[valid], tried[:, valid]
 
     @lazy
     def silent(self) -> Flags:
         """It leaves nothing on any input, and no test says that it should."""
-        kind = self._evidence.kind
-        nothing = {"sql": None, "stdio": "''"}.get(kind.name, "None")
+        nothing = self._evidence.kind.nothing
         found = [
             all(r.value == nothing or r.status != "pass" for r in row) for row in self.table.rows
         ]
@@ -90,13 +83,13 @@ class Behaviour:
         return values
 
     @lazy
-    def _without_values(self) -> NDArray[np.intp]:
+    def _without_values(self) -> Numbers:
         if self._tests:
             return row_groups(self._tests.passed)[0]
         return numbered(program.key for program in self._evidence.programs)
 
     @lazy
-    def groups(self) -> NDArray[np.intp]:
+    def groups(self) -> Numbers:
         return row_groups(self.values)[0] if self.table else self._without_values
 
     @lazy
@@ -107,13 +100,4 @@ class Behaviour:
 
     @lazy
     def trivial(self) -> Flags:
-        """It gives one value whatever the input, or hands its input back."""
-        if len(self.table.cases) < 2:
-            return np.zeros(len(self._evidence), dtype=bool)
-        echoes = [self._evidence.echoes(case) | {None} for case in self.table.cases]
-        rows = [tuple(result.behaviour for result in row) for row in self.table.rows]
-        found = {
-            row: len(set(row) - {None}) < 2 or all(map(set.__contains__, echoes, row))
-            for row in set(rows)
-        }
-        return np.array([found[row] for row in rows]) & ~self.opaque.any(axis=1)
+        return trivial(self._evidence, self.table) & ~self.opaque.any(axis=1)

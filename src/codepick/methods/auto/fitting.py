@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from ..base import Vector, confidence_in_top
+from ...arrays import Flags, Vector
+from ..base import confidence_in_top
 from .parameters import Weights, weighed
 from .signals import Observations
 
@@ -26,14 +26,14 @@ class Lesson:
 
     ranking: Vector
     confidence: Vector
-    tiers: NDArray[np.bool_]
+    tiers: Flags
     bounds: Vector
     alike: Vector
-    correct: NDArray[np.bool_]
+    correct: Flags
     weight: float = 1.0
 
     @classmethod
-    def of(cls, seen: Observations, names: Weights, correct: NDArray[np.bool_]) -> Lesson:
+    def of(cls, seen: Observations, names: Weights, correct: Flags) -> Lesson:
         signals = seen.ranking(names.ranking), seen.confidence(names.confidence)
         return cls(*signals, seen.tiers, seen.bounds, seen.alike, correct)
 

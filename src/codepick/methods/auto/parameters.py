@@ -10,13 +10,12 @@ from importlib import resources
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from ...arrays import Flags, Vector
 from ...errors import InputError, OptionError
 from ...formats.text import FilePath, read_text
 from ...problem import KindName, explain
-from ..base import Vector
 from .signals import CONFIDENCE, RANKING
 
 FORMAT_VERSION = 1
@@ -53,7 +52,7 @@ class _Stored(BaseModel):
     kinds: dict[KindName, Weights]
 
 
-def weighed(weights: Mapping[str, float], signals: Vector, tiers: NDArray[np.bool_]) -> Vector:
+def weighed(weights: Mapping[str, float], signals: Vector, tiers: Flags) -> Vector:
     """Scores, of which the highest is 0. Those outside `tiers` stand below all the rest."""
     values = signals @ np.array([*weights.values()])
     if not tiers.all():

@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ...arrays import Flags, Numbers, Vector
 from ...evidence.gathering import Evidence
 from ...evidence.table import FAILED, Table
-from ...kinds.base import Oddities
+from ...kinds.base import Flaws, Oddities
 from ...lazy import lazy
-from ..base import Vector
-from .behaviour import Behaviour, Flags
+from .behaviour import Behaviour
 from .texts import Texts
 
 INVENTED = {"function": 30, "stdio": 10}
@@ -33,7 +33,7 @@ _CLEAR_MAJORITY = 0.7
 _OUT_OF_REACH = 0.02
 
 
-def _group_sums(groups: NDArray[np.intp], weights: ArrayLike | None = None) -> Vector:
+def _group_sums(groups: Numbers, weights: ArrayLike | None = None) -> Vector:
     return np.bincount(groups, weights).astype(float)[groups]
 
 
@@ -95,7 +95,7 @@ class Observations:
     @lazy
     def bounds(self) -> Vector:
         """For each candidate, the least and the most confidence that it may be given."""
-        task, voting, broken = self._task, self.behaviour.voting, self.flaws[0] > 0
+        task, voting, broken = self._task, self.behaviour.voting, self.flaws["broken"] > 0
         # Where none runs, it may be the generated inputs that are at fault.
         excused = task.kind in INVENTED and not (voting.any() or task.inputs or self.examples)
         if self.uninformed or excused:
@@ -109,26 +109,25 @@ class Observations:
         return np.column_stack([settled, np.where(settled > 0, settled, most)])
 
     @lazy
-    def flaws(self) -> Vector:
-        """A row for `broken`, and one for `heedless`."""
-        return np.array([program.flaws for program in self._evidence.programs], dtype=float).T
+    def flaws(self) -> dict[str, Vector]:
+        found = np.array([program.flaws for program in self._evidence.programs], dtype=float)
+        return dict(zip(Flaws._fields, found.T, strict=True))
 
     @lazy
-    def oddities(self) -> Vector:
-        """A row for each oddity: the share of the candidate's results that have it."""
-        if not self.outputs:
-            return np.zeros((len(Oddities()), self.size))
+    def oddities(self) -> dict[str, Vector]:
+        """For each oddity, the share of the candidate's results that have it."""
         kind, rows = self._evidence.kind, self.outputs.rows
-        return np.array([[kind.oddities(r) for r in row] for row in rows]).mean(axis=1).T
+        found = np.array([[*map(kind.oddities, row)] or [Oddities()] for row in rows])
+        return dict(zip(Oddities._fields, found.mean(axis=1).T, strict=True))
 
-    def suspect(self, oddity: int) -> Vector:
+    def suspect(self, oddity: str) -> Vector:
         """Real data has NULLs, repeats and empty answers, so a clear majority is let off."""
         clear = self.alike >= _CLEAR_MAJORITY * self.behaviour.voting.sum()
         return self.oddities[oddity] * (self.ordered | ~clear)
 
     @lazy
     def _credibility_before_tests(self) -> Vector:
-        marks = self.fails_examples + self.flaws.sum(axis=0) + self.behaviour.failing
+        marks = self.fails_examples + sum(self.flaws.values()) + self.behaviour.failing
         return DOUBT ** (marks + self.behaviour.trivial) * np.exp(1.5 * self.order)
 
     @lazy
@@ -210,7 +209,7 @@ class Observations:
 Signal = Callable[[Observations], ArrayLike]
 
 _EITHER: dict[str, Signal] = {
-    "sound": lambda seen: -seen.flaws[0],
+    "sound": lambda seen: -seen.flaws["broken"],
     "literals": lambda seen: seen.texts.literals_used() - 1,
     "likeness": lambda seen: np.log(seen.texts.likeness + 0.05),
     "order": lambda seen: seen.order,
@@ -224,10 +223,10 @@ RANKING: dict[str, Signal] = _EITHER | {
     "support_if_ordered": lambda seen: np.log(_beside_best(seen.support, 0.01)) * seen.ordered,
     "overlap": Observations.overlap,
     "runs": lambda seen: seen.behaviour.runs - 1,
-    "reads_arguments": lambda seen: -seen.flaws[1],
-    "not_empty": lambda seen: -seen.suspect(0),
-    "no_nulls": lambda seen: -seen.suspect(1),
-    "no_repeats": lambda seen: -seen.suspect(2),
+    "reads_arguments": lambda seen: -seen.flaws["heedless"],
+    "not_empty": lambda seen: -seen.suspect("empty"),
+    "no_nulls": lambda seen: -seen.suspect("nulls"),
+    "no_repeats": lambda seen: -seen.suspect("repeats"),
     "brevity": Observations.brevity,
     "likelihood": Observations.likelihood,
 }
@@ -241,8 +240,8 @@ CONFIDENCE: dict[str, Signal] = _EITHER | {
     "tests_passed": lambda seen: np.log1p(np.minimum(seen.passes.sum(axis=1), 30)),
     "passes_all_tests": lambda seen: seen.passes.all(axis=1) * bool(seen.generated),
     "not_trivial": lambda seen: -1.0 * seen.behaviour.trivial,
-    "not_empty": lambda seen: -seen.oddities[0],
-    "no_nulls": lambda seen: -seen.oddities[1],
-    "no_repeats": lambda seen: -seen.oddities[2],
+    "not_empty": lambda seen: -seen.oddities["empty"],
+    "no_nulls": lambda seen: -seen.oddities["nulls"],
+    "no_repeats": lambda seen: -seen.oddities["repeats"],
     "briefest_alike": Observations.briefest_alike,
 }

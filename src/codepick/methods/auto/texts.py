@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from itertools import pairwise
 
 import numpy as np
 
+from ...arrays import Vector, numbered
 from ...evidence.gathering import Evidence
 from ...kinds.literals import literals, share_used
 from ...lazy import lazy
-from ..base import Vector, numbered
 
 _LONGEST = 120
 """Tokens. Longer programs were too rare to say whether length still counts against them."""
 _MOST_COMPARED = 200
-_TOKEN = re.compile(r"\w+|[^\w\s]")
 
 
 class Texts:
@@ -25,14 +23,12 @@ class Texts:
 
     @lazy
     def _tokens(self) -> list[tuple[str, ...]]:
-        fold = str.lower if self._kind.language == "sql" else str
-        return [tuple(_TOKEN.findall(fold(p.code).rstrip("; \n"))) for p in self._programs]
+        return list(map(self._kind.words, self._programs))
 
     @lazy
     def copies(self) -> Vector:
         """How many candidates have this program, but for layout."""
-        by_tree = self._kind.language == "python"
-        texts = numbered([p.key for p in self._programs] if by_tree else self._tokens)
+        texts = numbered(map(self._kind.identity, self._programs))
         return np.bincount(texts).astype(float)[texts]
 
     @lazy

@@ -1,0 +1,24 @@
+"""Arrays with an entry for each candidate."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Numbers = NDArray[np.intp]
+
+
+def numbered(items: Iterable[Hashable]) -> Numbers:
+    """Equal items get equal numbers."""
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(item, len(seen)) for item in items], dtype=np.intp)
+
+
+def row_groups(matrix: NDArray[np.generic]) -> tuple[Numbers, Numbers]:
+    """For each row, the number of its group of equal rows; and for each group, its first row."""
+    groups = numbered(row.tobytes() for row in matrix)
+    return groups, np.unique(groups, return_index=True)[1]
