@@ -10,8 +10,11 @@ _SCALARS = (str, int, float, bool, type(None))
 
 def digest(*parts: object) -> str:
     """128 bits over parts whose `repr` holds their whole content."""
-    text = repr(parts)
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+    return digest_of(repr(parts).encode(errors="surrogatepass"))
+
+
+def digest_of(data: bytes) -> str:
+    return blake2b(data, digest_size=16).hexdigest()
 
 
 def plain_data(value: Any) -> Any:

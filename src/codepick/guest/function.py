@@ -53,8 +53,8 @@ def _restore_generators(python: Any, numpy: Any) -> None:
 
 
 class Host:
-    def __init__(self, spec: dict[str, Any]) -> None:
-        self._spec = spec
+    def __init__(self) -> None:
+        self.spec: dict[str, Any] = {}
         self._code: list[CodeType] = []
         self._names: dict[str, Any] = {}
         self._objects: list[Any] = []
@@ -71,7 +71,6 @@ class Host:
         self._hygiene: Hygiene | None = None
         self.spent = False
         self.load_failure = ""
-        sys.setrecursionlimit(RECURSION_LIMIT)
 
     def watch(self) -> None:
         """Take a snapshot to check against, for a program that could leave marks."""
@@ -80,20 +79,21 @@ class Host:
         except ImportError:
             return  # none of the program will run
         forbid_runaway_tasks()
-        self._hygiene = Hygiene(self._spec["watched"])
+        if self.spec["watched"] is not None:
+            self._hygiene = Hygiene(self.spec["watched"])
 
     def import_absent(self) -> None:
-        if absent := self._spec["absent"]:
+        if absent := self.spec["absent"]:
             package, line = absent
             exec(faults.compiled("\n" * (line - 1) + f"import {package}"), {})
 
     def load(self) -> None:
         if not self._code:
             self.import_absent()
-            self._code = [faults.compiled(self._spec["code"])]
-            if self._spec["setup"]:
-                self._code.insert(0, faults.compiled(self._spec["setup"], "<setup>"))
-        if self._spec["seeded"]:
+            self._code = [faults.compiled(self.spec["code"])]
+            if self.spec["setup"]:
+                self._code.insert(0, faults.compiled(self.spec["setup"], "<setup>"))
+        if self.spec["seeded"]:
             reset_library_state()
         if self._objects:
             self._objects, self._numbers, self._tangled = [], {}, False
@@ -180,13 +180,13 @@ class Host:
         number = self._numbers.setdefault(id(value), len(self._objects))
         if number == len(self._objects):
             self._objects.append(value)
-        name, shared = type(value).__name__, self._spec["shared"]
+        name, shared = type(value).__name__, self.spec["shared"]
         self._tangled |= number in self._describing
         described = None
         if number not in self._describing:
             # The candidate's own classes are described only so that its values can be compared.
             simple = not self._tangled and len(self._describing) < _DEEPEST_DESCRIBED
-            known = records.Everything() if simple and name != self._spec["entry"] else shared
+            known = records.Everything() if simple and name != self.spec["entry"] else shared
             self._describing.add(number)
             try:
                 described = records.describe(value, known, self._keep)
@@ -222,10 +222,10 @@ class Host:
             exec(faults.compiled(test["helpers"], "<prompt>"), helpers)
             self._names.update(helpers | self._names | {NOTE: operands})
             suites.stand_for(self._module, test["aliases"], self._names)
-            suites.install(self._module, self._spec["entry"], test["homes"])
+            suites.install(self._module, self.spec["entry"], test["homes"])
             exec(faults.compiled(test["prelude"], "<prelude>"), self._names)
             code = faults.compiled(test["source"], suites.TEST_FILE, suites.MAY_AWAIT)
-            suites.run(code, self._module, self._spec["entry"])
+            suites.run(code, self._module, self.spec["entry"])
         except BaseException as error:
             return f"{self._failure(error)}\t{operands.of_failure(error) or ''}"
         return '["ok",null]'
@@ -241,19 +241,22 @@ class Host:
 _WARM_UP = faults.compiled(
     "from typing import List\ndef f(x: List[int], y): return [x[0] / y, (y,)]"
 )
+# Made before the fork, since a child pays for each page that making one would touch.
+_UNUSED = Host()
 
 
 def warm_up() -> None:
-    spec = {"code": _WARM_UP, "setup": "", "absent": None, "seeded": False, "shared": []}
-    host = Host(spec)
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    host = Host()
+    host.spec = {"code": _WARM_UP, "setup": "", "absent": None, "seeded": False, "shared": []}
     for divisor in (0, 1):
         host.attempt(["call", "f", dumps_call([[1], divisor], {})], fresh=True)
     del sys.modules[MODULE_NAME]
 
 
 def serve(channel: Channel) -> None:
-    spec = channel.receive()
-    host = Host(spec)
+    host = _UNUSED
+    spec = host.spec = channel.receive()
     if spec["imports"] or not spec["plain"]:
         start_clock(spec["import_seconds"])
         import_all(spec["imports"])

@@ -22,6 +22,7 @@ from .worker import Worker
 
 _TICK = 0.05
 _SPOOL_KEPT = 1 << 20
+_USUAL_REPLIES = 1 << 14
 _START_SECONDS = 120
 
 
@@ -197,10 +198,12 @@ class Process:
         return max(os.fstat(self._spool).st_size, self._read_up_to)
 
     def _new_lines(self) -> tuple[list[bytes], int]:
-        size = self._size()
-        data = os.pread(self._spool, size - self._read_up_to, self._read_up_to)
-        self._read_up_to = size
-        return data.split(b"\n")[:-1], size
+        """Each system call hands the interpreter to another thread, so most requests make one."""
+        data = os.pread(self._spool, _USUAL_REPLIES, self._read_up_to)
+        if len(data) == _USUAL_REPLIES:
+            data = os.pread(self._spool, self._size() - self._read_up_to, self._read_up_to)
+        self._read_up_to += len(data)
+        return data.split(b"\n")[:-1], self._read_up_to
 
     def close(self) -> None:
         if self._closed:

@@ -41,7 +41,7 @@ class Host:
     def _code(self) -> CodeType | bytes | str:
         return self._program.compiled()
 
-    def _start(self, imports: Sequence[str], *, plain: bool) -> str | None:
+    def _start(self, imports: Sequence[str], *, plain: bool, once: bool = False) -> str | None:
         """None when it is ready, or else the reply that says how it died."""
         self.close()
         if isinstance(self._code, str):
@@ -53,7 +53,7 @@ class Host:
         spec = self._spec | {
             "code": self._code,
             "imports": [name for name in imports if name not in _PRELOADED],
-            "watched": imports,
+            "watched": None if once else imports,
             "import_seconds": IMPORT_SECONDS,
             "plain": plain,
             "seeded": not plain or not SEEDED_MODULES.isdisjoint(imports),
@@ -122,7 +122,7 @@ class Host:
     def run_beside(self, test: TestCode, helpers: str, limit: float) -> str:
         imports = sorted({*self._program.imports, *test.imports})
         return (
-            self._start(imports, plain=False)
+            self._start(imports, plain=False, once=True)
             or self._ask("beside", limit, test.request() | {"helpers": helpers})[0]
         )
 

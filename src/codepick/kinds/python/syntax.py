@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import _ast
 import ast
 import builtins
 import functools
+import marshal
 import threading
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from types import CodeType
 from typing import Any
 
 from ...guest.faults import PROGRAM_FILE
 from ...guest.values import to_text
-from ...hashing import digest
+from ...hashing import digest_of
 
 LONGEST_SOURCE = 5_000_000
 BUILTIN_NAMES = frozenset(dir(builtins)) - {"_"}
@@ -94,32 +97,47 @@ def survey(tree: ast.AST) -> Survey:
     shape: list[Any] = []
     used, bound, imports = set[str](), set[str](), dict[str, set[str]]()
     plain = True
-    stack: list[Any] = [tree]
-    while stack:
-        node = stack.pop()
+    queue: list[Any] = [tree]
+    for node in queue:
         kind = type(node)
         if kind is ast.Name:
             shape.append(node.id)
             (used if type(node.ctx) is ast.Load else bound).add(node.id)
         elif kind is list:
             shape.append(len(node))
-            stack += node
+            queue += node
         elif kind is ast.Constant:
-            value = node.value
-            shape.append([hex(value), 0] if type(value) is int else [value])
-        elif not isinstance(node, ast.AST):
-            shape.append(node)
-        else:
-            shape.append(kind)
-            stack += [getattr(node, field, None) for field in kind._fields]
+            shape.append([node.value])
+        elif kind in _LAYOUTS:
+            mark, children, several = _LAYOUTS[kind]
+            shape.append(mark)
+            if several:
+                queue += children(node)
+            elif children:
+                queue.append(children(node))
             if kind in _NOTEWORTHY:
                 plain &= _note(node, bound, imports)
+        else:
+            shape.append(node)
     # A module that is imported but never mentioned again cannot be changed either.
     in_use = {module for module, names in imports.items() if "*" in names or names & used}
     plain = plain and in_use <= STATELESS_MODULES and not used & _REFLECTIVE
-    return Survey(digest(shape), frozenset(used), frozenset(bound), tuple(sorted(imports)), plain)
+    # Later versions of marshal also record which objects are shared.
+    key = digest_of(marshal.dumps(shape, 2))
+    return Survey(key, frozenset(used), frozenset(bound), tuple(sorted(imports)), plain)
 
 
+def _layout(kind: type[ast.AST]) -> tuple[bytes, Any, bool]:
+    """Its mark, what gets its children, and whether they are several. Their place implies `ctx`."""
+    fields = [name for name in kind._fields if name not in ("ctx", "type_comment", "type_ignores")]
+    return kind.__name__.encode(), attrgetter(*fields) if fields else None, len(fields) > 1
+
+
+_LAYOUTS = {
+    kind: _layout(kind)
+    for kind in vars(_ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
+}
 _NAMED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler)
 _CAPTURES = (ast.MatchAs, ast.MatchStar)
 _NOTEWORTHY = frozenset({ast.Attribute, ast.arg, ast.Import, ast.ImportFrom, *_NAMED, *_CAPTURES})
