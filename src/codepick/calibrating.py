@@ -16,7 +16,7 @@ from .evidence.gathering import Evidence, Gatherer
 from .hashing import digest
 from .methods.auto.fitting import Lesson, fit
 from .methods.auto.parameters import Parameters, Weights
-from .methods.auto.signals import observe
+from .methods.auto.signals import Observations
 from .problem import KindName, Problem
 
 FOLDS = 5
@@ -44,14 +44,14 @@ def teach(problem: Problem, engine: Engine, start: Parameters) -> Taught:
     with pipeline.workbench(problem, engine) as bench:
         grader, names = Grader(bench, problem.reference), start[bench.kind.name]
         evidence = Evidence(Gatherer(bench))
-        seen = observe(evidence)
+        seen = Observations(evidence)
         correct = np.array([verdict.passed for verdict in grader.verdicts()])
         rng = evidence.rng()
         parts = []
         if counts := [count for count in _FEW_SAMPLES if count < len(correct)]:
             order = np.arange(len(correct)) if problem.ordered else rng.permutation(len(correct))
             few = order[: rng.choice(counts)].tolist()
-            part = Lesson.of(observe(evidence.among(few)), names, correct[few])
+            part = Lesson.of(Observations(evidence.among(few)), names, correct[few])
             parts.append(replace(part, weight=0.25))
         return Taught(
             bench.kind.name, problem.prompt or problem.id, Lesson.of(seen, names, correct), parts

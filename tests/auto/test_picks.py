@@ -203,11 +203,10 @@ def test_results_that_differ_beyond_what_is_shown_are_told_apart():
     assert [outcomes["f(0)"].rpartition("...")[2] for outcomes in shown] == [" (variant 1)", " (variant 2)"]  # fmt: skip
 
 
-def test_a_program_that_is_far_behind_is_spared_the_invented_inputs():
-    behind = function("return 0 if x == [5] else max(x)")
-    ranking = rank([*MAXIMA * 9, LAST, behind], examples=TESTS[1:2])
-    assert "not tried" in ranking.groups[-1].outcomes.values()
-    assert ranking.groups[-1].candidates == (28,)
+def test_one_process_serves_a_program_s_tests_examples_and_invented_inputs(started):
+    # Under the full limit, so that a busy machine cannot cut a process short.
+    rank([*MAXIMA * 9, LAST], tests=TESTS, examples=TESTS[1:2], exhaustive=True)
+    assert started.count("function") == len({*MAXIMA, LAST})
 
 
 def test_a_short_query_does_not_outvote_two_long_ones():

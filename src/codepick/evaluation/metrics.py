@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from math import comb
+from collections import defaultdict
+from math import comb, prod
 
 import numpy as np
 
@@ -33,10 +34,12 @@ def ranked_pass_at_k(
         if not grouped.any():
             return pass_at_k(len(correct), int(correct.sum()), k)
         scores, correct = scores[grouped], correct[grouped]
-    _, tiers = np.unique(-scores, return_inverse=True)
-    shares = np.bincount(tiers, correct) / np.bincount(tiers)
-    picks = k // len(shares) + (np.arange(len(shares)) < k % len(shares))
-    return float(1 - np.prod((1 - shares) ** picks))
+    tiers = defaultdict[float, list[bool]](list)
+    for score, right in zip(scores.tolist(), correct.tolist(), strict=True):
+        tiers[-score].append(right)
+    rounds, rest = divmod(k, len(tiers))
+    misses = (1 - sum(tiers[key]) / len(tiers[key]) for key in sorted(tiers)[:k])
+    return 1.0 - prod(miss ** (rounds + (place < rest)) for place, miss in enumerate(misses))
 
 
 def resampled_means(values: Vector, seed: int) -> Vector:

@@ -66,19 +66,26 @@ class Engine:
 
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Run sandbox work, no more of it at once than there are workers."""
+        todo, done = deque(enumerate(items)), dict[int, R]()
 
-        def unless_cancelled(item: T) -> R:
-            if self.sandbox.cancelled.is_set():
-                raise CancelledError
-            return work(item)
+        # A thread goes on to the next item by itself, since waking one for each is dear.
+        def drain() -> None:
+            try:
+                while taken := _take(todo):
+                    if self.sandbox.cancelled.is_set():
+                        raise CancelledError
+                    done[taken[0]] = work(taken[1])
+            finally:
+                todo.clear()
 
-        futures = [self._programs.submit(unless_cancelled, item) for item in items]
-        try:
-            wait(futures, return_when="FIRST_EXCEPTION")
-            return [future.result() for future in futures]
-        except Exception:
-            wait([future for future in futures if not future.cancel()])
-            raise
+        threads = min(len(items), self.settings.workers)
+        futures = [self._programs.submit(drain) for _ in range(threads)]
+        wait(futures, return_when="FIRST_COMPLETED")
+        started = [future for future in futures if not future.cancel()]
+        wait(started)
+        for future in started:
+            future.result()
+        return [done[at] for at in range(len(items))]
 
     def submit(self, work: Callable[[], R]) -> Future[R]:
         """Work on one problem, once it is its turn."""
@@ -111,3 +118,10 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _take(queue: deque[T]) -> T | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..learning.opinions import diagnose
 from ..models.protocol import View
 from ..problem import Sample, Test
 from ..results import Diagnosis
-from .ladder import Purpose, run_all
+from .ladder import Cases, Purpose, run_all
 from .table import Table
 from .workbench import Workbench
 
@@ -30,22 +30,28 @@ class Gatherer:
         self._task = bench.task if tests is None else replace(bench.task, tests=tests)
         self.has_tests = bool(self._task.tests)
         self._tests: dict[Purpose, Table] = {}
-        self._outputs: dict[tuple[int, frozenset[int]], Table] = {}
+        self._outputs: dict[int, Table] = {}
         self.diagnoses: dict[str, list[Diagnosis] | None] = {}
         self._likelihoods: dict[View, Sequence[tuple[float, int]]] = {}
 
-    def _table(
-        self, make: Callable[[], Sequence[Case]], purpose: Purpose, spared: Set[int] = frozenset()
-    ) -> Table:
+    def _cases(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Cases:
         cases = make() if self.bench.kind.executes else []
         repeats = Counter(case.key for case in cases)
         distinct = sorted({c.key: c for c in cases}.values(), key=lambda c: (c.size, c.key))
-        weights = [repeats[case.key] for case in distinct]
-        if not distinct:
-            return Table([], np.zeros(0, dtype=np.int64), [[]] * len(self.bench.candidates))
-        found = run_all(self.bench, distinct, weights, purpose, spared)
-        by_candidate = [found[program] for program in self.bench.program_of]
-        return Table(distinct, np.array(weights, dtype=np.int64), by_candidate)
+        return Cases(distinct, [repeats[case.key] for case in distinct], purpose)
+
+    def _tables(self, *wanted: Cases) -> list[Table]:
+        filled = [each for each in wanted if each.cases]
+        found = iter(run_all(self.bench, filled) if filled else ())
+        tables = []
+        for cases, weights, _ in wanted:
+            rows = next(found) if cases else [[]] * len(self.bench.programs)
+            by_candidate = [rows[program] for program in self.bench.program_of]
+            tables.append(Table(cases, np.array(weights, dtype=np.int64), by_candidate))
+        return tables
+
+    def _table(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Table:
+        return self._tables(self._cases(make, purpose))[0]
 
     @lazy
     def _trusted(self) -> list[Test]:
@@ -67,27 +73,28 @@ class Gatherer:
         return self._tests[purpose]
 
     @lazy
-    def _known(self) -> Table:
+    def _known(self) -> Cases:
         def make() -> Sequence[Case]:
             runner = self.bench.runner
             found = runner.found_inputs([*self._trusted, *self._task.tests])
             return list({c.key: c for c in [*runner.inputs(self._task.inputs), *found]}.values())
 
-        return self._table(make, Purpose.INPUTS)
+        return self._cases(make, Purpose.INPUTS)
 
-    def outputs(self, invented: int | None, spared: frozenset[int] = frozenset()) -> Table:
+    def outputs(self, invented: int | None) -> Table:
         if invented is None:
-            supplied = (self._task.inputs or self._task.tests) and self._known
+            supplied = (self._task.inputs or self._task.tests) and self._known.cases
             invented = 0 if supplied else USUAL_INVENTED
-        if (key := (invented, spared)) not in self._outputs:
-            known, count = self._known, invented
-            more = self._table(
-                lambda: self.bench.runner.invented_inputs(known.cases, count) if count else [],
+        if (count := invented) not in self._outputs:
+            more = self._cases(
+                lambda: (
+                    self.bench.runner.invented_inputs(self._known.cases, count) if count else []
+                ),
                 Purpose.INVENTED,
-                spared,
             )
-            self._outputs[key] = known.beside(more) if more else known
-        return self._outputs[key]
+            known, added = self._tables(self._known, more)
+            self._outputs[count] = known.beside(added) if added else known
+        return self._outputs[count]
 
     def likelihoods(self, view: View) -> Sequence[tuple[float, int]]:
         from ..models.passages import passages
@@ -147,14 +154,6 @@ class Evidence:
         By default, inputs are invented only where the user supplied none.
         """
         return self._part(self._gatherer.outputs(invented))
-
-    def outputs_sparing(self, invented: int, spared: Sequence[int]) -> Table:
-        """The same, but with `NOT_TRIED` for these candidates on the invented inputs."""
-        program_of = self._gatherer.bench.program_of
-        left_out = {self._members[candidate] for candidate in spared}
-        needed = {program_of[member] for member in self._members if member not in left_out}
-        programs = frozenset(program_of[member] for member in left_out) - needed
-        return self._part(self._gatherer.outputs(invented, programs))
 
     def likelihoods(self, view: View) -> list[tuple[float, int]]:
         """The scoring model's log-probability for each candidate, and its number of tokens."""

@@ -8,13 +8,15 @@ which programs lead. Each decision rests on whole rounds of results, never on th
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Hashable, Sequence
 from enum import Enum, auto
 from itertools import takewhile
+from typing import NamedTuple
 
 from ..kinds.base import ENDLESS, Case, Program, Result
+from ..settings import Settings
 from .contest import Contest, Pattern, cases_in
-from .workbench import Row, Workbench
+from .workbench import Row, Trial, Workbench
 
 FIRST_RUNG = 0.008
 SECOND_RUNG = 0.1
@@ -25,7 +27,6 @@ LEAST_CHANGE = 0.2
 
 _CUT_SHORT = Result("timeout", message="cut short, since finishing would not put it in the lead")
 NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
-NOT_TRIED = Result("timeout", error="not tried", message="it was too far behind to matter")
 
 
 class Purpose(Enum):
@@ -41,32 +42,46 @@ class Purpose(Enum):
     """Inputs that may well be invalid. Only a program that is slow on all gets the full limit."""
 
 
-def run_all(
-    bench: Workbench,
-    cases: Sequence[Case],
-    weights: Sequence[int],
-    purpose: Purpose,
-    spared: Set[int] = frozenset(),
+class Cases(NamedTuple):
+    """What one table is to hold."""
+
+    cases: Sequence[Case]
+    weights: Sequence[int]
+    purpose: Purpose
+
+
+def run_all(bench: Workbench, tables: Sequence[Cases]) -> list[list[list[Result]]]:
+    """For each table, a row of results for each distinct program. They share the first rung."""
+    ladders = [_rungs(bench.engine.settings, len(table.cases)) for table in tables]
+    trials = [
+        Trial(table.cases, rungs[0], PATIENCE if len(rungs) > 1 else len(table.cases))
+        for table, rungs in zip(tables, ladders, strict=True)
+    ]
+    found = bench.engine.each(lambda program: bench.run_together(program, trials), bench.programs)
+    return [
+        _finished(bench, table, [rows[at] for rows in found], rungs[1:])
+        for at, (table, rungs) in enumerate(zip(tables, ladders, strict=True))
+    ]
+
+
+def _rungs(settings: Settings, cases: int) -> list[float]:
+    lower = () if settings.exhaustive or cases == 1 else (FIRST_RUNG, SECOND_RUNG)
+    return [*(rung for rung in lower if rung < settings.timeout), settings.timeout]
+
+
+def _finished(
+    bench: Workbench, table: Cases, rows: list[Row], rungs: Sequence[float]
 ) -> list[list[Result]]:
-    """A row of results for each distinct program. The `spared` ones are not run."""
-    settings = bench.engine.settings
-    lower = () if settings.exhaustive or len(cases) == 1 else (FIRST_RUNG, SECOND_RUNG)
-    rungs = [*(rung for rung in lower if rung < settings.timeout), settings.timeout]
-    patience = PATIENCE if len(rungs) > 1 else len(cases)
-    tried = [program for at, program in enumerate(bench.programs) if at not in spared]
-    found = iter(bench.engine.each(lambda p: bench.run(p, cases, rungs[0], patience), tried))
-    untried: Row = [NOT_TRIED] * len(cases)
-    rows = [untried if at in spared else next(found) for at in range(len(bench.programs))]
-    if len(rungs) > 1 and any(map(_is_open, (cell for row in rows for cell in row))):
-        climb = _Climb(bench, cases, weights, rows, purpose)
-        for rung in rungs[1:]:
+    if rungs and any(map(_is_open, (cell for row in rows for cell in row))):
+        climb = _Climb(bench, table, rows)
+        for rung in rungs:
             climb.to(rung)
         return climb.finished()
     return [[cell or _CUT_SHORT for cell in row] for row in rows]
 
 
 def _is_open(cell: Result | None) -> bool:
-    return cell is None or (cell.status == "timeout" and cell not in (NEVER_ENDS, NOT_TRIED))
+    return cell is None or (cell.status == "timeout" and cell != NEVER_ENDS)
 
 
 def _smallest_first(pattern: Pattern) -> list[int]:
@@ -74,22 +89,13 @@ def _smallest_first(pattern: Pattern) -> list[int]:
 
 
 class _Climb:
-    def __init__(
-        self,
-        bench: Workbench,
-        cases: Sequence[Case],
-        weights: Sequence[int],
-        rows: list[Row],
-        purpose: Purpose,
-    ) -> None:
-        self._bench, self._cases, self._weights, self._rows = bench, cases, weights, rows
-        self._purpose, self._graded = (
-            purpose,
-            purpose in (Purpose.EXAMPLES, Purpose.TESTS, Purpose.PASSES),
-        )
+    def __init__(self, bench: Workbench, table: Cases, rows: list[Row]) -> None:
+        self._bench, self._rows = bench, rows
+        self._cases, self._weights, self._purpose = table
+        self._graded = table.purpose in (Purpose.EXAMPLES, Purpose.TESTS, Purpose.PASSES)
         self._never_quick = [all(map(_is_open, row)) for row in rows]
         self._copies = Counter(bench.program_of)
-        self._subjects = bench.runner.subjects(cases)
+        self._subjects = bench.runner.subjects(table.cases)
         self._exhausted: set[tuple[int, int]] = set()
         self._slow: set[int] = set()
         """Programs that have shown themselves slow but right. They are forgiven one more."""

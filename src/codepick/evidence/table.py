@@ -62,12 +62,11 @@ class Table:
         return Table([*self.cases, *other.cases], weights, rows)
 
 
-def valid_inputs(ran: Flags, tried: Flags | bool = True, trusted: Flags | bool = False) -> Flags:
+def valid_inputs(ran: Flags, trusted: Flags | bool = False) -> Flags:
     """The inputs that at least half of the running programs accept, or else those that most do.
 
     A generated input may be invalid, and must not count against the programs that refuse it.
     """
     accepted = ran.sum(axis=0)
-    running = (tried & ran.any(axis=1, keepdims=True)).sum(axis=0)
-    valid: Flags = trusted | (2 * accepted >= np.maximum(running, 1))
+    valid: Flags = trusted | (2 * accepted >= max(ran.any(axis=1).sum(), 1))
     return valid if valid.any() else accepted == accepted.max(initial=0)

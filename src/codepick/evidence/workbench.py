@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from typing import Any
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, NamedTuple
 
 from ..hashing import digest
 from ..kinds.base import Attempt, Case, Kind, Program, Result, Runner
@@ -15,6 +16,13 @@ from .cache import Cache
 from .engine import Engine
 
 Row = list[Result | None]
+
+
+class Trial(NamedTuple):
+    cases: Sequence[Case]
+    limit: float
+    patience: int
+    """The cases after so many time-outs are not run, and get None."""
 
 
 _UNREACHABLE = ("PermissionError", "FileNotFoundError", "ModuleNotFoundError")
@@ -102,22 +110,36 @@ class Workbench:
         return self._records[program.key]
 
     def run(self, program: Program, cases: Sequence[Case], limit: float, patience: int) -> Row:
-        """Results in order, and None for the cases after the `patience`-th time-out."""
+        return self.run_together(program, [Trial(cases, limit, patience)])[0]
+
+    def run_together(self, program: Program, trials: Sequence[Trial]) -> list[Row]:
+        """In one process, as far as that lasts."""
+        with ExitStack() as stack:
+            attempt = functools.cache(lambda: stack.enter_context(self._attempt(program)))
+            return [self._row(program, attempt, *trial) for trial in trials]
+
+    def _row(
+        self,
+        program: Program,
+        attempt: Callable[[], Attempt[Any]],
+        cases: Sequence[Case],
+        limit: float,
+        patience: int,
+    ) -> Row:
         record = self._record(program)
         limit = max(limit, min(self.runner.least_limit(program), self.engine.settings.timeout))
         row = [record.get(case.key, limit) for case in cases]
         missing = [index for index in range(_reach(row, patience)) if row[index] is None]
         if missing:
-            with self._attempt(program) as attempt:
-                results = attempt.results([cases[index] for index in missing], limit)
-                for index, result in zip(missing, results, strict=False):
-                    if result.line and record.code != program.code:
-                        line = self.kind.own_line(result.line, program.code, record.code)
-                        result = result._replace(line=line)
-                    row[index] = result
-                    record.put(cases[index].key, limit, result)
-                    if result.status == "timeout" and _reach(row, patience) <= index + 1:
-                        break
+            results = attempt().results([cases[index] for index in missing], limit)
+            for index, result in zip(missing, results, strict=False):
+                if result.line and record.code != program.code:
+                    line = self.kind.own_line(result.line, program.code, record.code)
+                    result = result._replace(line=line)
+                row[index] = result
+                record.put(cases[index].key, limit, result)
+                if result.status == "timeout" and _reach(row, patience) <= index + 1:
+                    break
         reach = _reach(row, patience)
         for cell in set(row[:reach]):
             self.notice(program, cell)

@@ -134,6 +134,6 @@ def first_copies(evidence: Evidence) -> Flags:
 def break_ties(values: Vector, preference: ArrayLike) -> Vector:
     """Order equal values by preference, moving none as far as the next value up."""
     ranks = np.unique(preference, return_inverse=True)[1]
-    gap = np.diff(np.unique(values)).min(initial=1.0)
+    gap = np.diff(sorted(set(values.tolist()))).min(initial=1.0)
     broken: Vector = values + 0.5 * gap * ranks / len(values)
     return broken

@@ -1,6 +1,6 @@
 """The default method: a few signals, each with a weight that cannot be negative.
 
-It costs CodeT's runs, and one more run of each contending program on some invented inputs.
+It costs CodeT's runs, and each program's on some invented inputs.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from ...evidence.gathering import Evidence
 from ...evidence.table import Table
 from ..base import Method, Scores
 from .parameters import load, weighed
-from .signals import Observations, observe
+from .signals import Observations
 
 NO_EVIDENCE = "no tests, examples or inputs, so the candidates tie, but for those with flaws"
 INCOMPARABLE = "the candidates' results cannot be compared by value, so add tests"
@@ -30,7 +30,7 @@ class Auto(Method):
 
     def score_all(self, evidence: Evidence) -> Scores:
         weights = load(evidence.calibration)[evidence.kind.name]
-        seen = observe(evidence)
+        seen = Observations(evidence)
         values = weighed(weights.ranking, seen.ranking(weights.ranking), seen.tiers)
         best = int(values.argmax())
         judges_tests = seen.behaviour.runs[best] > 0.5 and seen.passes[best].any()

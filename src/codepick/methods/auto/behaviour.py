@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...arrays import Flags, Numbers, Vector, numbered, row_groups
 from ...evidence.gathering import Evidence
-from ...evidence.ladder import NEVER_ENDS, NOT_TRIED
+from ...evidence.ladder import NEVER_ENDS
 from ...evidence.table import FAILED, Table, valid_inputs
 from ...lazy import lazy
 from ..filters import trivial
@@ -18,12 +18,9 @@ class Behaviour:
         self._evidence, self._tests = evidence, tests
         given = evidence.given_inputs()
         own = np.array([case.key in given for case in table.cases], dtype=bool)
-        tried = np.array(
-            [[result is not NOT_TRIED for result in row] for row in table.rows], dtype=bool
-        )
-        valid = valid_inputs(table.passed, tried, own)
+        valid = valid_inputs(table.passed, own)
         self.table = table if valid.all() else table.only(np.flatnonzero(valid).tolist())
-        self._own, self._tried = own[valid], tried[:, valid]
+        self._own = own[valid]
 
     @lazy
     def silent(self) -> Flags:
@@ -41,17 +38,14 @@ class Behaviour:
 
     @lazy
     def runs(self) -> Vector:
-        return self._share(self.table.passed) if self.table else np.ones(len(self._evidence))
-
-    def _share(self, cells: Flags) -> Vector:
-        return (cells * self._tried).sum(axis=1) / np.maximum(self._tried.sum(axis=1), 1)
+        return self.table.passed.mean(axis=1) if self.table else np.ones(len(self._evidence))
 
     @lazy
     def _unfinished(self) -> Flags:
         """The inputs on which a program that gives some values may only be slow."""
         gaps = ~self.table.passed & self.table.passed.any(axis=1, keepdims=True)
-        found = gaps & ~self._tried
-        for candidate, case in zip(*np.nonzero(gaps & ~found), strict=True):
+        found = np.zeros_like(gaps)
+        for candidate, case in zip(*np.nonzero(gaps), strict=True):
             result = self.table.rows[candidate][case]
             found[candidate, case] = result.status == "timeout" and result != NEVER_ENDS
         return found
@@ -63,7 +57,7 @@ class Behaviour:
             return np.zeros(len(self._evidence))
         failed = ~self.table.passed & ~self._unfinished
         must_work = self._own & self.table.passed.any(axis=0)
-        return np.maximum(self._share(failed), failed[:, must_work].any(axis=1))
+        return np.maximum(failed.mean(axis=1), failed[:, must_work].any(axis=1))
 
     @lazy
     def values(self) -> NDArray[np.int64]:
@@ -76,7 +70,7 @@ class Behaviour:
         if slow.any() and not slow.all():
             # A slow program is taken to go on as the commonest that it agrees with so far.
             rows, copies = np.unique(values[~slow], axis=0, return_counts=True)
-            for row in np.unique(values[slow], axis=0):
+            for row in values[slow][row_groups(values[slow])[1]]:
                 agreeing = copies * ((rows == row) | (row == unknown)).all(axis=1)
                 if agreeing.any():
                     values[(values == row).all(axis=1)] = rows[agreeing.argmax()]

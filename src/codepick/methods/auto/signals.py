@@ -6,6 +6,7 @@ write many trivial programs that agree with each other, and would win a plain on
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ...arrays import Flags, Numbers, Vector
 from ...evidence.gathering import Evidence
-from ...evidence.table import FAILED, Table
+from ...evidence.table import FAILED
 from ...kinds.base import Flaws, Oddities
 from ...lazy import lazy
 from .behaviour import Behaviour
@@ -30,7 +31,6 @@ UNBACKED = 0.5
 _FLAWLESS = 4
 """Votes for passing every test. Set by hand: users' tests are right more often than a model's."""
 _CLEAR_MAJORITY = 0.7
-_OUT_OF_REACH = 0.02
 
 
 def _group_sums(groups: Numbers, weights: ArrayLike | None = None) -> Vector:
@@ -43,19 +43,12 @@ def _beside_best(values: Vector, floor: float) -> Vector:
     return (values / top + floor) / (1 + floor) if top > 0 else np.ones(len(values))
 
 
-def observe(evidence: Evidence) -> Observations:
-    """Invented inputs only split groups, so those that are already far behind are spared them."""
-    seen = Observations(evidence, evidence.outputs(0))
-    if not (count := INVENTED.get(evidence.kind.name)):
-        return seen
-    spared = np.flatnonzero(seen.support < _OUT_OF_REACH * seen.support[seen.tiers].max())
-    return Observations(evidence, evidence.outputs_sparing(count, spared.tolist()))
-
-
 class Observations:
-    def __init__(self, evidence: Evidence, outputs: Table) -> None:
+    def __init__(self, evidence: Evidence) -> None:
         self._evidence, self.size, self._task = evidence, len(evidence), evidence.kind.task
         self.ordered = self._task.ordered
+        # First, since the same process then has the replies that the tests need.
+        outputs = evidence.outputs(INVENTED.get(self._task.kind, 0))
         self.generated = evidence.tests(by_size=True) if evidence.has_tests else None
         self.examples = evidence.examples()
         self.tests = self.generated or self.examples
@@ -191,7 +184,7 @@ class Observations:
 
     def brevity(self) -> Vector:
         """Padding counts against a program, but a stub must not win, nor a short rival outvote."""
-        gap = np.minimum(self.texts.brevity - np.median(self.texts.brevity), 0.25)
+        gap = np.minimum(self.texts.brevity - statistics.median(self.texts.brevity), 0.25)
         return gap if self.ordered else gap / 10
 
     def briefest_alike(self) -> Vector:
