@@ -22,12 +22,12 @@ def database_paths(problem: Problem) -> list[Path] | None:
 def parts(path: Path) -> dict[str, Path]:
     """The file and its logs, by what they add to its name."""
     real = os.path.realpath(path)
-    logs = {suffix: Path(real + suffix) for suffix in LOGS}
-    return {"": Path(real)} | {s: log for s, log in logs.items() if _holds_anything(log)}
+    logs = {suffix: Path(real + suffix) for suffix in LOGS if _holds_anything(real + suffix)}
+    return {"": Path(real)} | logs
 
 
-def _holds_anything(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size > 0
+def _holds_anything(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
 
 
 def stamp(path: Path) -> list[tuple[str, int, int, int]]:

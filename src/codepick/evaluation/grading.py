@@ -26,11 +26,11 @@ class Grader:
                 "`solution` or `labels`"
             )
         self._bench, self._reference = bench, reference
-        self._graded: dict[str, tuple[str, int | None, Result]] = {}
         self._unsaved: dict[str, Any] = {}
         self._cases: Sequence[Case] | None = None
         self._lock = threading.Lock()
         self._context = self._identify() if self.runs_programs and bench.cache.enabled else None
+        self._graded = self._recalled()
 
     @property
     def runs_programs(self) -> bool:
@@ -57,18 +57,19 @@ class Grader:
             statuses = bench.kind.grade_unrun(bench.candidates, self._reference)
             return [Verdict(status=status) for status in statuses]
         try:
-            todo = [program for program in bench.programs if not self._known(program)]
+            todo = [program for program in bench.programs if program.key not in self._graded]
             bench.engine.each(self._grade_alone, todo)
         finally:
             bench.cache.put(self._unsaved)
         return [self._verdict(program) for program in bench.candidates]
 
-    def _known(self, program: Program) -> bool:
-        cache = self._bench.cache
-        if program.key not in self._graded and self._context:
-            if stored := cache.get(digest(self._context, program.key)):
-                self._graded[program.key] = stored[0], stored[1], Result(*stored[2])
-        return program.key in self._graded
+    def _recalled(self) -> dict[str, tuple[str, int | None, Result]]:
+        programs = self._bench.programs if self._context else []
+        keys = {digest(self._context, program.key): program.key for program in programs}
+        stored = self._bench.cache.get_many(list(keys))
+        return {
+            keys[key]: (code, test, Result(*fields)) for key, (code, test, fields) in stored.items()
+        }
 
     def _grade_alone(self, program: Program) -> None:
         with closing(self._bench.runner.attempt(program)) as attempt:
@@ -76,7 +77,7 @@ class Grader:
 
     def grade_in(self, program: Program, attempt: Attempt[Any]) -> None:
         """Use a process that has just finished giving its evidence."""
-        if not self._known(program):
+        if program.key not in self._graded:
             self._grade(program, attempt)
 
     def _grade(self, program: Program, attempt: Attempt[Any]) -> None:

@@ -9,7 +9,7 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +26,7 @@ _LEAST_BYTES = 1 << 20
 # An entry that is read is written anew, so that it is not the next to go, but only this often.
 _REFRESH_SECONDS = 86_400
 _MOST_REFRESHED = 256
+_MOST_IN_A_QUERY = 500
 
 
 def size_cap() -> int:
@@ -67,19 +68,27 @@ class Cache:
         self._warn(message)
 
     def get(self, key: str) -> Any:
-        query, raw = "SELECT value, written FROM entries WHERE key = ?", bytes.fromhex(key)
-        row = self._use(lambda connection: connection.execute(query, (raw,)).fetchone())
-        if row is None:
-            return None
-        try:
-            value, age = json.loads(zlib.decompress(row[0])), time.time() - row[1]
-        except (zlib.error, ValueError, TypeError):
-            return None
-        if age > _REFRESH_SECONDS:
-            self._refreshed.append((raw, row[0]))
-            if len(self._refreshed) >= _MOST_REFRESHED:
-                self._write([])
-        return value
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, Any]:
+        """Those that it has. Each query lets another thread take over, so few are made."""
+        found = {}
+        for start in range(0, len(keys) if self.enabled else 0, _MOST_IN_A_QUERY):
+            for raw, packed, written in self._rows(keys[start : start + _MOST_IN_A_QUERY]):
+                with suppress(zlib.error, ValueError, TypeError):
+                    found[raw.hex()] = json.loads(zlib.decompress(packed))
+                    if time.time() - written > _REFRESH_SECONDS:
+                        self._refreshed.append((raw, packed))
+        if len(self._refreshed) >= _MOST_REFRESHED:
+            self._write([])
+        return found
+
+    def _rows(self, keys: Sequence[str]) -> list[Any]:
+        query = (
+            f"SELECT key, value, written FROM entries WHERE key IN ({','.join('?' * len(keys))})"
+        )
+        raw = list(map(bytes.fromhex, keys))
+        return self._use(lambda connection: connection.execute(query, raw).fetchall()) or []
 
     def put(self, entries: Mapping[str, Any]) -> None:
         if self._path is not None and entries:

@@ -57,6 +57,7 @@ def run_all(bench: Workbench, tables: Sequence[Cases]) -> list[list[list[Result]
         Trial(table.cases, rungs[0], PATIENCE if len(rungs) > 1 else len(table.cases))
         for table, rungs in zip(tables, ladders, strict=True)
     ]
+    bench.recall(bench.programs)
     found = bench.engine.each(lambda program: bench.run_together(program, trials), bench.programs)
     return [
         _finished(bench, table, [rows[at] for rows in found], rungs[1:])

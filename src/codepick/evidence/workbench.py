@@ -103,11 +103,14 @@ class Workbench:
         """For what running the programs gave. A live database may answer otherwise next time."""
         return Cache(None, print) if self.kind.is_live else self.engine.cache
 
-    def _record(self, program: Program) -> _Record:
-        if program.key not in self._records:
-            key = digest("runs", self.context, program.key)
-            self._records[program.key] = _Record(key, program.code, self.cache.get(key))
-        return self._records[program.key]
+    def recall(self, programs: Sequence[Program]) -> None:
+        """Look up what is known of these."""
+        new = {
+            digest("runs", self.context, p.key): p for p in programs if p.key not in self._records
+        }
+        stored = self.cache.get_many(list(new))
+        for key, program in new.items():
+            self._records[program.key] = _Record(key, program.code, stored.get(key))
 
     def run(self, program: Program, cases: Sequence[Case], limit: float, patience: int) -> Row:
         return self.run_together(program, [Trial(cases, limit, patience)])[0]
@@ -126,7 +129,9 @@ class Workbench:
         limit: float,
         patience: int,
     ) -> Row:
-        record = self._record(program)
+        if program.key not in self._records:
+            self.recall([program])
+        record = self._records[program.key]
         limit = max(limit, min(self.runner.least_limit(program), self.engine.settings.timeout))
         row = [record.get(case.key, limit) for case in cases]
         missing = [index for index in range(_reach(row, patience)) if row[index] is None]

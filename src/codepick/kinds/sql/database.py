@@ -55,7 +55,7 @@ def open_database(task: Task, dialect: str) -> Database:
     return Database("database", digest(stamps), spec, warnings=doubtful)
 
 
-def _stamp(path: Path) -> tuple[object, ...]:
+def _stamp(path: Path) -> tuple[tuple[str, int, int, int], ...]:
     try:
         found = path.stat()
     except OSError as error:
@@ -67,7 +67,8 @@ def _stamp(path: Path) -> tuple[object, ...]:
 
 def _file(path: Path, dialect: str) -> Database:
     """The file is never opened here: closing it would drop the locks of the user's connections."""
-    stamp, real = _stamp(path), path.resolve()
+    stamp = _stamp(path)
+    real = Path(stamp[0][0])
     return Database(
         f"database: {os.path.normpath(path)}",
         digest(stamp),
