@@ -55,7 +55,7 @@ def rank_for_training(problem: Problem, engine: Engine, name: str, method: Metho
     pick, pair = kind.extract(texts[ranking.best]), None
     for worse in _outranked(ranking):
         program = kind.extract(texts[worse])
-        if program.parses and program.key != pick.key:
+        if program.parses and texts[worse].strip() and program.key != pick.key:
             chosen, rejected = replies(ranking.best, worse)
             pair = chosen, rejected
             break

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from typing import TypeVar
 
 from .errors import CodepickError, SetupError
@@ -30,7 +31,9 @@ def handle(
 def cause_of(error: Exception) -> str:
     if isinstance(error, CodepickError):
         return str(error)
-    return f"codepick itself failed, with {type(error).__name__}: {error}"
+    *_, place = traceback.extract_tb(error.__traceback__) or [None]
+    where = f", at {place.filename} line {place.lineno}" if place else ""
+    return f"an unexpected {type(error).__name__}{where}: {error}"
 
 
 def failure(entry: Entry, cause: str) -> Failure:

@@ -126,6 +126,7 @@ def test_a_pool_keeps_its_server_dialect_and_source_but_not_its_password(convert
     line = {"prompt": "q", "candidates": ["select 1"], "dialect": "postgres", "source": "shop"}
     pool = convert(save("in.jsonl", line | {"database": "postgresql://u:secretpw@db.invalid/s"}))
     [problem] = pool.problems
+    assert "kept in meta: source" in pool.messages
     assert "secretpw" not in pool.path.read_text() + pool.messages
     assert problem["database"] == "postgresql://u@db.invalid/s"
     assert (problem["dialect"], problem["meta"]) == ("postgres", {"source": "shop"})

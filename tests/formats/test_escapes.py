@@ -25,6 +25,6 @@ PROBLEM = {
 def test_no_control_character_reaches_the_terminal(tmp_path, command):
     pool = write_pool(tmp_path / "p.jsonl", PROBLEM, {"id": ESCAPES, ESCAPES: 1})
     done = codepick(*command, pool, env=os.environ | {"COLUMNS": "300"})
-    assert done.returncode == 1 and "itself failed" not in done.stdout + done.stderr
+    assert done.returncode == 1 and "an unexpected" not in done.stdout + done.stderr
     assert "]0;x" in done.stdout
     assert not set(done.stdout + done.stderr) & set("\x1b\x07\x9b\u202e")

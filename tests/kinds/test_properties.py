@@ -115,7 +115,7 @@ forged = st.recursive(
 @given(st.lists(forged, min_size=1, max_size=3))
 @settings(seeded, max_examples=200)
 def test_a_forged_value_can_always_be_shown_and_explained(fields):
-    result = Effects.of(fields).result(in_place=True)
+    result = Effects.of(fields).result(Compare(atol=0.1, rule="set"), in_place=True)
     assert len(result.value) <= values.SHOWN_LENGTH
     assert explained(result, fields[0], [1], loose=True).mismatch
 

@@ -1,6 +1,9 @@
+import numpy as np
 import pytest
 
-from codepick import InputError, rank
+from codepick import CodepickError, InputError, rank
+from codepick.methods import Scores
+from codepick.methods.baselines import First
 
 PACKAGE = """
 import numpy as np
@@ -54,3 +57,15 @@ def test_it_cannot_replace_a_built_in_method():
 def test_a_mistake_is_named(name, message):
     with pytest.raises(InputError, match=message):
         rank(*TASK, method=name)
+
+
+@pytest.mark.parametrize("made", ["np.zeros(3)", "Scores([1.0])", "Scores([1, 2, float('nan')])"])
+def test_a_method_that_returns_the_wrong_thing_is_named(made, monkeypatch):
+    monkeypatch.setattr(First, "score_all", lambda *_: eval(made, {"np": np, "Scores": Scores}))
+    with pytest.raises(CodepickError, match=r"First\.score_all must return Scores"):
+        rank(*TASK, method="first")
+
+
+def test_a_list_will_do_for_scores(monkeypatch):
+    monkeypatch.setattr(First, "score_all", lambda *_: Scores([1, 3, 2]))
+    assert rank(*TASK, method="first").best == 1

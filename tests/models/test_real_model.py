@@ -38,7 +38,16 @@ def served(small_model, tmp_path_factory):
         port = probe.getsockname()[1]
     log = tmp_path_factory.mktemp("serve") / "log"
     arguments = [sys.executable, "-m", "transformers.cli.transformers", "serve", small_model.name]
-    arguments += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
+    arguments += [
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--device",
+        "cpu",
+        "--dtype",
+        "float32",
+    ]
     quiet = os.environ | {"HF_HUB_DISABLE_UPDATE_CHECK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
     with log.open("w") as output:
         process = subprocess.Popen(arguments, stdout=output, stderr=output, env=quiet)

@@ -51,12 +51,16 @@ def _root(
     pass
 
 
-def main() -> None:
+def tune_interpreter() -> None:
     # Syntax trees and result tables are many small objects, which hold no cycles.
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
     # While one thread parses, those that feed the sandbox must not wait 5 ms for each turn.
     sys.setswitchinterval(0.001)
+
+
+def main() -> None:
+    tune_interpreter()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.simplefilter("default", CodepickWarning)
     warnings.showwarning = lambda message, *_, **__: console.warn(str(message))

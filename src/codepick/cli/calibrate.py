@@ -65,16 +65,21 @@ def calibrate(
     figures: dict[KindName, dict[str, Any]] = {
         k: {"problems": len(t), **compare(t, start[k])} for k, t in enough.items()
     }
+    helped = False
     for kind, found in figures.items():
         before, after = found["before"], found["after"]
         gains = after["pass@1"] - before["pass@1"], before[_ERROR] - after[_ERROR]
+        helped |= max(gains) > 0
         if max(gains) <= 0:
-            console.warn(f"for {kind}, the shipped weights did as well on held-out problems")
+            console.warn(
+                f"for {kind}, the shipped weights did at least as well on held-out problems"
+            )
     if as_json:
         console.emit(figures)
     else:
         _show(figures)
-        console.note(f"Use it with --calibration {output}")
+        if helped:
+            console.note(f"Use it with --calibration {output}")
     raise typer.Exit(int(failures > 0))
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MOST_WARNINGS = 20
 _MODULES_NAMED = 8
 
 
@@ -68,12 +69,16 @@ def complain(message: str) -> None:
 
 def warn_of_all(counts: Iterable[tuple[str, int]]) -> None:
     """Each warning once, with how many problems gave it."""
-    missing = Counter[str]()
+    missing, others = Counter[str](), list[str]()
     for message, problems in counts:
         if match := MISSING_MODULE.fullmatch(message):
             missing[match[2]] += int(match[1]) * problems
         else:
-            warn(message + (f" ({problems} problems)" if problems > 1 else ""))
+            others.append(message + (f" ({problems} problems)" if problems > 1 else ""))
+    for message in others[:_MOST_WARNINGS]:
+        warn(message)
+    if len(others) > _MOST_WARNINGS:
+        warn(f"and {len(others) - _MOST_WARNINGS} more, which --json shows")
     if missing:
         named = [f"{module} ({count})" for module, count in missing.most_common(_MODULES_NAMED)]
         more = f" and {len(missing) - len(named)} more" if len(missing) > len(named) else ""

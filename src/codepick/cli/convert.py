@@ -117,6 +117,8 @@ def convert(
             "whose hidden tests make no call with plain values"
         )
     left = conversion.unsampled
+    if conversion.unread:
+        console.note(f"kept in meta: {', '.join(conversion.unread)}; --column reads one as a field")
     console.note(
         f"{conversion.format.name}: {_count(tasks, 'problem')}, {_count(samples, 'candidate')}"
         + (f"; left out {_count(left, 'task')} without samples (see --all-tasks)" if left else "")

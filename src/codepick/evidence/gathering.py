@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,10 @@ class Gatherer:
 
     @lazy
     def examples(self) -> Table:
-        return self._table(lambda: self.bench.runner.tests(self._trusted), Purpose.EXAMPLES)
+        table = self._table(lambda: self.bench.runner.examples(self._trusted), Purpose.EXAMPLES)
+        if table and self._task.examples and not table.passed.all(axis=1).any():
+            self.bench.runner.blame_tests(chain(*table.rows), "examples", None)
+        return table
 
     @lazy
     def _test_cases(self) -> Sequence[Case]:
@@ -174,6 +178,9 @@ class Evidence:
         bench = self._gatherer.bench
         given = bench.kind.executes and bench.task.inputs
         return {case.key for case in bench.runner.inputs(given)} if given else set()
+
+    def tells_apart(self) -> bool:
+        return self._gatherer.bench.runner.tells_apart
 
     def echoes(self, case: Case) -> set[str]:
         return self._gatherer.bench.runner.echo(case)

@@ -75,7 +75,10 @@ def _if_any_object(records: Iterator[Record]) -> Iterator[Record]:
         if isinstance(record.value, Mapping):
             return chain(leading, records)
     origin, _, error = leading[0] if leading else Record("the pool", None, "it is empty")
-    raise InputError(f"{origin}: {error or _NO_PROBLEM}. A pool has one JSON object on each line")
+    raise InputError(
+        f"{origin}: {error or _NO_PROBLEM}. A pool has one JSON object on each line, "
+        "and `codepick convert` makes one from other files"
+    )
 
 
 def _problem(record: Record) -> Problem:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
@@ -127,12 +127,24 @@ class Runner(ABC, Generic[CaseT]):
         """A slow reference must not turn into an error of the problem."""
         return max(self.settings.timeout, _SOLUTION_SECONDS)
 
+    @property
+    def tells_apart(self) -> bool:
+        """False where right and wrong programs are bound to give the same results."""
+        return True
+
     def least_limit(self, program: Program) -> float:
         """Under a shorter time limit than this, even its quick runs would be cut off."""
         return 0.0
 
     def tests(self, tests: Sequence[Test]) -> list[CaseT]:
         return []
+
+    def examples(self, tests: Sequence[Test]) -> list[CaseT]:
+        """The trusted tests. A fault in those that were given is the problem's."""
+        return self.tests(tests)
+
+    def blame_tests(self, failures: Iterable[Result], field: str, solution: str | None) -> None:
+        """No program passed. Raises `InputError` if these show that none could have."""
 
     @abstractmethod
     def inputs(self, inputs: Sequence[Input]) -> list[CaseT]: ...

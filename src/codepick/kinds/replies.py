@@ -21,6 +21,10 @@ _ANNOUNCES_ANSWER = re.compile(
     r"\b(?:final|correct|fix|better|answer|instead|simpl|updat|revis|improv|complete|full)", re.I
 ).search
 _ANNOUNCES_EXAMPLE = re.compile(r"\b(?:example|for instance|e\.g|usage)", re.I).search
+_ANNOUNCES_MISTAKE = re.compile(
+    r"\b(?:common (?:mistake|pitfall)s? (?:is|are|would be)|(?:do not|don't) (?:do|write) this)",
+    re.I,
+).search
 _MOST_BLOCKS = 200
 LONGEST_ANSWER = 250_000
 _UNREAD = f"(a reply of over {LONGEST_ANSWER:,} characters, which was not read"
@@ -60,7 +64,12 @@ def blocks(reply: str, languages: Container[str]) -> list[Block]:
         for match in _TAGS.finditer(reply)
     ]
     found = [b for b in found if b.code.strip() and (not b.language or b.language in languages)]
-    return found[-_MOST_BLOCKS:]
+    return [b for at, b in enumerate(found) if not (at and _is_mistake(b))][-_MOST_BLOCKS:]
+
+
+def _is_mistake(block: Block) -> bool:
+    said = block.introduction
+    return bool(_ANNOUNCES_MISTAKE(said) and said.endswith(":") and not _ANNOUNCES_ANSWER(said))
 
 
 def answers(found: list[Block]) -> list[Block]:

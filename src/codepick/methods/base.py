@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict
 
 from ..arrays import Flags, Vector
+from ..errors import CodepickError
 from ..evidence.gathering import Evidence
 from ..evidence.table import Table
 from ..results import Diagnosis
@@ -92,10 +93,22 @@ class Method(BaseModel):
         """With filters that outrank its own."""
         return self._filtered(evidence, [*filters, *self.filters()])
 
+    def _scored(self, evidence: Evidence) -> Scores:
+        """A method may be another package's, and its mistakes must be told as its own."""
+        scores: object = self.score_all(evidence)
+        if isinstance(scores, Scores):
+            values = np.asarray(scores.values, dtype=float)
+            if values.shape == (len(evidence),) and np.isfinite(values).all():
+                return scores if values is scores.values else replace(scores, values=values)
+        raise CodepickError(
+            f"{type(self).__name__}.score_all must return Scores, "
+            f"with a finite number for each of the {len(evidence)} candidates"
+        )
+
     def _filtered(self, evidence: Evidence, remaining: Sequence[Filter]) -> Scores:
         """The method scores those that a filter keeps among themselves, and the rest below them."""
         if not remaining:
-            return self.score_all(evidence)
+            return self._scored(evidence)
         kept, basis = remaining[0](evidence)
         if kept.all() or not kept.any():
             return self._filtered(evidence, remaining[1:])
@@ -109,7 +122,7 @@ class Method(BaseModel):
         in_groups = upper.grouped is not None and upper.grouped.any()
         grouped[kept] = upper.grouped if in_groups else True
         explains = upper.basis or upper.diagnoses or self.gives_confidence
-        whole = self.score_all(evidence) if explains else upper
+        whole = self._scored(evidence) if explains else upper
         # Where the filter told candidates apart, it is no longer true that they all tie.
         warning = upper.warning and f"among those that the filter kept: {upper.warning}"
         return replace(

@@ -98,14 +98,19 @@ def _truth(given: Any, kind: object) -> dict[str, Any]:
 def _shares(bench: Workbench, reference: Reference) -> list[Mark]:
     cases, limit = bench.runner.reference(reference), bench.engine.settings.timeout
 
+    failures = set[Result]()
+
     def share(program: Program) -> Mark:
         with closing(bench.runner.attempt(program)) as attempt:
             results = list(attempt.results(cases, limit))
         for result in results:
             bench.notice(program, result)
+        failures.update(results)
         return _share(results)
 
     shares = bench.engine.each(share, bench.programs)
+    if 1 not in shares:
+        bench.runner.blame_tests(failures, "reference.tests", reference.solution)
     return [shares[program] for program in bench.program_of]
 
 

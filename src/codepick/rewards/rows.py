@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..errors import InputError
 from ..kinds import infer_kind, kind_class
+from ..kinds.python import syntax
+from ..kinds.python.values import MALFORMED
 from ..kinds.script import USUAL_VARIABLE
 from ..messages import content_of
 from ..problem import KindName, Problem
@@ -55,6 +58,11 @@ def from_json(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(value, strict=False)
+        # As pandas writes a list to CSV.
+        if tree := syntax.parse(value.strip()):
+            with suppress(*MALFORMED):
+                [statement] = tree.body
+                return ast.literal_eval(cast(ast.Expr, statement).value)
     return value
 
 

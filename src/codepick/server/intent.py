@@ -24,6 +24,7 @@ _ASKS = re.compile(
     rf"{_ASKING}(?:{_THING})\b|\b(?:{_MAKE})\W{{1,3}}\w{{1,80}}\(|\A\W{{0,3}}implement\b"
     r"|\A\W{0,3}(?:an? )?(?:python|sql) (?:function|program|script|class|code|query) "
     r"(?:to|that|for)\b"
+    r"|\b(?:answer|reply|respond) (?:only )?(?:with|in|using) (?:\w+ )?(?:sql|python)\b"
     r"|\A\W{0,3}how (?:do|can|would) (?:i|you|we)\b[^?\n]{0,200}\bin python\b",
     _FLAGS,
 )

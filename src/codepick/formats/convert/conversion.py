@@ -40,6 +40,8 @@ class Conversion:
         self._repeating = self._task_files[0] in self._sample_files
         self.unsampled = 0
         """How many tasks were left out, so far, because no sample is for them."""
+        self.unread: dict[str, None] = {}
+        """The columns of a table that went to `meta`."""
         self.unexposed = 0
         """How many had hidden tests whose inputs were asked for, and could not be told."""
 
@@ -105,6 +107,8 @@ class Conversion:
 
     def _problem(self, name: Id, row: Row, folder: Path, added: Fields) -> Fields:
         built = self.format.build(row, self._choices, folder)
+        if self.format is table.FORMAT:
+            self.unread |= dict.fromkeys(table.other_columns(row))
         candidates = [*built.pop("candidates", []), *added.get("candidates", [])]
         head = filled({"id": name, "kind": built.pop("kind")}) | {"prompt": built.pop("prompt")}
         ordered = {"ordered": True} if self._choices.ordered else {}

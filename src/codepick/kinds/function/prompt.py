@@ -115,7 +115,7 @@ def infer_entry_point(problem: Problem) -> str:
         return roots[0][0]
     raise InputError(
         "cannot tell which function is the answer: add `entry_point`, "
-        "or `kind` if the candidates are not Python functions"
+        "or `database` for SQL, or `kind` for other programs"
     )
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,10 +17,10 @@ from ...sandbox import Sandbox
 from .. import outcomes
 from ..base import Program, Result, Runner, size_of
 from ..mismatch import explained
-from ..python import syntax, values
+from ..python import values
 from ..python.program import PythonProgram, checker_source, trusted_source
 from ..python.source import TYPING_IMPORTS, USUAL_IMPORTS
-from . import invention, testcode
+from . import invention, testcode, vetting
 from .attempt import FunctionAttempt
 from .cases import (
     CodeCase,
@@ -96,7 +95,8 @@ class FunctionRunner(Runner[FunctionCase]):
                     continue
                 written.append(self._checked(step, expected))
             else:
-                written.append((str(test), label_of(str(test))))
+                source = vetting.with_assert(str(test))
+                written.append((source, label_of(source)))
             cases.append(None)
         coded = iter(self._coded(written, explain=explain))
         return [case or next(coded) for case in cases]
@@ -218,14 +218,22 @@ class FunctionRunner(Runner[FunctionCase]):
         return set(filter(None, (values.behaviour(value, self.task.compare) for value in given)))
 
     def reference(self, reference: Reference) -> list[FunctionCase]:
-        for index, test in enumerate(reference.tests):
-            if isinstance(test, str) and _only_compares(test):
-                raise InputError(f"reference.tests[{index}]: it lacks `assert`, so all would pass")
+        vetting.require_checks(reference.tests, self._entry, "reference.tests")
         cases = self.tests(reference.tests, explain=True)
         self._vet([case for case in cases if isinstance(case, CodeCase)], len(cases))
         if reference.inputs or not cases:
             cases += self._from_solution(reference)
         return cases
+
+    def examples(self, tests: Sequence[Test]) -> list[FunctionCase]:
+        meant = [vetting.with_assert(t) if isinstance(t, str) else t for t in self.task.examples]
+        vetting.require_parsing(meant, "examples")
+        vetting.require_checks(meant, self._entry, "examples")
+        return self.tests(tests)
+
+    def blame_tests(self, failures: Iterable[Result], field: str, solution: str | None) -> None:
+        told = f"{self._entry}\n{self.task.prompt}\n{solution or ''}"
+        vetting.blame(failures, told, "\n".join(s.text for s in self.task.samples), field)
 
     def _vet(self, cases: list[CodeCase], total: int) -> None:
         """A hidden test that no program could pass, or fail, is the problem's fault."""
@@ -234,6 +242,8 @@ class FunctionRunner(Runner[FunctionCase]):
             if case.plan[0] in ("fail", "ended") and case.plan[1] != "NameError":
                 cause = ": ".join(filter(None, case.plan[1:3]))
                 if not case.test.free:
+                    failure = Result("error", error=case.plan[1], message=case.plan[2])
+                    self.blame_tests([failure], "reference.tests", None)
                     shown = values.shorten(" ".join(case.label().split()), 60)
                     raise InputError(
                         f"reference.tests: {shown!r} fails before it calls the program ({cause})"
@@ -322,14 +332,6 @@ class FunctionRunner(Runner[FunctionCase]):
             return values.is_close(forms[0], forms[1], how.atol or 0.0, how.rtol or 0.0)
         except values.MALFORMED:
             return False
-
-
-def _only_compares(test: str) -> bool:
-    tree = None if "assert" in test else syntax.parse(test.strip())
-    match tree and tree.body:
-        case [ast.Expr(ast.Compare())]:
-            return True
-    return False
 
 
 def _compared(case: ValueCase, effects: Effects) -> Any:

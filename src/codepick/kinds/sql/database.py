@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ from ...hashing import digest
 from ...problem import Task
 from .columns import doubts, typed_columns
 
+NO_ROWS = "the tables have no rows, so right and wrong queries give the same results; add some"
+
+_FILLS = re.compile(r"\b(?:insert|replace|select|copy|values)\b", re.IGNORECASE).search
 _SUFFIXES = {".duckdb": "duckdb", ".ddb": "duckdb"}
 
 
@@ -40,7 +44,9 @@ def open_database(task: Task, dialect: str) -> Database:
         raise InputError("give either `database` or `schema`, not both")
     if task.schema:
         identity = digest(task.schema, dialect)
-        return Database("schema", identity, {"script": task.schema}, dialect=dialect or "sqlite")
+        spec: dict[str, Any] = {"script": task.schema}
+        warnings = () if _FILLS(task.schema) else (NO_ROWS,)
+        return Database("schema", identity, spec, warnings=warnings, dialect=dialect or "sqlite")
     if not given or not isinstance(given, Path | dict):
         raise InputError("an sql problem needs a `database` or a `schema` to run on")
     if isinstance(given, Path) and given.suffix.lower() not in (".csv", ".tsv"):
@@ -52,6 +58,7 @@ def open_database(task: Task, dialect: str) -> Database:
     tables = [_csv_table(name, files[name], stamp) for name, stamp in stamps]
     spec = {"tables": [table[:3] for table in tables]}
     doubtful = tuple(warning for table in tables for warning in table[3])
+    doubtful += () if any(table[2] for table in tables) else (NO_ROWS,)
     return Database("database", digest(stamps), spec, warnings=doubtful)
 
 

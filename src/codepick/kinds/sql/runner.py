@@ -16,6 +16,7 @@ from .. import answers, outcomes
 from ..base import Case, Kind, Program, Result, StepwiseRunner
 from ..python.values import shorten
 from . import matching, ordering
+from .database import NO_ROWS
 from .rows import Backend, Row, Rows
 from .showing import show
 
@@ -53,6 +54,10 @@ class SqlRunner(StepwiseRunner[SqlCase]):
     @property
     def context(self) -> object:
         return os.urandom(16) if self._kind.is_live else self._backend.identity
+
+    @property
+    def tells_apart(self) -> bool:
+        return NO_ROWS not in self.warnings
 
     def inputs(self, inputs: Sequence[Input]) -> list[SqlCase]:
         return [SqlCase("rows", lambda: "result", 0)]

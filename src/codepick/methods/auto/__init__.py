@@ -5,17 +5,20 @@ It costs CodeT's runs, and each program's on some invented inputs.
 
 from __future__ import annotations
 
+from itertools import islice
+
 import numpy as np
 
 from ...arrays import Vector
 from ...evidence.gathering import Evidence
 from ...evidence.table import Table
+from ...kinds.outcomes import cause
 from ..base import Method, Scores
 from .parameters import load, weighed
 from .signals import Observations
 
 NO_EVIDENCE = "no tests, examples or inputs, so the candidates tie, but for those with flaws"
-INCOMPARABLE = "the candidates' results cannot be compared by value, so add tests"
+INCOMPARABLE = "the candidates' results cannot be compared by value, so add tests or data"
 NOTHING_RUNS = "no candidate gives a result, so the pick is little more than a guess"
 PASSES_NONE = "the pick passes no test, so either it is wrong or they all are"
 OVERRULED = (
@@ -50,7 +53,8 @@ def _warning(seen: Observations, best: int) -> str | None:
     if seen.uninformed:
         return INCOMPARABLE if seen.outputs else NO_EVIDENCE
     if not seen.behaviour.voting.any():
-        return NOTHING_RUNS
+        results = (result for table in (seen.outputs, seen.tests) for result in table.rows[best])
+        return "; ".join([NOTHING_RUNS, *islice(filter(None, map(cause, results)), 1)])
     if seen.generated and not seen.passes[best].all():
         if (seen.passes.all(axis=1) & ~seen.fails_examples).any():
             return OVERRULED

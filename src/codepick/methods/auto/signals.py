@@ -81,7 +81,8 @@ class Observations:
     @lazy
     def uninformed(self) -> bool:
         """There was nothing to run on, or no value that could be compared."""
-        lacking = not self.outputs or self.behaviour.opaque[self.outputs.passed].all()
+        lacking = not (self.outputs and self._evidence.tells_apart())
+        lacking |= bool(self.behaviour.opaque[self.outputs.passed].all())
         ran = not self.outputs or self.outputs.passed.any()
         return bool(self._evidence.kind.executes and not self.tests and lacking and ran)
 

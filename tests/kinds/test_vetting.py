@@ -1,0 +1,85 @@
+"""A fault in the tests or the data is never passed off as a verdict or a confident pick."""
+
+import pytest
+
+from codepick import CodepickWarning, InputError, check, rank
+from codepick.rewards import HiddenTests
+
+TASK = "Write double(x).", ["def double(x): return x + 2", "def double(x): return 2 * x"]
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"),
+    [
+        ("assert(double(5) == 10, 'bad')", "asserts a tuple"),
+        ("print(double(5))", "lacks `assert`"),
+        ("def test_a():\n    return double(5) == 10", "lacks `assert`"),
+        ("def check(candidate):\n    candidate(5) == 10", "lacks `assert`"),
+        ("print('PASS' if double(5) == 10 else 'FAIL')", "lacks `assert`"),
+        ("assert close(double(5), 10)", "uses 'close', which nothing defines"),
+        ("self.assertEqual(double(5), 10)", "uses 'self'"),
+        ("test_x.py", "is Python source"),
+        ("from shop.a import A\nfrom shop.b import double\nassert double(A) == 2", "--path"),
+        ({"input": 5, "output": 10}, "For a function"),
+    ],
+)
+def test_a_trusted_test_that_cannot_judge_is_refused(test, cause):
+    with pytest.raises(InputError, match=cause):
+        check(*TASK, tests=[test])
+    with pytest.raises(InputError, match=cause):
+        rank(*TASK, examples=[test])
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "if double(5) != 10: raise ValueError",
+        "assert (double(5) == 10), 'bad'",
+        "import sys\nsys.exit(1) if double(5) != 10 else print('ok')",
+        "assert double(5) == 10, undefined_message",
+    ],
+)
+def test_other_ways_to_fail_are_let_be(test):
+    assert [verdict.passed for verdict in check(*TASK, tests=[test])] == [False, True]
+
+
+def test_a_helper_that_the_task_asks_for_is_the_candidate_s_to_define():
+    verdicts = check("Write double(x), and half.", TASK[1], ["assert half(double(1)) == 1"])
+    assert [verdict.error for verdict in verdicts] == ["NameError"] * 2
+
+
+@pytest.mark.parametrize("field", ["tests", "examples"])
+def test_a_bare_comparison_ranks_as_an_assert(field):
+    assert rank(*TASK, **{field: ["double(5) == 10"]}).best == 1
+
+
+def test_an_example_must_parse():
+    with pytest.raises(InputError, match=r"examples\[0\]: not valid Python"):
+        rank(*TASK, examples=[">>> double(5)\n10"])
+
+
+@pytest.mark.parametrize("fractional", [False, True])
+def test_a_broken_test_earns_no_zero(fractional):
+    reward, prompts = HiddenTests(fractional=fractional), [TASK[0]] * 2
+    assert reward(prompts, TASK[1], tests=[["assert close(double(5), 10)"]] * 2) == [None, None]
+    assert reward(prompts, TASK[1], tests=[repr(["assert double(5) == 10"])] * 2) == [0, 1]
+
+
+def test_queries_on_empty_tables_get_a_warning_and_no_confidence():
+    queries = [f"SELECT city FROM t ORDER BY net {way} LIMIT 1" for way in ("ASC", "DESC")]
+    with pytest.warns(CodepickWarning) as warned:
+        ranking = rank("The best city.", queries, schema="CREATE TABLE t (city, net)")
+    assert any("have no rows" in str(warning.message) for warning in warned)
+    assert ranking.confidence == 0.25
+
+
+def test_where_nothing_runs_the_warning_says_why():
+    with pytest.warns(CodepickWarning, match="no such table: u"):
+        rank("", ["SELECT a FROM u"], schema="CREATE TABLE t AS SELECT 1 AS a")
+
+
+def test_a_block_shown_as_a_mistake_is_not_the_answer():
+    wrong, right = (f"```python\n{code}\n```" for code in TASK[1])
+    assert check(TASK[0], [f"{right}\nA common mistake is:\n{wrong}"], ["assert double(5) == 10"])[
+        0
+    ]
