@@ -6,17 +6,19 @@ import shlex
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 import typer
+from harness import serving
 from models.fakes import RIGHT, TESTS, WRONG, ScriptedServer, asks_for_tests, chat
 from support import ROOT, write_pool
 
 from codepick import read_pool
 from codepick.cli import app
 
+OUR_SERVER = "http://127.0.0.1:8765"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Each of these needs a download, a service or a benchmark's files, and has tests of its own.
 NEEDS_MORE = re.compile(
@@ -62,13 +64,16 @@ def run(tmp_path):
     write_pool(tmp_path / "pool.jsonl", problem | {"reference": {"tests": [test]}})
     write_pool(tmp_path / "pool.jsonl.gz", problem)
 
-    with closing(ScriptedServer(answer)) as server:
+    with closing(ScriptedServer(answer)) as server, ExitStack() as stack:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         own = {"PATH": path, "OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "none"}
         environment = os.environ | own | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
 
         def run(*command):
-            given = [re.sub(r"http://localhost:8000/v1", server.url, part) for part in command]
+            given = [part.replace("http://localhost:8000/v1", server.url) for part in command]
+            if OUR_SERVER in given[-1]:
+                ours = stack.enter_context(serving("--upstream", server.url))
+                given[-1] = given[-1].replace(OUR_SERVER, ours.url)
             done = subprocess.run(
                 given, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
             )
@@ -77,7 +82,7 @@ def run(tmp_path):
         yield run
 
 
-@pytest.mark.parametrize("code", [code for code in examples("python") if "8765" not in code])
+@pytest.mark.parametrize("code", examples("python"), ids=lambda code: code.split("\n")[0])
 def test_a_python_example_runs(code, run):
     run(sys.executable, "-W", "error::UserWarning", "-c", code)
 

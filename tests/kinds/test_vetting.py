@@ -1,6 +1,9 @@
 """A fault in the tests or the data is never passed off as a verdict or a confident pick."""
 
+import json
+
 import pytest
+from support import function
 
 from codepick import CodepickWarning, InputError, check, rank
 from codepick.rewards import HiddenTests
@@ -46,6 +49,21 @@ def test_other_ways_to_fail_are_let_be(test):
 def test_a_helper_that_the_task_asks_for_is_the_candidate_s_to_define():
     verdicts = check("Write double(x), and half.", TASK[1], ["assert half(double(1)) == 1"])
     assert [verdict.error for verdict in verdicts] == ["NameError"] * 2
+
+
+def test_a_program_cannot_get_a_sound_test_blamed():
+    forged = json.dumps(
+        ["error", "NameError", "name 'x' is not defined", None, "builtins:NameError"]
+    )
+    body = f"""
+        import os
+        for descriptor in range(3, 20):
+            if os.path.isfile(descriptor):
+                os.write(descriptor, b{forged!r} + b"\\n")
+    """
+    writes = function(body, "double")
+    [verdict] = check("Double it.", [writes], ["x = 5\nassert double(x) == 10"])
+    assert (verdict.message, verdict.line) == ("name 'x' is not defined", None)
 
 
 @pytest.mark.parametrize("field", ["tests", "examples"])

@@ -63,7 +63,7 @@ class Grader:
             bench.cache.put(self._unsaved)
         results = [self._graded[program.key][2] for program in bench.programs]
         if all(result.status != "pass" for result in results):
-            bench.runner.blame_tests(results, "reference.tests", self._reference.solution)
+            bench.runner.blame_tests(results, self._reference)
         return [self._verdict(program) for program in bench.candidates]
 
     def _recalled(self) -> dict[str, tuple[str, int | None, Result]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -62,7 +63,7 @@ class Gatherer:
     def examples(self) -> Table:
         table = self._table(lambda: self.bench.runner.examples(self._trusted), Purpose.EXAMPLES)
         if table and self._task.examples and not table.passed.all(axis=1).any():
-            self.bench.runner.blame_tests(chain(*table.rows), "examples", None)
+            self.bench.runner.blame_tests(chain(*table.rows), None)
         return table
 
     @lazy
@@ -89,16 +90,14 @@ class Gatherer:
         if invented is None:
             supplied = (self._task.inputs or self._task.tests) and self._known.cases
             invented = 0 if supplied else USUAL_INVENTED
-        if (count := invented) not in self._outputs:
-            more = self._cases(
-                lambda: (
-                    self.bench.runner.invented_inputs(self._known.cases, count) if count else []
-                ),
-                Purpose.INVENTED,
-            )
+        if invented not in self._outputs:
+            more = self._cases(partial(self._invent, invented), Purpose.INVENTED)
             known, added = self._tables(self._known, more)
-            self._outputs[count] = known.beside(added) if added else known
-        return self._outputs[count]
+            self._outputs[invented] = known.beside(added) if added else known
+        return self._outputs[invented]
+
+    def _invent(self, count: int) -> Sequence[Case]:
+        return self.bench.runner.invented_inputs(self._known.cases, count) if count else []
 
     def likelihoods(self, view: View) -> Sequence[tuple[float, int]]:
         from ..models.passages import passages

@@ -48,8 +48,8 @@ def infer_kind(problem: Problem) -> KindName:
     tests = [*problem.examples, *problem.tests, *(hidden.tests if hidden else ())]
     texts = [candidate.text for candidate in problem.candidates]
     if any(isinstance(test, StdioTest) for test in tests):
-        only_functions = texts and all("def " in t and not _USES_STREAMS(t) for t in texts)
-        if problem.entry_point or (only_functions and len(texts) > 1):
+        are_functions = problem.entry_point or (len(texts) > 1 and all("def " in t for t in texts))
+        if are_functions and not any(map(_USES_STREAMS, texts)):
             raise InputError(
                 'tests as {"input", "output"} are for programs that read and print. '
                 'For a function, give {"args", "expected"}; or else set `kind` to stdio'

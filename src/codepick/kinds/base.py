@@ -143,8 +143,8 @@ class Runner(ABC, Generic[CaseT]):
         """The trusted tests. A fault in those that were given is the problem's."""
         return self.tests(tests)
 
-    def blame_tests(self, failures: Iterable[Result], field: str, solution: str | None) -> None:
-        """No program passed. Raises `InputError` if these show that none could have."""
+    def blame_tests(self, failures: Iterable[Result], reference: Reference | None) -> None:
+        """None passed the reference, or else the examples. Raises `InputError` if none could."""
 
     @abstractmethod
     def inputs(self, inputs: Sequence[Input]) -> list[CaseT]: ...

@@ -133,11 +133,8 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
 
     def _matches(self, value: Any, case: ScriptCase) -> bool:
         expected, within = case.expected, self._tolerance
-        if (
-            _is_flat(expected)
-            and not case.in_order
-            and (_is_flat(value) or type(value) is not list)
-        ):
+        is_set = _is_flat(expected) and not case.in_order
+        if is_set and (_is_flat(value) or type(value) is not list):
             items = value[1:] if _is_flat(value) else [value]
             return answers.same_items(items, expected[1:], within)
         if list in (type(value), type(expected)):

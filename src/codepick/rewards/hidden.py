@@ -110,7 +110,7 @@ def _shares(bench: Workbench, reference: Reference) -> list[Mark]:
 
     shares = bench.engine.each(share, bench.programs)
     if 1 not in shares:
-        bench.runner.blame_tests(failures, "reference.tests", reference.solution)
+        bench.runner.blame_tests(failures, reference)
     return [shares[program] for program in bench.program_of]
 
 

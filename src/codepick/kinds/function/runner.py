@@ -220,7 +220,7 @@ class FunctionRunner(Runner[FunctionCase]):
     def reference(self, reference: Reference) -> list[FunctionCase]:
         vetting.require_checks(reference.tests, self._entry, "reference.tests")
         cases = self.tests(reference.tests, explain=True)
-        self._vet([case for case in cases if isinstance(case, CodeCase)], len(cases))
+        self._vet([case for case in cases if isinstance(case, CodeCase)], reference)
         if reference.inputs or not cases:
             cases += self._from_solution(reference)
         return cases
@@ -231,24 +231,22 @@ class FunctionRunner(Runner[FunctionCase]):
         vetting.require_checks(meant, self._entry, "examples")
         return self.tests(tests)
 
-    def blame_tests(self, failures: Iterable[Result], field: str, solution: str | None) -> None:
-        told = f"{self._entry}\n{self.task.prompt}\n{solution or ''}"
-        vetting.blame(failures, told, "\n".join(s.text for s in self.task.samples), field)
+    def blame_tests(self, failures: Iterable[Result], reference: Reference | None) -> None:
+        vetting.blame(failures, self.task, reference)
 
-    def _vet(self, cases: list[CodeCase], total: int) -> None:
+    def _vet(self, cases: list[CodeCase], reference: Reference) -> None:
         """A hidden test that no program could pass, or fail, is the problem's fault."""
         for case in cases:
             case.suite.plan()
             if case.plan[0] in ("fail", "ended") and case.plan[1] != "NameError":
                 cause = ": ".join(filter(None, case.plan[1:3]))
                 if not case.test.free:
-                    failure = Result("error", error=case.plan[1], message=case.plan[2])
-                    self.blame_tests([failure], "reference.tests", None)
+                    self.blame_tests([Result("error", message=cause)], reference)
                     shown = values.shorten(" ".join(case.label().split()), 60)
                     raise InputError(
                         f"reference.tests: {shown!r} fails before it calls the program ({cause})"
                     )
-        if cases and sum(case.plan == ["pass"] for case in cases) == total:
+        if cases and sum(case.plan == ["pass"] for case in cases) == len(reference.tests):
             raise InputError(f"reference.tests: no test calls {self._entry}, so all would pass")
 
     def _from_solution(self, reference: Reference) -> list[FunctionCase]:

@@ -7,14 +7,16 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ...errors import InputError
-from ...problem import Test
+from ...problem import Reference, Task, Test
 from ..base import Result
 from ..python import syntax
+from ..python.source import USUAL_IMPORTS, Source
 
 _CANNOT_FAIL = syntax.BUILTIN_NAMES - {"exit", "quit", "eval", "exec"}
 _TUPLE_ASSERT = re.compile(r"\bassert *\(").search
-_UNKNOWN_NAME = re.compile(r"name '(\w+)' is not defined").search
-_UNKNOWN_PART = re.compile(r"No module named '([\w.]+)'; '[\w.]+' is not a package").search
+_LACKS = re.compile(
+    r"(?:name|No module named) '([\w.]+)'(?: is not defined|; '[\w.]+' is not a package)"
+).search
 
 
 def with_assert(test: str) -> str:
@@ -63,20 +65,32 @@ def require_parsing(tests: Sequence[Test], field: str) -> None:
             raise InputError(f"{field}[{index}]: not valid Python; write it as `assert f(1) == 2`")
 
 
-def blame(failures: Iterable[Result], told: str, written: str, field: str) -> None:
-    """`told` is what says which names to define, and `written` is what the candidates define."""
-    for failure in failures:
-        message = "" if failure.line else failure.message or ""
-        if failure.error == "ModuleNotFoundError" and (found := _UNKNOWN_PART(message)):
-            raise InputError(
-                f"{field}: a test imports {found[1]}, which is not installed; "
-                "add --path FOLDER or --python PATH"
-            )
-        if failure.error == "NameError" and (found := _UNKNOWN_NAME(message)):
-            name = found[1]
-            defines = rf"(?m)^(?:def|class) {name}\b|^{name} *=|^(?:from|import) .*\b{name}\b"
-            if not (re.search(rf"\b{name}\b", told) or re.search(defines, written)):
+def blame(failures: Iterable[Result], task: Task, reference: Reference | None) -> None:
+    """A program may have written its failure itself, so the tests' own text has to bear it out."""
+    field = "reference.tests" if reference else "examples"
+    tests = reference.tests if reference else task.examples
+    lacking = {
+        found[1]
+        for failure in failures
+        if not failure.line and (found := _LACKS(failure.message or ""))
+    } - {task.entry_point, "candidate"}
+    sources = (Source.of(test) for test in tests if isinstance(test, str)) if lacking else ()
+    for source in filter(None, sources):
+        for module in sorted(lacking.intersection(source.survey.imports)):
+            if "." in module:
+                raise InputError(
+                    f"{field}: a test imports {module}, which is not installed; "
+                    "add --path FOLDER or --python PATH"
+                )
+        for name in sorted(lacking & source.survey.undefined - USUAL_IMPORTS.keys()):
+            if not _is_for_candidates(name, task, (reference and reference.solution) or ""):
                 raise InputError(
                     f"{field}: a test uses {name!r}, which nothing defines. A test is Python "
                     "source, and its helpers go in it or in `setup`"
                 )
+
+
+def _is_for_candidates(name: str, task: Task, solution: str) -> bool:
+    defines = re.compile(rf"^(?:(?:def|class|from|import) .*)?\b{name}\b", re.MULTILINE).search
+    is_told = re.search(rf"\b{name}\b", f"{task.prompt}\n{task.setup}\n{solution}")
+    return bool(is_told) or any(defines(sample.text) for sample in task.samples)
