@@ -84,7 +84,7 @@ def test_a_misspelt_option_is_not_ignored():
         codepick.rank("", CANDIDATES, TESTS, time_out=1)
 
 
-@pytest.mark.parametrize("name", ["dataset", "idx", "uid", "database_id", "schema_id"])
+@pytest.mark.parametrize("name", ["dataset", "idx", "uid", "beta", "database_id", "schema_id"])
 def test_a_field_of_the_user_s_own_is_no_misspelling(name):
     assert codepick.Problem(prompt="", candidates=[""], **{name: 1}).meta == {name: 1}
 

@@ -77,7 +77,8 @@ def _refuse_near_misses(data: Mapping[str, Any], known: set[str]) -> None:
 
 def _is_slip(typed: str, meant: str) -> bool:
     """One letter more, less, changed or swapped. Users' own `idx` and `dataset` are no slips."""
-    if len(meant) <= 2 or abs(len(typed) - len(meant)) > 1:
+    is_another_word = len(meant) <= 4 and len(typed) == len(meant) and set(typed) != set(meant)
+    if len(meant) <= 2 or is_another_word or abs(len(typed) - len(meant)) > 1:
         return False
     while typed and typed[0] == meant[:1]:
         typed, meant = typed[1:], meant[1:]

@@ -23,7 +23,6 @@ TASK = "Write double(x).", ["def double(x): return x + 2", "def double(x): retur
         ("self.assertEqual(double(5), 10)", "uses 'self'"),
         ("test_x.py", "is Python source"),
         ("from shop.a import A\nfrom shop.b import double\nassert double(A) == 2", "--path"),
-        ({"input": 5, "output": 10}, "For a function"),
     ],
 )
 def test_a_trusted_test_that_cannot_judge_is_refused(test, cause):
@@ -44,6 +43,24 @@ def test_a_trusted_test_that_cannot_judge_is_refused(test, cause):
 )
 def test_other_ways_to_fail_are_let_be(test):
     assert [verdict.passed for verdict in check(*TASK, tests=[test])] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "assert double(5) == 10, undefined_message",
+        "import os.path\nassert double(5) == 10, double(5)",
+        "for i in range(3):\n    if i % 2 == 0:\n        double(i)",
+    ],
+)
+def test_a_wrong_program_alone_is_still_just_wrong(test):
+    wrong = function("return \"name 'os.path' is not defined\"", "double")
+    assert not check(TASK[0], [wrong], [test, "assert double(5) == 10"])[0]
+
+
+def test_tests_of_standard_output_on_functions_get_a_warning():
+    with pytest.warns(CodepickWarning, match="for a function, give"):
+        check(*TASK, tests=[{"input": 5, "output": 10}])
 
 
 def test_a_helper_that_the_task_asks_for_is_the_candidate_s_to_define():
@@ -68,7 +85,7 @@ def test_a_program_cannot_get_a_sound_test_blamed():
 
 @pytest.mark.parametrize("field", ["tests", "examples"])
 def test_a_bare_comparison_ranks_as_an_assert(field):
-    assert rank(*TASK, **{field: ["double(5) == 10"]}).best == 1
+    assert rank(*TASK, **{field: ["# Five.\ndouble(5) == 10"]}).best == 1
 
 
 def test_an_example_must_parse():

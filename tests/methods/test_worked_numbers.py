@@ -213,6 +213,7 @@ def test_a_bad_method_is_explained(spec, cause):
         ("def f(x): return {}", ["[9]", "[1, 2]", "[2, 1]"], {"rule": "unordered"}),
         ("def f(x): return {}", ["[9]", "[1, 1]", "[1]"], {"rule": "set"}),
         ("def f(x): return {}", ["[9.0]", "[3.1416]", "[3.14159]"], {"atol": 1e-3}),
+        ("def f(x): return {}", ["7", "1234", "1234.2"], {"rtol": 0.01}),
         ("answer = {}", ["1e-7", "3e-7", "3.00001e-7"], {"rtol": 1e-3}),
     ],
 )

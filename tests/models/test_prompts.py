@@ -202,5 +202,5 @@ def test_a_long_module_is_shown_as_its_public_outline(tmp_path):
 
 
 def test_an_example_on_one_line_takes_no_more_with_it():
-    task = "Write f(x).\nExample: f(2) is 4.\nIt raises for negatives."
+    task = "Write f(x).\nExample: f(2) is 4.\nOutput: 4\nIt raises for negatives."
     assert without_examples(task, "f") == "Write f(x).\nIt raises for negatives."

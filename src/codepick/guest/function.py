@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections import deque
 from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
@@ -12,11 +11,11 @@ from . import faults, mutation, records, suites
 from .channel import Channel, start_clock
 from .hygiene import RECURSION_LIMIT, Hygiene, forbid_runaway_tasks, import_all, reset_library_state
 from .operands import NOTE, Operands
-from .values import decoder, dumps, dumps_call, to_text
+from .values import CONTAINERS, decoder, dumps, dumps_call, to_text
 
 MODULE_NAME = records.CANDIDATE_MODULE
 _DEEPEST_DESCRIBED = 40
-_CONTAINERS = (list, dict, set, deque)
+_ITEM_METHODS = ("__getitem__", "__setitem__", "__missing__")
 _ENVELOPE_BRACKETS = dumps_call([], {}).count("[")
 
 
@@ -43,6 +42,14 @@ def _links(value: Any, before: mutation.Places) -> str:
     except RecursionError:
         return "[]"
     return to_text(found) if found else "[]"
+
+
+def _extended_container(kind: type) -> str | None:
+    """Its base's name, if the program gave it methods that a copy would lack."""
+    own = vars(kind) if kind.__module__ == MODULE_NAME else ()
+    if any(name in _ITEM_METHODS or not name.startswith("_") for name in own):
+        return next((name for name, base in CONTAINERS.items() if issubclass(kind, base)), None)
+    return None
 
 
 def _restore_generators(python: Any, numpy: Any) -> None:
@@ -132,8 +139,8 @@ class Host:
         if type(result) is CoroutineType:
             result = self._await(result)
             value = f'{{"awaited":{dumps(result, self._keep)}}}'
-        elif type(result) is subject and issubclass(subject, _CONTAINERS):
-            value = to_text(self._keep(result))  # a copy would lack the methods under test
+        elif type(result) is subject and (base := _extended_container(subject)):
+            value = to_text({"handle": [self._number(result), subject.__name__, base]})
         else:
             value = dumps(result, self._keep)
         changes = self._changes(given, arguments, before) if before else "null"
@@ -175,11 +182,15 @@ class Host:
         loop, self._loop = self._loop, None
         loop.close()
 
-    def _keep(self, value: Any) -> Any:
-        """The object stays here under a number. What it holds goes too, where that can be told."""
+    def _number(self, value: Any) -> int:
         number = self._numbers.setdefault(id(value), len(self._objects))
         if number == len(self._objects):
             self._objects.append(value)
+        return number
+
+    def _keep(self, value: Any) -> Any:
+        """The object stays here under a number. What it holds goes too, where that can be told."""
+        number = self._number(value)
         name, shared = type(value).__name__, self.spec["shared"]
         self._tangled |= number in self._describing
         described = None

@@ -12,7 +12,7 @@ from typing import Any
 from . import faults, mutation, records
 from .predicates import PREDICATES
 from .sizes import Sizes
-from .values import Awaited, UnencodableError, decoder, dumps, dumps_call
+from .values import CONTAINERS, Awaited, UnencodableError, decoder, dumps, dumps_call
 
 _NEEDS_THE_LINE = re.compile(r'"(?:handle|member|record)"').search
 _decode_plain = decoder()
@@ -152,7 +152,8 @@ class Line:
 
     def _remote(self, payload: list[Any]) -> Remote:
         index, type_name = int(payload[0]), str(payload[1])
-        return self._remotes.setdefault(index, Remote(self, index, type_name))
+        extends = CONTAINERS[payload[2]] if len(payload) > 2 else None
+        return self._remotes.setdefault(index, Remote(self, index, type_name, extends))
 
     def _describe(self, value: Any) -> Any:
         if type(value) is Remote and isinstance(value._target, int):
@@ -247,6 +248,15 @@ def _live(self: Remote, *_: Any) -> Any:
     raise TypeError(f"the program gave a {self._type_name!r} object, and not a plain value")
 
 
+def _contents(value: Any) -> Any:
+    if type(value) is not Remote or not value._extends:
+        return value
+    contents = value._line.step("contents", value._target)
+    if not issubclass(type(contents), value._extends):
+        raise value._line.interrupt("garbled")
+    return contents
+
+
 def _forward(operation: str) -> Callable[..., Any]:
     return lambda self, *args: self._line.step(operation, self._target, *args)
 
@@ -254,19 +264,25 @@ def _forward(operation: str) -> Callable[..., Any]:
 class Remote:
     """An object that stays in the candidate's process. It equals no value of the test's."""
 
-    __slots__ = ("_line", "_target", "_type_name")
+    __slots__ = ("_extends", "_line", "_target", "_type_name")
     _line: Line
     _target: str | int
     _type_name: str
+    _extends: type | None
+    """The container that its class extends. It is then compared here, by what it holds."""
 
-    def __init__(self, line: Line, target: str | int, type_name: str) -> None:
+    def __init__(
+        self, line: Line, target: str | int, type_name: str, extends: type | None = None
+    ) -> None:
+        object.__setattr__(self, "_extends", extends)
         object.__setattr__(self, "_line", line)
         object.__setattr__(self, "_target", target)
         object.__setattr__(self, "_type_name", type_name)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return self._line.shared_class(self._type_name) or _WELL_KNOWN.get(self._type_name, Remote)
+        known = self._line.shared_class(self._type_name) or self._extends
+        return known or _WELL_KNOWN.get(self._type_name, Remote)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if "seed" in self._line.mentions:
@@ -281,18 +297,18 @@ class Remote:
         return self._line.step("getattr", self._target, name)
 
     def __eq__(self, other: object) -> Any:
-        if type(other) is Remote:
-            return self is other or self._line.step("eq", self._target, other)
-        # A class that extends a container is compared here, by what it holds.
-        if self._line.is_under_test(self._type_name):
-            if type(contents := self._line.step("contents", self._target)) is not Remote:
-                return contents == other
-        return NotImplemented
+        if self._extends:
+            return _contents(self) == _contents(other)
+        if type(other) is not Remote or other._extends:
+            return NotImplemented
+        return self is other or self._line.step("eq", self._target, other)
 
     def __hash__(self) -> int:
         return _live(self) if self._line.is_under_test(self._type_name) else hash(self._type_name)
 
     def __contains__(self, item: object) -> bool:
+        if self._extends:
+            return item in _contents(self)
         if self._line.is_under_test(self._type_name):
             return bool(_live(self))
         return item in iter(self)

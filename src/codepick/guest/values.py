@@ -18,6 +18,9 @@ from .predicates import refuse_stand_ins
 
 Fallback = Callable[[Any], Any]
 
+CONTAINERS = {kind.__name__: kind for kind in (list, dict, set, collections.deque)}
+"""Those that a class under test may extend."""
+
 _LARGEST_PLAIN_INT = 1 << 64
 _PLAIN = frozenset({type(None), bool, float, str})
 _VIEWS = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
@@ -160,7 +163,10 @@ def _factory_name(factory: Any) -> str:
     """`lambda: 0` is as good as `int`."""
     code = getattr(factory, "__code__", None)
     if code and code.co_name == "<lambda>" and not (code.co_names or code.co_freevars):
-        made = None if code.co_argcount else factory()
+        try:
+            made = factory()
+        except Exception:
+            return ""
         return "" if made else type(made).__name__
     return getattr(factory, "__name__", "")
 

@@ -25,7 +25,6 @@ _FORMS: dict[type, str] = {
     CallTest: '{"args", "expected"}',
     StdioTest: '{"input", "output"}',
 }
-_USES_STREAMS = re.compile(r"input|print|std(?:in|out)|open\(|\bos\b").search
 
 
 def kind_class(name: KindName) -> type[Kind]:
@@ -46,19 +45,13 @@ def infer_kind(problem: Problem) -> KindName:
         return "sql"
     hidden = problem.reference
     tests = [*problem.examples, *problem.tests, *(hidden.tests if hidden else ())]
-    texts = [candidate.text for candidate in problem.candidates]
     if any(isinstance(test, StdioTest) for test in tests):
-        are_functions = problem.entry_point or (len(texts) > 1 and all("def " in t for t in texts))
-        if are_functions and not any(map(_USES_STREAMS, texts)):
-            raise InputError(
-                'tests as {"input", "output"} are for programs that read and print. '
-                'For a function, give {"args", "expected"}; or else set `kind` to stdio'
-            )
         return "stdio"
     if tests or (hidden and hidden.inputs):
         return "function"
     if hidden and hidden.answer is not None:
         return "script"
+    texts = [candidate.text for candidate in problem.candidates]
     if name := problem.entry_point:
         declared = re.compile(rf"(?:def|class) {re.escape(name.rpartition('.')[2])}\b").search
         if not problem.inputs and not any(map(declared, [problem.prompt, *texts])):

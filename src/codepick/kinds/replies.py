@@ -7,9 +7,9 @@ import textwrap
 from collections.abc import Container
 from dataclasses import dataclass
 
-# Before a quote, it is part of a program's string.
+# Before a closing quote, it is part of a program's string.
 _REASONING_END = re.compile(
-    r"""(?:</(?:think|thinking|reasoning|thought)>|\[/THINK\])(?!['"])""", re.IGNORECASE
+    r"""(?:</(?:think|thinking|reasoning|thought)>|\[/THINK\])(?!['"][^'"\w])""", re.IGNORECASE
 )
 _TAGS = re.compile(
     r"(?:<(code|answer|solution|sql)>|\[(PYTHON|SQL)\])(.*?)(?:</\1>|\[/\2\]|\Z)", re.DOTALL
@@ -22,8 +22,7 @@ _ANNOUNCES_ANSWER = re.compile(
 ).search
 _ANNOUNCES_EXAMPLE = re.compile(r"\b(?:example|for instance|e\.g|usage)", re.I).search
 _ANNOUNCES_MISTAKE = re.compile(
-    r"\b(?:common (?:mistake|pitfall)s? (?:is|are|would be)|(?:do not|don't) (?:do|write) this)",
-    re.I,
+    r"\b(?:common (?:mistake|pitfall) (?:is|would be)(?: this)?|(?:do not|don't) do this):$", re.I
 ).search
 _MOST_BLOCKS = 200
 LONGEST_ANSWER = 250_000
@@ -64,12 +63,8 @@ def blocks(reply: str, languages: Container[str]) -> list[Block]:
         for match in _TAGS.finditer(reply)
     ]
     found = [b for b in found if b.code.strip() and (not b.language or b.language in languages)]
-    return [b for at, b in enumerate(found) if not (at and _is_mistake(b))][-_MOST_BLOCKS:]
-
-
-def _is_mistake(block: Block) -> bool:
-    said = block.introduction
-    return bool(_ANNOUNCES_MISTAKE(said) and said.endswith(":") and not _ANNOUNCES_ANSWER(said))
+    found[1:] = [b for b in found[1:] if not _ANNOUNCES_MISTAKE(b.introduction)]
+    return found[-_MOST_BLOCKS:]
 
 
 def answers(found: list[Block]) -> list[Block]:

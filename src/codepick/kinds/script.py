@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from ..errors import InputError
@@ -23,12 +22,18 @@ from .python.program import PythonKind, PythonProgram
 _TEXTUAL = ("date", "datetime", "time", "Path", "UUID")
 USUAL_VARIABLE = "answer"
 _USUAL_VARIABLES = (USUAL_VARIABLE, "ans", "result", "final_answer", "solution")
+_BODIES = re.compile(r"^((?:def|class) .*)(?:\n(?:[ \t].*)?)*", re.MULTILINE)
 
 
-def _sets(variable: str, indent: str = r"[ \t]*") -> re.Pattern[str]:
-    return re.compile(
-        rf"^{indent}(?:{variable}\s*(?::[^=\n]+)?=[^=]|def {variable}\()", re.MULTILINE
-    )
+def _sets(variable: str) -> re.Pattern[str]:
+    return re.compile(rf"^[ \t]*(?:{variable}\s*(?::[^=\n]+)?=[^=]|def {variable}\()", re.MULTILINE)
+
+
+def _usual_variables_in(text: str) -> list[str]:
+    """A function's own count only where there is no other."""
+    outside = _BODIES.sub(r"\1\n", text)
+    found = ([n for n in _USUAL_VARIABLES if _sets(n).search(part)] for part in (outside, text))
+    return next(filter(None, found), [])
 
 
 class ScriptKind(PythonKind):
@@ -40,12 +45,10 @@ class ScriptKind(PythonKind):
             if not problem.entry_point.isidentifier():
                 raise InputError(f"entry_point: {problem.entry_point!r} is not a Python name")
             return problem.entry_point
-        texts = [candidate.text for candidate in problem.candidates]
-        # An indented one may be a function's own.
-        for sets in (partial(_sets, indent=""), _sets):
-            if uses := Counter(n for n in _USUAL_VARIABLES for t in texts if sets(n).search(t)):
-                return uses.most_common(1)[0][0]
-        raise InputError("cannot tell which variable holds the answer: add `entry_point`")
+        uses = Counter(name for c in problem.candidates for name in _usual_variables_in(c.text))
+        if not uses:
+            raise InputError("cannot tell which variable holds the answer: add `entry_point`")
+        return max(_USUAL_VARIABLES, key=uses.__getitem__)
 
     def extract(self, text: str) -> PythonProgram:
         return self.finish(*whole.extract(text, [_sets(self.task.entry_point).search]))
@@ -133,7 +136,7 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
 
     def _matches(self, value: Any, case: ScriptCase) -> bool:
         expected, within = case.expected, self._tolerance
-        is_set = _is_flat(expected) and not case.in_order
+        is_set = _is_flat(expected) and (expected[0] == "set" or not case.in_order)
         if is_set and (_is_flat(value) or type(value) is not list):
             items = value[1:] if _is_flat(value) else [value]
             return answers.same_items(items, expected[1:], within)

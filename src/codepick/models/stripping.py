@@ -16,13 +16,14 @@ _NEW_TOPIC = re.compile(
     r"[\s#*=_-]*(?:notes?|constraints?|variables|args|returns|raises)[\s*=_-]*(?::|$)",
     re.IGNORECASE,
 )
+_GOES_ON = re.compile(r"[\s*-]*(?:input|output|explanation|result)s?\b[^:]{0,10}:", re.IGNORECASE)
 _QUOTES = re.compile(r"\"\"\"|'''")
 
 
 def without_examples(text: str, entry_point: str) -> str:
     """Drops doctests, sections of examples, and lines that are a call with its value."""
     kept: list[str] = []
-    in_section = in_doctest = in_docstring = False
+    in_section = in_doctest = in_docstring = goes_on = False
     is_code = bool(re.search(r"^(?:async )?def ", text, re.MULTILINE) and _QUOTES.search(text))
     for line in unix_lines(text).split("\n"):
         quotes, describes = _QUOTES.findall(line), in_docstring or not is_code
@@ -36,7 +37,8 @@ def without_examples(text: str, entry_point: str) -> str:
             in_section = in_doctest = False
         elif line.lstrip().startswith(">>>") or not line.strip():
             in_doctest = bool(line.strip())
-        is_example = heading or (describes and _is_example(line, entry_point))
+        goes_on = bool(heading) or (goes_on and describes and bool(_GOES_ON.match(line)))
+        is_example = goes_on or (describes and _is_example(line, entry_point))
         if not (in_section or in_doctest or is_example):
             kept.append(line)
         elif is_code and quotes and not in_docstring:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from ..errors import InputError
 from ..kinds import infer_kind, kind_class
@@ -59,10 +59,11 @@ def from_json(value: Any) -> Any:
         with suppress(ValueError, RecursionError):
             return json.loads(value, strict=False)
         # As pandas writes a list to CSV.
-        if tree := syntax.parse(value.strip()):
-            with suppress(*MALFORMED):
-                [statement] = tree.body
-                return ast.literal_eval(cast(ast.Expr, statement).value)
+        tree = syntax.parse(value.strip())
+        match tree and tree.body:
+            case [ast.Expr(ast.List() | ast.Dict() as written)]:
+                with suppress(*MALFORMED):
+                    return ast.literal_eval(written)
     return value
 
 

@@ -27,7 +27,6 @@ _NOT_SENT = _FOR_ONE_HOP | {"cookie", "origin"}
 _NOT_RETURNED = _FOR_ONE_HOP | {"set-cookie", "access-control-allow-origin"}
 # A gateway would answer every sample with the first one.
 _NOT_SAMPLED_WITH = {"accept", "accept-encoding", "content-type", "idempotency-key"}
-# A shorter key is a placeholder, such as "none", and may well be a word of the message.
 
 Headers = list[tuple[bytes, bytes]]
 

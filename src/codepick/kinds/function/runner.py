@@ -232,7 +232,7 @@ class FunctionRunner(Runner[FunctionCase]):
         return self.tests(tests)
 
     def blame_tests(self, failures: Iterable[Result], reference: Reference | None) -> None:
-        vetting.blame(failures, self.task, reference)
+        vetting.blame(failures, self._kind, reference)
 
     def _vet(self, cases: list[CodeCase], reference: Reference) -> None:
         """A hidden test that no program could pass, or fail, is the problem's fault."""
@@ -241,7 +241,9 @@ class FunctionRunner(Runner[FunctionCase]):
             if case.plan[0] in ("fail", "ended") and case.plan[1] != "NameError":
                 cause = ": ".join(filter(None, case.plan[1:3]))
                 if not case.test.free:
-                    self.blame_tests([Result("error", message=cause)], reference)
+                    self.blame_tests(
+                        [Result("error", error=case.plan[1], message=cause)], reference
+                    )
                     shown = values.shorten(" ".join(case.label().split()), 60)
                     raise InputError(
                         f"reference.tests: {shown!r} fails before it calls the program ({cause})"

@@ -49,7 +49,7 @@ for _joke in ("this", "antigravity"):
 
 _STARTS_STATEMENT = re.compile(r"[^\s#)\]}]")
 _CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
-_ACTS = re.compile(r" = |^[\w.]+(?:[(\[]|(?:, *\w+)* *[-+*/%|&^<>]{0,2}=)").search
+_ASSIGNS = re.compile(r" = |^[\w.]+(?:, *\w+)* *[-+*/%|&^<>]{0,2}=").search
 _MOST_CUTS = 60
 _MOST_CHARACTERS_REPARSED = 1_000_000
 _MOST_STAR_IMPORTS = 50
@@ -155,7 +155,7 @@ def looks_like_code(piece: str) -> bool:
     """As against a sentence, a heading, a list item or a stray fence."""
     first, _, rest = piece.partition("\n")
     indented = rest.strip() and rest.lstrip("\n")[:1] in " \t"
-    sentence = len(first.split()) > 1 and first[0].isupper() and not _ACTS(first)
+    sentence = len(first.split()) > 1 and first[0].isupper() and not _ASSIGNS(first)
     marker = first.startswith(("`", "*", "- ")) or re.match(r"[A-Z]\w*[:.!]$|\d+\. ", first)
     return not marker and (bool(indented) or not sentence)
 

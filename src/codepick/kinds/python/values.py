@@ -176,7 +176,8 @@ def _rounded(form: Any, atol: float, rtol: float) -> Any:
         return [_rounded(item, atol, rtol) for item in form]
     if type(form) is not float or not 0 < (slack := max(atol, rtol * abs(form))) < math.inf:
         return form
-    return round(form, -math.floor(math.log10(slack)))
+    # Never past the units, so that it still equals the integer that it did.
+    return round(form, max(-math.floor(math.log10(slack)), 0))
 
 
 def is_close(actual: Any, expected: Any, atol: float, rtol: float) -> bool:

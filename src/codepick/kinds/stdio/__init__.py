@@ -11,6 +11,11 @@ from ..python.program import PythonKind, PythonProgram
 from .examples import examples
 from .runner import StdioRunner
 
+NONE_PRINTS = (
+    'no candidate prints, and {"input", "output"} tests are for programs that do; '
+    'for a function, give {"args", "expected"}'
+)
+
 _READS = re.compile(r"\binput\(|\bstdin\b|\bopen\(0|\bos\.read\(|\bfileinput\b").search
 _PRINTS = re.compile(r"\bprint\(|\bstdout\b").search
 _DEFINES = re.compile(r"^(?:def|import|from|class) ", re.MULTILINE).search
@@ -31,7 +36,10 @@ class StdioKind(PythonKind):
 
     def runner(self, sandbox: Sandbox) -> StdioRunner:
         whole.check_setup(sandbox, self)
-        return StdioRunner(self, sandbox)
+        runner, texts = StdioRunner(self, sandbox), [sample.text for sample in self.task.samples]
+        if any("def " in text for text in texts) and not any(map(_PRINTS, texts)):
+            runner.warnings.append(NONE_PRINTS)
+        return runner
 
     def prompt_examples(self) -> list[Test]:
         return [StdioTest(input=i, output=[o]) for i, o in examples(self.task.prompt)]
