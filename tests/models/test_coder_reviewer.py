@@ -12,7 +12,7 @@ from codepick.models import Passage
 from codepick.sandbox import Sandbox
 
 SHORT, LONG = "    return x*x", "    return x + x"
-SCHEMA = "CREATE TABLE t (x, y);"
+SCHEMA = "CREATE TABLE t (x, y); INSERT INTO t VALUES (1, 2);"
 
 
 def judge(passage):

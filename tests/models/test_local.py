@@ -192,4 +192,4 @@ def test_without_torch_the_error_gives_the_install_command():
     arguments = [sys.executable, "-c", script, "solve", DOUBLE, "--model", "local:some/model"]
     done = subprocess.run(arguments, capture_output=True, text=True)
     assert done.returncode == 2
-    assert "pip install torch transformers" in done.stderr
+    assert "pip install '.[local]'" in done.stderr

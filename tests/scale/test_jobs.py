@@ -121,7 +121,7 @@ def test_a_read_only_cache_falls_back_to_a_local_one(tmp_path):
     done = on_a_small_disk(
         tmp_path / "disk",
         """
-        mount -o remount,ro disk
+        mount -o remount,bind,ro disk
         export XDG_CACHE_HOME=$PWD/disk/home TMPDIR=$PWD
         codepick check p.jsonl --cache-dir disk/cache --json
         """,

@@ -26,7 +26,7 @@ _SHARES_PROCESS = re.compile(
     r"assertWarns|assertLogs|(?:tempfile|mock|inspect)(?=\.| import)|import mock|os\.environ|"
     r"sys\.std(?:in|out|err)|pytest\.warns|write_text|write_bytes)\b|(?<![\w.])open\("
 )
-_TEXTS = re.compile(r"""("{3}|'{3}|"|')(?:\\.|(?!\1)[^\\])*+\1|#[^\n]*""", re.DOTALL)
+_TEXTS = re.compile(r"""("{3}|'{3}|"|')(?:\\.|(?!\1)[^\\])*\1|#[^\n]*""", re.DOTALL)
 # An attribute's value is a copy, so a change to it would not reach the object.
 _EDITS = re.compile(
     r"(?<!self)\.\w+(?:\.(?:append|extend|insert|add|update|pop|remove|clear)\(|\[.*\] *[-+]?=[^=])"
