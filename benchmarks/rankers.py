@@ -27,6 +27,7 @@ VALIDATION_SHARE, VALIDATION_CANDIDATES = 0.2, 30
 METRICS = {
     "pass@1": ("pass", np.max),
     "exec@1": ("exec", np.max),
+    "top ten": ("pass", lambda scores: np.unique(scores)[-10:][0]),
     "upper half": ("pass", np.median),
 }
 
@@ -51,8 +52,11 @@ MINILM = SMALL | {"backbone": "sentence-transformers/all-MiniLM-L6-v2"}
 T5 = SMALL | {"backbone": "google-t5/t5-small"}
 # 82 problems are too few to learn what a task means from, or to spare any for validation.
 FUNCTIONS = {"layers": 1, "samples": 32, "max_length": 160, "task_length": 1, "validation": 0}
-CODERANKER = MINILM | FUNCTIONS | {"epochs": 3, "batch_size": 2, "learning_rate": 2e-4}
-RANKEF = T5 | FUNCTIONS | {"epochs": 1.5, "batch_size": 1, "learning_rate": 1e-3}
+CODERANKER = MINILM | FUNCTIONS | {"epochs": 8, "batch_size": 8, "learning_rate": 3e-4}
+RANKEF = T5 | FUNCTIONS | {"epochs": 5, "batch_size": 4, "learning_rate": 1e-3}
+DEEP = CODERANKER | {"layers": None, "max_length": 176, "task_length": 48}
+DEEP |= {"epochs": 2.5, "batch_size": 4, "learning_rate": 1e-4}
+MBPPS = ["mbpp-gpt35", "mbpp-llama8b", "mbpp-ministral8b"]
 LEVER = MINILM | {
     "layers": 3,
     "samples": 4,
@@ -67,6 +71,7 @@ SPIDERS = [SPIDER, "spider-gpt4", "spider-picard", "spider-resdsql"]
 RUNS = {
     "coderanker-ternary": Run("coderanker", [HUMANEVAL], CODERANKER),
     "coderanker-binary": Run("coderanker", [HUMANEVAL], CODERANKER | {"task": "binary"}),
+    "coderanker-deep": Run("coderanker", [HUMANEVAL, *MBPPS], DEEP),
     "rankef-hard": Run("rankef", [HUMANEVAL], RANKEF),
     "rankef-no-feedback": Run("rankef", [HUMANEVAL], RANKEF | {"feedback_weight": 0}),
     "lever-spider": Run("lever", SPIDERS, QUERIES),
