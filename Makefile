@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint pytest
 
 demo: $(VENV)/.core
 	$(BIN)/codepick demo
 
-test: lint
-	$(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
+test: lint pytest
+
+# Three at a time, since many tests wait for a server or a time limit.
+pytest: $(VENV)/.dev
+	$(BIN)/python -m pytest -n 3 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

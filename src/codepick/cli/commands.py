@@ -143,10 +143,12 @@ def check(
 ) -> None:
     """Grade every candidate by its problem's reference, or by --tests or --solution."""
     read = [*files, *task.pop("files", ()), *filter(None, [solution])]
-    if solution:
-        task["reference"] = {"solution": sources.read_source(solution)}
-    elif trusted := [*task.pop("examples", []), *task.pop("tests", [])]:
-        task["reference"] = {"tests": trusted}
+    trusted = [*task.pop("examples", []), *task.pop("tests", [])]
+    if trusted or solution:
+        task["reference"] = {
+            "tests": trusted,
+            "solution": solution and sources.read_source(solution),
+        }
     pool, names = _pool(files, task)
     if names and "reference" not in task:
         raise InputError("there is nothing to grade by: add --tests FILE or --solution FILE")

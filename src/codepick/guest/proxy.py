@@ -281,8 +281,11 @@ class Remote:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        known = self._line.shared_class(self._type_name) or self._extends
-        return known or _WELL_KNOWN.get(self._type_name, Remote)
+        # Where a function was asked for, a test that checks for a list must get a real one.
+        name = self._type_name
+        is_asked_for = name[:1].isupper() and type(self._line.names.get(name)) is Remote
+        known = self._line.shared_class(name) or (is_asked_for and self._extends)
+        return known or _WELL_KNOWN.get(name, Remote)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if "seed" in self._line.mentions:
