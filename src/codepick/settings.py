@@ -108,9 +108,9 @@ class Settings:
         if "memory" in values:
             values["memory"] = parse_size(values["memory"])
         for name in values.keys() & _PATH_LISTS:
-            values[name] = _paths(name, values[name])
+            values[name] = listed_paths(name, values[name])
         if values.get("python") is not None:
-            [values["python"]] = _paths("python", [values["python"]])
+            [values["python"]] = listed_paths("python", [values["python"]])
         models = ModelSettings.taken_from(values)
         return cls(**values, models=models)
 
@@ -169,7 +169,7 @@ class Settings:
             raise InputError(f"min_confidence must be a number from 0 to 1, not {least!r}")
 
 
-def _paths(option: str, given: Any) -> tuple[str, ...]:
+def listed_paths(option: str, given: Any) -> tuple[str, ...]:
     listed = [given] if isinstance(given, str | os.PathLike) else given or ()
     try:
         return tuple(os.path.expanduser(path) for path in listed)

@@ -15,7 +15,7 @@ from ..formats.pool import Entry
 from ..handling import cause_of, failure
 from ..recall import Work
 from ..results import Failure
-from ..settings import Options, Settings
+from ..settings import Options, listed_paths
 from . import node
 from .connection import connected
 from .shipping import Shipper
@@ -44,7 +44,7 @@ def _for_nodes(options: Options) -> Options:
     sent = {name: value for name, value in options.items() if name != "on_usage"}
     sent |= {name: _absolute(sent[name]) for name in _PATHS if sent.get(name)}
     # As given, each is also a pattern of names.
-    if hidden := list(Settings.of(options).hide):
+    if hidden := listed_paths("hide", options.get("hide")):
         sent["hide"] = [*hidden, *map(_absolute, hidden)]
     return cast(Options, sent | {"workers": options.get("workers") or _WORKERS_IN_A_TASK})
 

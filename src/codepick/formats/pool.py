@@ -47,13 +47,14 @@ def entries(pool: Pool, start: int = 0, step: int = 1) -> Iterator[Entry | Failu
 
 def unsampled_entries(path: FilePath) -> Iterator[tuple[Any, Entry | Failure]]:
     """Each line as it stood, and its problem, which need not have candidates yet."""
+    folder = _folder_of(path)
     for index, record in enumerate(_if_any_object(read_records(path))):
         given = record.value
         if isinstance(given, Mapping):
             fields = {key: value for key, value in given.items() if value is not None}
             if "candidates" not in map(canonical_key, fields):
                 record = record._replace(value=fields | {"candidates": []})
-        yield given, _entry(record, index, _folder_of(path))
+        yield given, _entry(record, index, folder)
 
 
 def _folder_of(path: FilePath) -> Path:

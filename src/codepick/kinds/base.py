@@ -199,6 +199,7 @@ class Kind(ABC):
     executes: ClassVar[bool] = True
     rules: ClassVar[tuple[str, ...]] = ()
     test_forms: ClassVar[tuple[type, ...]] = ()
+    keys_ignore_layout: ClassVar[bool] = False
     nothing: ClassVar[str | None] = "None"
     """How a result shows that the program left no value."""
 
@@ -236,10 +237,6 @@ class Kind(ABC):
     def words(self, program: Program) -> tuple[str, ...]:
         """Its text, less the differences that mean nothing."""
         return tuple(_WORDS(program.code.rstrip("; \n")))
-
-    def identity(self, program: Program) -> Hashable:
-        """Equal for programs that differ only in layout."""
-        return self.words(program)
 
     def oddities(self, result: Result) -> Oddities:
         """What makes a value suspect, whatever the right one is."""

@@ -54,6 +54,7 @@ class PythonProgram(Program):
 
 class PythonKind(Kind):
     language = "python"
+    keys_ignore_layout = True
 
     @lazy
     def interpreter(self) -> Interpreter:
@@ -100,9 +101,6 @@ class PythonKind(Kind):
             portable=not self.interpreter.runs_our_bytecode,
             linted=lint(source, self.task.entry_point, setup.bound),
         )
-
-    def identity(self, program: Program) -> str:
-        return program.key
 
     def watched(self, program: Program) -> Program | None:
         code = loops.watched(program.code)

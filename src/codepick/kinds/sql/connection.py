@@ -6,7 +6,7 @@ import importlib.util
 import json
 from typing import Any
 
-from ...errors import InputError
+from ...errors import InputError, needs_extra
 from ...guest.queries import OTHER_ENGINE
 from ...sandbox import Process, Sandbox, Service
 from .. import outcomes
@@ -52,7 +52,7 @@ class Connections:
     def _open_as(self, dialect: str) -> Process:
         is_duck, name = dialect == "duckdb", self._database.name
         if is_duck and importlib.util.find_spec("duckdb") is None:
-            raise InputError(f"{name}: this needs DuckDB: install codepick with its extra [duckdb]")
+            raise InputError(needs_extra(f"{name}: DuckDB needs", "duckdb"))
         readable = self._database.readable + _CGROUPS * is_duck
         process = self._sandbox.start(_SERVICES[dialect], readable=readable, threads=is_duck)
         with process.closed_on_error():

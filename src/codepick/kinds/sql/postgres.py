@@ -17,7 +17,7 @@ from decimal import Decimal
 from typing import Any
 
 from ...databases import Postgres
-from ...errors import InputError
+from ...errors import InputError, needs_extra
 from ...guest.cells import plain_cell
 from ...hashing import digest
 from ...sandbox import CancelledError, Sandbox
@@ -29,9 +29,7 @@ try:
     import psycopg
     from psycopg import pq
 except ImportError as error:
-    raise InputError(
-        f"PostgreSQL needs psycopg: install codepick with its extra [postgres] ({error})"
-    ) from None
+    raise InputError(f"{needs_extra('PostgreSQL needs', 'postgres')} ({error})") from None
 
 _CONNECTING_SECONDS = 10
 _GRACE_SECONDS = 5.0

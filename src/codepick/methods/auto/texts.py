@@ -28,7 +28,8 @@ class Texts:
     @lazy
     def copies(self) -> Vector:
         """How many candidates have this program, but for layout."""
-        texts = numbered(map(self._kind.identity, self._programs))
+        by_key = self._kind.keys_ignore_layout
+        texts = numbered([p.key for p in self._programs] if by_key else self._tokens)
         return np.bincount(texts).astype(float)[texts]
 
     @lazy
