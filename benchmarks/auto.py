@@ -13,11 +13,11 @@ from accuracy import timeout_of
 from common import parser
 
 import codepick
-from codepick import calibrating
 from codepick.evaluation import confidence, metrics
 from codepick.methods.auto import parameters
 from codepick.methods.auto.parameters import Weights
-from codepick.pools import over_pool
+from codepick.pipeline.pools import over_pool
+from codepick.training import calibration as refitting
 
 ANY_KIND = "sound order likelihood ranker"
 ON_INPUTS = Weights(
@@ -53,7 +53,7 @@ def gather(path, name):
     problems = list(codepick.read_pool(path))
     if name.endswith(WITHOUT_TESTS):
         problems = [problem.model_copy(update={"tests": []}) for problem in problems]
-    work = partial(calibrating.teach, start=START)
+    work = partial(refitting.graded_problem, start=START)
     taught = over_pool(problems, {"timeout": timeout_of(path)}, work)
     return [
         replace(each, name=problem.database.stem if name.startswith("spider") else problem.id)
@@ -76,11 +76,11 @@ class Fits:
         start = self.weights("function", fold, left_out) if kind == "stdio" else START[kind]
         pools = [n for n in self.pools if generator(n) != left_out and WITHOUT_TESTS not in n]
         taught = [t for n in pools for t in self.pools[n] if t.kind == kind and t.fold != fold]
-        return calibrating.refit(taught, start) if taught else start
+        return refitting.refit(taught, start) if taught else start
 
     def held_out(self, name, *, new_generator):
         pool, left_out = self.pools[name], generator(name) if new_generator else None
-        return calibrating.held_out(pool, lambda fold: self.weights(pool[0].kind, fold, left_out))
+        return refitting.held_out(pool, lambda fold: self.weights(pool[0].kind, fold, left_out))
 
 
 def calibration(outcomes):

@@ -18,7 +18,7 @@ from common import machine, parser
 import codepick
 from codepick import Evaluation, Problem
 from codepick.models import Model
-from codepick.models.settings import open_model
+from codepick.models.loader import open_model
 
 NAMES = ("humaneval-codegen16b", "spider-chatgpt", "nl2bash-seq2seq", "wikitq-gpt35")
 SAMPLES = 10

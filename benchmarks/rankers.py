@@ -16,7 +16,7 @@ from common import machine, parser
 
 import codepick
 from codepick.evaluation.metrics import interval, resampled_means
-from codepick.learning.splits import split
+from codepick.training.splits import split
 
 HUMANEVAL, GSM8K, SPIDER = "humaneval-codegen16b", "gsm8k-codex", "spider-chatgpt"
 # The limit that this pool's authors graded with.

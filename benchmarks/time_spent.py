@@ -18,7 +18,7 @@ from speed import CODEGEN
 import codepick
 from codepick.cli import tune_interpreter
 from codepick.kinds import open_kind
-from codepick.sandbox import Process, pool
+from codepick.sandbox import Process, worker_pool
 from codepick.settings import Settings
 
 BARE_FORKS = """
@@ -55,7 +55,7 @@ def measured(work):
     tally.clear()
     start = time.perf_counter(), seconds(resource.RUSAGE_SELF), seconds(resource.RUSAGE_CHILDREN)
     work()
-    pool._workers.close()  # a worker's time, and its children's, is counted once it has ended
+    worker_pool._workers.close()  # a worker's time, and its children's, is counted once it has ended
     end = time.perf_counter(), seconds(resource.RUSAGE_SELF), seconds(resource.RUSAGE_CHILDREN)
     spans = (after - before for before, after in zip(start, end, strict=True))
     return Counter(tally) + Counter(dict(zip(("wall", "own", "others"), spans, strict=True)))

@@ -4,6 +4,8 @@ import pytest
 
 from codepick.sandbox import Sandbox
 
+pytest_plugins = ["backbones", "model_fixtures"]
+
 # Beside other tests, more threads would spend their time waiting for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -1,14 +1,14 @@
 """codepick picks the correct program out of many language-model samples."""
 
-from .api import check, rank
+from .api.evaluate import evaluate
+from .api.rank import check, rank
+from .api.solve import Solution, solve, solve_async
+from .api.train import train
 from .errors import CodepickError, CodepickWarning, InputError, ModelError, SandboxError
-from .evaluating import evaluate
-from .formats.pool import read_pool
-from .learning.training import train
-from .pools import check_pool, rank_pool
+from .formats.pool_files import read_pool
+from .pipeline.pools import check_pool, rank_pool
 from .problem import Candidate, Problem
 from .results import Diagnosis, Evaluation, Failure, Grading, Group, Ranking, Verdict
-from .solving import Solution, solve, solve_async
 
 __version__ = "0.1.0"
 

@@ -45,7 +45,7 @@ class Postgres:
         return hash(self.address)
 
 
-class Executor:
+class QueryCallback:
     def __init__(self, execute: Callable[[str], Any], relay: Relay | None = None) -> None:
         self.execute, self.relay = execute, relay
 
@@ -60,7 +60,7 @@ def as_database(given: Any) -> Any:
             raise ValueError("a table is a CSV file; give a URL as `database` itself")
         return given
     if not isinstance(given, str | os.PathLike):
-        if given is None or isinstance(given, Postgres | Executor):
+        if given is None or isinstance(given, Postgres | QueryCallback):
             return given
         raise ValueError("should be a file, a URL or {table: CSV file}")
     text = str(os.fspath(given))

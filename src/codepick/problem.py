@@ -22,7 +22,7 @@ from pydantic import (
     model_validator,
 )
 
-from .databases import Executor, Postgres, as_database, without_passwords
+from .databases import Postgres, QueryCallback, as_database, without_passwords
 from .errors import InputError
 
 KindName = Literal["function", "stdio", "script", "sql", "bash"]
@@ -213,7 +213,7 @@ def _known_version(version: int) -> int:
 
 
 _Live = Annotated[
-    InstanceOf[Postgres] | InstanceOf[Executor], PlainSerializer(str, when_used="json")
+    InstanceOf[Postgres] | InstanceOf[QueryCallback], PlainSerializer(str, when_used="json")
 ]
 Database = Path | dict[str, Path] | _Live
 
@@ -245,7 +245,7 @@ class Problem(_Record):
                 raise InputError(
                     "execute: it is a function that runs a query, in place of `database`"
                 )
-            fields["database"] = Executor(execute)
+            fields["database"] = QueryCallback(execute)
         try:
             super().__init__(**fields)
         except ValidationError as error:

@@ -11,10 +11,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
-from .cores import usable_cores
+from .cache.location import locate
 from .errors import InputError
-from .evidence.location import locate
-from .models.settings import ModelOptions, ModelSettings
+from .models.loader import ModelOptions, ModelSettings
+from .sandbox.cores import usable_cores
 from .sandbox.interpreter import Interpreter, open_interpreter, own_interpreter
 
 SandboxMode = Literal["auto", "landlock", "bubblewrap", "container", "none"]

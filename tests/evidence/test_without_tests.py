@@ -3,9 +3,9 @@
 import pytest
 
 import codepick
-from codepick.guest.values import decoder, dumps_call
-from codepick.kinds.function.examples import examples
 from codepick.kinds.function.invention import invent
+from codepick.languages.python.functions.examples import examples
+from codepick.sandbox.guest.codec import decoder, dumps_call
 
 
 @pytest.mark.parametrize(

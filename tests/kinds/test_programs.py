@@ -7,7 +7,7 @@ import codepick
 from codepick.bleu import Grams, bleu, statistics
 from codepick.kinds.answers import Tolerance, same_items
 from codepick.kinds.stdio.examples import examples
-from codepick.kinds.stdio.mutation import invent
+from codepick.kinds.stdio.invention import invent
 from codepick.problem import Compare
 
 

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from tasks import KINDS, kind_of
 
 from codepick.evaluation.metrics import pass_at_k, ranked_pass_at_k
-from codepick.guest.values import decoder, dumps
 from codepick.kinds.answers import Tolerance
-from codepick.kinds.function.effects import Effects
-from codepick.kinds.mismatch import explained
-from codepick.kinds.python import values
 from codepick.kinds.sql import matching
+from codepick.languages import values
+from codepick.languages.values.effects import Effects
+from codepick.languages.values.mismatch import explained
 from codepick.problem import Compare
+from codepick.sandbox.guest.codec import decoder, dumps
 
 seeded = settings(
     derandomize=True,

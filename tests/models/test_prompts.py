@@ -7,8 +7,8 @@ from support import write_pool
 
 import codepick
 from codepick import InputError
-from codepick.models import asserts
-from codepick.models.stripping import without_examples
+from codepick.languages.python.functions import generated_tests
+from codepick.languages.worked_examples import without_examples
 from codepick.problem import StdioTest
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
@@ -164,17 +164,17 @@ def test_f():
 assert math.isclose(f(2), 2.0)
 assert f(3) == 3
 assert f(4) == [4,"""
-    assert asserts.tests_in(reply, "f", 5, chat=True) == [
+    assert generated_tests.tests_in(reply, "f", 5, chat=True) == [
         "assert f(1) == [1]",
         "import math\nassert math.isclose(f(2), 2.0)",
         "assert f(3) == 3",
     ]
-    assert len(asserts.tests_in(reply, "f", 2, chat=True)) == 2
+    assert len(generated_tests.tests_in(reply, "f", 2, chat=True)) == 2
 
 
 def test_asserts_on_a_whole_program_become_inputs_and_outputs():
     reply = 'solution("1\\n2") == "3"\nassert solution("4").strip() == "4"\nassert solution("x")'
-    assert asserts.tests_in(reply, None, 5, chat=False) == [
+    assert generated_tests.tests_in(reply, None, 5, chat=False) == [
         StdioTest(input="1\n2", output="3"),
         StdioTest(input="4", output="4"),
     ]

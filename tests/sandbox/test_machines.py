@@ -11,11 +11,10 @@ import pytest
 from projects import require_bubblewrap, write_files
 from support import codepick, function, write_pool
 
-from codepick import Problem, cores
-from codepick.formats.sources import database_fields
+from codepick import Problem
+from codepick.cli.source_files import database_fields
 from codepick.kinds import open_kind
-from codepick.sandbox import mechanisms, seatbelt
-from codepick.sandbox import pool as pool_of_workers
+from codepick.sandbox import cores, mechanisms, seatbelt, worker_pool
 from codepick.sandbox.launch import Launch
 from codepick.settings import Settings
 
@@ -24,7 +23,7 @@ FINE = {"prompt": "", "candidates": ["def f(): return 1"], "reference": {"tests"
 # The real kernel then answers so, for this process and all that it starts.
 FILTERED = """
 import errno
-from codepick.guest import libc, seccomp
+from codepick.sandbox.guest import libc, seccomp
 libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
 seccomp._install({}, seccomp._ALLOW, seccomp.HARMLESS + seccomp.GUARDED)
 """
@@ -153,8 +152,8 @@ def test_a_model_is_shown_the_schema_even_without_a_sandbox(tmp_path, monkeypatc
         connection.execute("CREATE TABLE t (a, b)")
     monkeypatch.setattr(mechanisms, "to_try", lambda mode: [])
     fields = database_fields([tmp_path / form])
-    monkeypatch.setattr(pool_of_workers, "_working", {})
-    monkeypatch.setattr(pool_of_workers, "_workers", pool_of_workers._Workers())
+    monkeypatch.setattr(worker_pool, "_working", {})
+    monkeypatch.setattr(worker_pool, "_workers", worker_pool._Workers())
     kind = open_kind(Problem(prompt="", candidates=[], **fields), Settings(workers=1))
     assert (kind.dialect, kind.catalogue.tables) == ("sqlite", {"t": ["a", "b"]})
 

@@ -13,7 +13,18 @@ import typer
 
 from .. import __version__
 from ..errors import CodepickError, CodepickWarning
-from . import cache, calibrate, commands, console, convert, doctor, evaluate, sampling, serve, train
+from . import (
+    cache_command,
+    calibrate_command,
+    console,
+    convert_command,
+    doctor_command,
+    eval_command,
+    rank_commands,
+    sampling_commands,
+    serve_command,
+    train_command,
+)
 
 app = typer.Typer(
     help="Pick the correct program out of many language-model samples.",
@@ -22,18 +33,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("rank")(commands.rank)
-app.command("check")(commands.check)
-app.command("eval")(evaluate.evaluate)
-app.command("solve")(sampling.solve)
-app.command("generate")(sampling.generate)
-app.command("convert")(convert.convert)
-app.command("train")(train.train)
-app.command("calibrate")(calibrate.calibrate)
-app.command("serve")(serve.serve)
-app.command("cache")(cache.cache)
-app.command("demo")(commands.demo)
-app.command("doctor")(doctor.doctor)
+app.command("rank")(rank_commands.rank)
+app.command("check")(rank_commands.check)
+app.command("eval")(eval_command.compare)
+app.command("solve")(sampling_commands.solve)
+app.command("generate")(sampling_commands.generate)
+app.command("convert")(convert_command.convert)
+app.command("train")(train_command.train)
+app.command("calibrate")(calibrate_command.calibrate)
+app.command("serve")(serve_command.serve)
+app.command("cache")(cache_command.cache)
+app.command("demo")(rank_commands.demo)
+app.command("doctor")(doctor_command.doctor)
 
 
 def _show_version(wanted: bool) -> None:

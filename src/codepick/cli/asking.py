@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from ..questions import Answer
+from ..pipeline.questions import Answer
 from . import console
 
 _WORDS: dict[str, Answer] = {"n": "none", "s": "skip", "q": "stop", "": "stop"}

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from functools import cache
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
-from ..evidence.workbench import MISSING_MODULE
+from ..evidence.executor import MISSING_MODULE
 from ..formats.output import json_line
 
 if TYPE_CHECKING:

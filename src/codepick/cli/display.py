@@ -11,7 +11,7 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from ..kinds.python.values import shorten
+from ..languages.values import shorten
 from ..results import Evaluation, Grading, Ranking, Verdict
 from .console import out, plain
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any
 
-from ..models.settings import ModelOptions, Sampling
-from . import spending
+from ..models.loader import ModelOptions, Sampling
+from . import usage
 from .options import adds_options, expands, flag
 
 _MODELS = "Language models"
@@ -79,5 +79,5 @@ def _sampling(
 with_models = expands("models", _models)
 with_models_unranked = expands("models", _models, but=["ranker"])
 with_sampling = expands("sampling", _sampling)
-with_scoring = adds_options(_models, spending.reported)
-with_scoring_unbudgeted = adds_options(_models, spending.reported, but=["budget"])
+with_scoring = adds_options(_models, usage.reported)
+with_scoring_unbudgeted = adds_options(_models, usage.reported, but=["budget"])

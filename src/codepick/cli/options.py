@@ -167,12 +167,12 @@ def _task(
     ] = None,
 ) -> dict[str, Any]:
     """The fields of a problem that these flags give, with the files that were read as `files`."""
-    from ..formats import sources
+    from . import source_files
 
     fields: dict[str, Any] = {"prompt": prompt, "kind": kind, "entry_point": entry_point}
     for name, paths in (("tests", tests), ("examples", examples)):
-        fields[name] = paths and [test for path in paths for test in sources.read_tests(path)]
-    fields |= sources.database_fields(database) if database else {}
+        fields[name] = paths and [test for path in paths for test in source_files.read_tests(path)]
+    fields |= source_files.database_fields(database) if database else {}
     fields["files"] = [*(tests or ()), *(examples or ()), *fields.get("files", ())]
     return {name: value for name, value in fields.items() if value}
 

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..exports import Export
 from ..formats.output import STANDARD_OUTPUT, require_unread, writing_records
 from ..formats.samples import sample_record
+from ..pipeline.exports import Export
 from ..results import Ranking
 from . import console
 from .options import flag

@@ -8,37 +8,37 @@ from contextlib import closing
 from typing import Any
 
 from ..errors import InputError
-from ..evidence.workbench import Workbench
+from ..evidence.executor import Executor
 from ..hashing import digest, plain_data
-from ..kinds.base import Attempt, Case, Program, Result
+from ..kinds.base import Case, Program, ProgramRun, Result
 from ..problem import Reference
 from ..results import Verdict
-from .faults import fault_of, feedback_on
+from .feedback import fault_of, feedback_on
 
 _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 4, 4, 256
 
 
 class Grader:
-    def __init__(self, bench: Workbench, reference: Reference | None) -> None:
+    def __init__(self, executor: Executor, reference: Reference | None) -> None:
         if reference is None or reference == Reference():
             raise InputError(
                 "there is nothing to grade by: add `reference` with its `tests`, `answer`, "
                 "`solution` or `labels`"
             )
-        self._bench, self._reference = bench, reference
+        self._executor, self._reference = executor, reference
         self._unsaved: dict[str, Any] = {}
         self._cases: Sequence[Case] | None = None
         self._lock = threading.Lock()
-        self._context = self._identify() if self.runs_programs and bench.cache.enabled else None
+        self._context = self._identify() if self.runs_programs and executor.cache.enabled else None
         self._graded = self._recalled()
 
     @property
     def runs_programs(self) -> bool:
-        return self._reference.labels is None and self._bench.kind.executes
+        return self._reference.labels is None and self._executor.kind.executes
 
     def _identify(self) -> str | None:
         """What verdicts are cached under, or None where no key could tell two references apart."""
-        task, timeout = self._bench.task, self._bench.engine.settings.timeout
+        task, timeout = self._executor.task, self._executor.engine.settings.timeout
         # A reference that is only a solution is run on the visible inputs.
         visible = task.prompt, task.tests, task.examples, task.inputs, task.compare
         own_cases = self._reference.tests or self._reference.inputs
@@ -47,52 +47,52 @@ class Grader:
             content = plain_data((self._reference, given))
         except (TypeError, RecursionError):
             return None
-        return digest("verdict", self._bench.context, content, timeout)
+        return digest("verdict", self._executor.context, content, timeout)
 
     def verdicts(self) -> list[Verdict]:
-        bench = self._bench
+        executor = self._executor
         if self._reference.labels is not None:
             return [Verdict(status="pass" if ok else "wrong") for ok in self._reference.labels]
-        if not bench.kind.executes:
-            statuses = bench.kind.grade_unrun(bench.candidates, self._reference)
+        if not executor.kind.executes:
+            statuses = executor.kind.grade_unrun(executor.candidates, self._reference)
             return [Verdict(status=status) for status in statuses]
         try:
-            todo = [program for program in bench.programs if program.key not in self._graded]
-            bench.engine.each(self._grade_alone, todo)
+            todo = [program for program in executor.programs if program.key not in self._graded]
+            executor.engine.each(self._grade_alone, todo)
         finally:
-            bench.cache.put(self._unsaved)
-        results = [self._graded[program.key][2] for program in bench.programs]
+            executor.cache.put(self._unsaved)
+        results = [self._graded[program.key][2] for program in executor.programs]
         if all(result.status != "pass" for result in results):
-            bench.runner.blame_tests(results, self._reference)
-        return [self._verdict(program) for program in bench.candidates]
+            executor.runner.blame_tests(results, self._reference)
+        return [self._verdict(program) for program in executor.candidates]
 
     def _recalled(self) -> dict[str, tuple[str, int | None, Result]]:
-        programs = self._bench.programs if self._context else []
+        programs = self._executor.programs if self._context else []
         keys = {digest(self._context, program.key): program.key for program in programs}
-        stored = self._bench.cache.get_many(list(keys))
+        stored = self._executor.cache.get_many(list(keys))
         return {
             keys[key]: (code, test, Result(*fields)) for key, (code, test, fields) in stored.items()
         }
 
     def _grade_alone(self, program: Program) -> None:
-        with closing(self._bench.runner.attempt(program)) as attempt:
+        with closing(self._executor.runner.attempt(program)) as attempt:
             self._grade(program, attempt)
 
-    def grade_in(self, program: Program, attempt: Attempt[Any]) -> None:
+    def grade_in(self, program: Program, attempt: ProgramRun[Any]) -> None:
         """Use a process that has just finished giving its evidence."""
         if program.key not in self._graded:
             self._grade(program, attempt)
 
-    def _grade(self, program: Program, attempt: Attempt[Any]) -> None:
+    def _grade(self, program: Program, attempt: ProgramRun[Any]) -> None:
         graded = self._graded[program.key] = program.code, *self._first_failure(attempt)
         if self._context:
             self._unsaved[digest(self._context, program.key)] = graded
 
-    def _first_failure(self, attempt: Attempt[Any]) -> tuple[int | None, Result]:
+    def _first_failure(self, attempt: ProgramRun[Any]) -> tuple[int | None, Result]:
         with self._lock:
             if self._cases is None:
-                self._cases = self._bench.runner.reference(self._reference)
-        limit = self._bench.engine.settings.timeout
+                self._cases = self._executor.runner.reference(self._reference)
+        limit = self._executor.engine.settings.timeout
         start, size, isolated = 0, _FIRST_BATCH, True
         while batch := self._cases[start : start + size]:
             for index, result in enumerate(attempt.results(batch, limit), start):
@@ -104,8 +104,8 @@ class Grader:
 
     def _verdict(self, program: Program) -> Verdict:
         ran, test, result = self._graded[program.key]
-        self._bench.notice(program, result)
-        kind = self._bench.kind
+        self._executor.notice(program, result)
+        kind = self._executor.kind
         if result.line:
             result = result._replace(line=kind.own_line(result.line, ran, program.code))
         return Verdict(

@@ -14,22 +14,22 @@ import numpy as np
 from ..hashing import digest
 from ..kinds.base import Case, Kind, Program
 from ..lazy import lazy
-from ..learning.opinions import diagnose
 from ..models.protocol import View
 from ..problem import Sample, Test
+from ..rankers.opinions import diagnose
 from ..results import Diagnosis
-from .ladder import Cases, Purpose, run_all
-from .table import Table
-from .workbench import Workbench
+from .executor import Executor
+from .result_table import Table
+from .time_limits import Cases, Purpose, run_all
 
 USUAL_INVENTED = 30
 
 
 class Gatherer:
-    def __init__(self, bench: Workbench, tests: Sequence[Test] | None = None) -> None:
+    def __init__(self, executor: Executor, tests: Sequence[Test] | None = None) -> None:
         """`tests` stand in for the task's generated ones."""
-        self.bench = bench
-        self._task = bench.task if tests is None else replace(bench.task, tests=tests)
+        self.executor = executor
+        self._task = executor.task if tests is None else replace(executor.task, tests=tests)
         self.has_tests = bool(self._task.tests)
         self._tests: dict[Purpose, Table] = {}
         self._outputs: dict[int, Table] = {}
@@ -37,18 +37,18 @@ class Gatherer:
         self._likelihoods: dict[View, Sequence[tuple[float, int]]] = {}
 
     def _cases(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Cases:
-        cases = make() if self.bench.kind.executes else []
+        cases = make() if self.executor.kind.executes else []
         repeats = Counter(case.key for case in cases)
         distinct = sorted({c.key: c for c in cases}.values(), key=lambda c: (c.size, c.key))
         return Cases(distinct, [repeats[case.key] for case in distinct], purpose)
 
     def _tables(self, *wanted: Cases) -> list[Table]:
         filled = [each for each in wanted if each.cases]
-        found = iter(run_all(self.bench, filled) if filled else ())
+        found = iter(run_all(self.executor, filled) if filled else ())
         tables = []
         for cases, weights, _ in wanted:
-            rows = next(found) if cases else [[]] * len(self.bench.programs)
-            by_candidate = [rows[program] for program in self.bench.program_of]
+            rows = next(found) if cases else [[]] * len(self.executor.programs)
+            by_candidate = [rows[program] for program in self.executor.program_of]
             tables.append(Table(cases, np.array(weights, dtype=np.int64), by_candidate))
         return tables
 
@@ -57,18 +57,18 @@ class Gatherer:
 
     @lazy
     def _trusted(self) -> list[Test]:
-        return list(self._task.examples) or self.bench.kind.prompt_examples()
+        return list(self._task.examples) or self.executor.kind.prompt_examples()
 
     @lazy
     def examples(self) -> Table:
-        table = self._table(lambda: self.bench.runner.examples(self._trusted), Purpose.EXAMPLES)
+        table = self._table(lambda: self.executor.runner.examples(self._trusted), Purpose.EXAMPLES)
         if table and self._task.examples and not table.passed.all(axis=1).any():
-            self.bench.runner.blame_tests(chain(*table.rows), None)
+            self.executor.runner.blame_tests(chain(*table.rows), None)
         return table
 
     @lazy
     def _test_cases(self) -> Sequence[Case]:
-        return self.bench.runner.tests(self._task.tests)
+        return self.executor.runner.tests(self._task.tests)
 
     def tests(self, purpose: Purpose) -> Table:
         if not self._task.tests:
@@ -80,7 +80,7 @@ class Gatherer:
     @lazy
     def _known(self) -> Cases:
         def make() -> Sequence[Case]:
-            runner = self.bench.runner
+            runner = self.executor.runner
             found = runner.found_inputs([*self._trusted, *self._task.tests])
             return list({c.key: c for c in [*runner.inputs(self._task.inputs), *found]}.values())
 
@@ -97,16 +97,16 @@ class Gatherer:
         return self._outputs[invented]
 
     def _invent(self, count: int) -> Sequence[Case]:
-        return self.bench.runner.invented_inputs(self._known.cases, count) if count else []
+        return self.executor.runner.invented_inputs(self._known.cases, count) if count else []
 
     def likelihoods(self, view: View) -> Sequence[tuple[float, int]]:
         from ..models.passages import passages
 
         if view not in self._likelihoods:
-            session, codes = self.bench.engine.models, [p.code for p in self.bench.candidates]
-            scorer = self.bench.engine.settings.models.scorer
+            session, codes = self.executor.engine.models, [p.code for p in self.executor.candidates]
+            scorer = self.executor.engine.settings.models.scorer
             assert scorer is not None
-            read = passages(session.prompts, self.bench.kind, codes, view)
+            read = passages(session.prompts, self.executor.kind, codes, view)
             self._likelihoods[view] = session.likelihoods(scorer, read)
         return self._likelihoods[view]
 
@@ -115,17 +115,17 @@ class Evidence:
     """What is known of some of a task's candidates. Nothing hidden can be reached from here."""
 
     def __init__(self, gatherer: Gatherer, members: Sequence[int] | None = None) -> None:
-        self._gatherer, bench = gatherer, gatherer.bench
+        self._gatherer, executor = gatherer, gatherer.executor
         self._whole = members is None
-        self._members = list(range(len(bench.candidates)) if members is None else members)
-        self.kind: Kind = bench.kind
-        self.seed = bench.engine.settings.seed
+        self._members = list(range(len(executor.candidates)) if members is None else members)
+        self.kind: Kind = executor.kind
+        self.seed = executor.engine.settings.seed
         self.has_tests = gatherer.has_tests
         """Whether there are generated tests, as against examples."""
-        self.calibration = bench.engine.settings.calibration
-        self.has_scorer = bench.engine.settings.models.scorer is not None
-        self.samples: list[Sample] = [bench.task.samples[i] for i in self._members]
-        self.programs: list[Program] = [bench.candidates[i] for i in self._members]
+        self.calibration = executor.engine.settings.calibration
+        self.has_scorer = executor.engine.settings.models.scorer is not None
+        self.samples: list[Sample] = [executor.task.samples[i] for i in self._members]
+        self.programs: list[Program] = [executor.candidates[i] for i in self._members]
 
     def __len__(self) -> int:
         return len(self._members)
@@ -174,12 +174,12 @@ class Evidence:
 
     def given_inputs(self) -> set[str]:
         """The keys of the inputs that the user gave, as against those found or invented."""
-        bench = self._gatherer.bench
-        given = bench.kind.executes and bench.task.inputs
-        return {case.key for case in bench.runner.inputs(given)} if given else set()
+        executor = self._gatherer.executor
+        given = executor.kind.executes and executor.task.inputs
+        return {case.key for case in executor.runner.inputs(given)} if given else set()
 
     def tells_apart(self) -> bool:
-        return self._gatherer.bench.runner.tells_apart
+        return self._gatherer.executor.runner.tells_apart
 
     def echoes(self, case: Case) -> set[str]:
-        return self._gatherer.bench.runner.echo(case)
+        return self._gatherer.executor.runner.echo(case)

@@ -98,7 +98,7 @@ def _objects_key(problem: Problem) -> str:
         json.dumps(calls, default=objects.append, skipkeys=True)
     if not objects:
         return ""
-    from .function.cases import encode_given
+    from ..languages.python.testing.source_cases import encode_given
 
     return digest(encode_given(objects))
 

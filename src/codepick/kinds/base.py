@@ -35,7 +35,7 @@ _WORDS = re.compile(r"\w+|[^\w\s]").findall
 class Flaws(NamedTuple):
     broken: bool = False
     """It does not parse, uses a name that nothing defines, or has an empty or constant body."""
-    heedless: bool = False
+    ignores_argument: bool = False
     """It never reads one of its arguments."""
 
 
@@ -96,7 +96,7 @@ def size_of(text: str) -> int:
     return len(text) + sum(min(int(number), 50) for number in numbers)
 
 
-class Attempt(ABC, Generic[CaseT]):
+class ProgramRun(ABC, Generic[CaseT]):
     """One program being tried, by one thread."""
 
     @abstractmethod
@@ -120,7 +120,7 @@ class Runner(ABC, Generic[CaseT]):
         """All that a result depends on, besides the program, the case and the limits."""
 
     @abstractmethod
-    def attempt(self, program: Program) -> Attempt[CaseT]: ...
+    def attempt(self, program: Program) -> ProgramRun[CaseT]: ...
 
     @property
     def solution_limit(self) -> float:
@@ -179,11 +179,11 @@ class StepwiseRunner(Runner[CaseT]):
     @abstractmethod
     def result(self, program: Program, case: CaseT, limit: float) -> Result: ...
 
-    def attempt(self, program: Program) -> Attempt[CaseT]:
+    def attempt(self, program: Program) -> ProgramRun[CaseT]:
         return _Stepwise(self, program)
 
 
-class _Stepwise(Attempt[CaseT]):
+class _Stepwise(ProgramRun[CaseT]):
     def __init__(self, runner: StepwiseRunner[CaseT], program: Program) -> None:
         self._runner, self._program = runner, program
 

@@ -12,10 +12,10 @@ import tree_sitter_bash
 from ..bleu import Grams, characters, statistics
 from ..errors import InputError
 from ..hashing import digest
+from ..languages.markdown import after_reasoning, answers, blocks, readable
 from ..problem import Reference
 from ..sandbox import Sandbox
 from .base import Kind, Program, Runner, Status
-from .replies import after_reasoning, answers, blocks, readable
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_bash.language())
 _LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "shell-session", "terminal"})

@@ -10,14 +10,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
-from ..guest.values import UnencodableError, dumps
+from ..languages import values
+from ..languages.python import whole_programs
+from ..languages.python.program import PythonKind, PythonProgram
+from ..languages.values.mismatch import classify
 from ..problem import Input, Problem, Reference
 from ..sandbox import Sandbox
-from . import answers, outcomes
+from ..sandbox import replies as outcomes
+from ..sandbox.guest.codec import UnencodableError, dumps
+from . import answers
 from .base import Case, Program, Result, StepwiseRunner
-from .mismatch import classify
-from .python import values, whole
-from .python.program import PythonKind, PythonProgram
 
 _TEXTUAL = ("date", "datetime", "time", "Path", "UUID")
 USUAL_VARIABLE = "answer"
@@ -51,10 +53,10 @@ class ScriptKind(PythonKind):
         return max(_USUAL_VARIABLES, key=uses.__getitem__)
 
     def extract(self, text: str) -> PythonProgram:
-        return self.finish(*whole.extract(text, [_sets(self.task.entry_point).search]))
+        return self.finish(*whole_programs.extract(text, [_sets(self.task.entry_point).search]))
 
     def runner(self, sandbox: Sandbox) -> ScriptRunner:
-        whole.check_setup(sandbox, self)
+        whole_programs.check_setup(sandbox, self)
         return ScriptRunner(self, sandbox)
 
 
@@ -104,7 +106,7 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
         reply = self._replies.get(program.key, limit)
         if reply is None:
             variable = self.task.entry_point
-            reply = whole.run_whole(
+            reply = whole_programs.run_whole(
                 self.sandbox, program, self.task.setup, limit, variable=variable
             )
             self._replies.put(program.key, limit, reply)

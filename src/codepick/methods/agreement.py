@@ -12,7 +12,7 @@ from pydantic import NonNegativeInt
 
 from ..arrays import Vector, row_groups
 from ..evidence.gathering import USUAL_INVENTED, Evidence
-from ..evidence.table import FAILED, Table
+from ..evidence.result_table import FAILED, Table
 from .base import Method, Scores, break_ties, tie
 
 

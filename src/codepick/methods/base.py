@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from ..arrays import Flags, Vector
 from ..errors import CodepickError
 from ..evidence.gathering import Evidence
-from ..evidence.table import Table
+from ..evidence.result_table import Table
 from ..results import Diagnosis
 from .filters import Filter, executes, is_nontrivial, passes_examples
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Flags
 from ..evidence.gathering import Evidence
-from ..evidence.table import FAILED, Table
+from ..evidence.result_table import FAILED, Table
 
 Kept = tuple[Flags, Table | None]
 Filter = Callable[[Evidence], Kept]

@@ -13,7 +13,7 @@ from pydantic import Field
 from ..arrays import Flags, Numbers, Vector
 from ..errors import OptionError
 from ..evidence.gathering import Evidence
-from ..learning import joint
+from ..rankers import joint
 from .base import Scores
 from .fault_aware import Trained
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import row_groups
 from ..evidence.gathering import Evidence
-from ..evidence.table import FAILED
+from ..evidence.result_table import FAILED
 from .base import Method, Scores, first_copies, tie
 
 

@@ -1,8 +1,8 @@
 """Language models: the two back ends, and the protocol for writing another."""
 
-from .local import LocalModel
+from .local_model import LocalModel
 from .protocol import Model, Passage, Replies, Reply, Request, Scored, Usage
-from .server import ServerModel
+from .server_model import ServerModel
 
 __all__ = [
     "LocalModel",

@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Sequence
 
 from ..kinds.base import Kind, Program
-from ..kinds.python import syntax
-from ..kinds.python.source import Source
-from .stubs import Stub, find_function
+from ..languages.python import syntax
+from ..languages.python.functions.stub import Stub, find_function
+from ..languages.python.source import Source
 
 _LEAST_COMPRESSION_RATIO = 0.25
 

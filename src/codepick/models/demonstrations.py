@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..errors import InputError, OptionError
-from ..formats.pool import unsampled_entries
+from ..formats.pool_files import unsampled_entries
 from ..kinds import infer_kind, open_kind
+from ..kinds.prompt_fields import PromptFields, fields_for_prompt
+from ..languages.worked_examples import without_examples
 from ..problem import Candidate, KindName, Problem
 from ..results import Failure
 from ..settings import Settings
-from .briefs import Brief, brief_of
-from .stripping import without_examples
 
 
 class Demonstrations:
@@ -21,10 +21,10 @@ class Demonstrations:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._shots = settings, settings.models.shots
-        self._found: dict[KindName, list[Brief]] = {}
+        self._found: dict[KindName, list[PromptFields]] = {}
         self._lock = threading.Lock()
 
-    def before(self, task: Brief) -> list[Brief]:
+    def before(self, task: PromptFields) -> list[PromptFields]:
         """Never the task itself, whose solution would give the answer away."""
         if self._settings.models.demos is None or not self._shots:
             return []
@@ -38,14 +38,14 @@ class Demonstrations:
             : self._shots
         ]
 
-    def _read(self, name: KindName) -> list[Brief]:
-        found: dict[str, Brief] = {}
+    def _read(self, name: KindName) -> list[PromptFields]:
+        found: dict[str, PromptFields] = {}
         for problem in self._problems():
             if infer_kind(problem) == name and (solution := _solution(problem)):
                 solved = problem.model_copy(update={"candidates": [Candidate(text=solution)]})
                 kind = open_kind(solved, self._settings)
                 brief = replace(
-                    brief_of(kind), program=kind.extract(solution).code.strip(), context=()
+                    fields_for_prompt(kind), program=kind.extract(solution).code.strip(), context=()
                 )
                 found.setdefault(_gist(brief), brief)
                 # One to spare, for the task that is itself among them.
@@ -64,7 +64,7 @@ class Demonstrations:
             yield entry.problem
 
 
-def _gist(task: Brief) -> str:
+def _gist(task: PromptFields) -> str:
     """Equal for two copies of a task, though only one of them may have its worked examples."""
     return " ".join(without_examples(task.text, task.entry_point).lower().split())
 

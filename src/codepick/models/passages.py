@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..kinds.base import Kind
-from ..kinds.python.canonical import canonical, renamed
-from .briefs import Brief, brief_of
+from ..kinds.prompt_fields import PromptFields, fields_for_prompt
+from ..languages.python.canonical import canonical, renamed
+from ..languages.python.functions.stub import Stub
 from .prompts import Prompts, encodable
 from .protocol import Passage, View
-from .stubs import Stub
 
 
 def passages(prompts: Prompts, kind: Kind, codes: Sequence[str], view: View) -> list[Passage]:
-    task, stub = brief_of(kind), Stub.of(kind)
+    task, stub = fields_for_prompt(kind), Stub.of(kind)
     demos = prompts.demonstrations.before(task)
     if view == "canonical reviewer":
         demos = [_canonical(demo) for demo in demos]
@@ -33,7 +33,7 @@ def passages(prompts: Prompts, kind: Kind, codes: Sequence[str], view: View) -> 
     return [made[code] for code in codes]
 
 
-def _canonical(brief: Brief) -> Brief:
+def _canonical(brief: PromptFields) -> PromptFields:
     if brief.language != "python":
         return brief
     name = brief.entry_point if brief.kind == "function" else None

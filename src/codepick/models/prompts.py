@@ -11,10 +11,10 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from ..errors import InputError, OptionError
 from ..formats.text import read_text
-from ..kinds.replies import unix_lines
+from ..kinds.prompt_fields import PromptFields
+from ..languages.markdown import unix_lines
 from ..problem import KindName
 from ..settings import Settings
-from .briefs import Brief
 from .demonstrations import Demonstrations
 from .protocol import Passage
 
@@ -40,10 +40,10 @@ class Prompts:
     def _source(self, name: str) -> str | None:
         return unix_lines(read_text(self._paths[name])) if name in self._paths else None
 
-    def _choose(self, name: str, task: Brief) -> str:
+    def _choose(self, name: str, task: PromptFields) -> str:
         return next(n for n in (f"{task.kind}/{name}{_SUFFIX}", name + _SUFFIX) if n in self._paths)
 
-    def render(self, name: str, task: Brief, demos: Sequence[Brief] = ()) -> str:
+    def render(self, name: str, task: PromptFields, demos: Sequence[PromptFields] = ()) -> str:
         chosen = self._choose(name, task)
         try:
             template = self._environment.get_template(chosen)
@@ -55,7 +55,7 @@ class Prompts:
             line = f":{error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
             raise OptionError(f"{self._paths[chosen]}{line}: {error}") from None
 
-    def passage(self, name: str, task: Brief, demos: Sequence[Brief]) -> Passage:
+    def passage(self, name: str, task: PromptFields, demos: Sequence[PromptFields]) -> Passage:
         """What follows `{{ scored }}` is scored."""
         context, mark, text = self.render(name, task, demos).partition(_SCORED)
         if not mark or not context:

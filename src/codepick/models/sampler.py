@@ -10,20 +10,20 @@ from dataclasses import replace
 from ..errors import BudgetError, InputError, ModelError
 from ..kinds import infer_kind, open_kind
 from ..kinds.base import Kind
-from ..kinds.python.context import read_context
-from ..kinds.python.source import USUAL_IMPORTS, Source
+from ..kinds.prompt_fields import PromptFields, fields_for_prompt
 from ..kinds.script import USUAL_VARIABLE
+from ..languages.python.context import read_context
+from ..languages.python.functions.generated_tests import inputs_in, tests_in
+from ..languages.python.functions.stub import find_function, signature_of
+from ..languages.python.source import USUAL_IMPORTS, Source
+from ..languages.worked_examples import without_examples
 from ..lazy import lazy
 from ..problem import Candidate, Problem, Test
 from ..settings import Settings
-from .asserts import inputs_in, tests_in
-from .briefs import Brief, brief_of
-from .drawing import draw
+from .batching import sample_replies
+from .loader import Sampling
 from .protocol import Model, Reply, Request
 from .session import Session
-from .settings import Sampling
-from .stripping import without_examples
-from .stubs import find_function, signature_of
 
 # CodeT's cut rule.
 _NEXT_TOP_LEVEL = ("\nclass", "\ndef", "\n#", "\nif", "\nprint")
@@ -73,9 +73,9 @@ class Sampler:
         """The model's own first choice also settles the parameters, which prose leaves open."""
         model = self._sampling.model
         text, context = self.problem.prompt.strip(), read_context(self._settings.context)
-        task = Brief(kind="function", language="python", text=text, context=context)
+        task = PromptFields(kind="function", language="python", text=text, context=context)
         request = replace(self._request(model, "program", task, ()), temperature=0)
-        drafts = [Candidate(text=reply.text) for reply in self._draw(model, request)]
+        drafts = [Candidate(text=reply.text) for reply in self._sample(model, request)]
         drafted = self.problem.model_copy(update={"candidates": drafts})
         try:
             kind = open_kind(drafted, self._settings)
@@ -94,13 +94,15 @@ class Sampler:
         return open_kind(problem, self._settings)
 
     @lazy
-    def _task(self) -> Brief:
-        task = brief_of(self.kind)
+    def _task(self) -> PromptFields:
+        task = fields_for_prompt(self.kind)
         if task.kind != "function" or task.signature:
             return task
         return replace(task, signature=self._signature or _usual_signature(self.kind))
 
-    def _request(self, model: Model, what: str, task: Brief, demos: Sequence[Brief]) -> Request:
+    def _request(
+        self, model: Model, what: str, task: PromptFields, demos: Sequence[PromptFields]
+    ) -> Request:
         prompts, sampling = self._session.prompts, self._sampling
         prompt: str | list[dict[str, str]] = []
         stop: tuple[str, ...] = ()
@@ -129,13 +131,13 @@ class Sampler:
             seed=self._settings.seed,
         )
 
-    def _draw(self, model: Model, request: Request, besides: Sequence[str] = ()) -> list[Reply]:
-        drawn = draw(self._session, model, request, besides)
-        self.warnings += drawn.warnings
-        if drawn.cut_off and (model.chat or request.stop):
+    def _sample(self, model: Model, request: Request, besides: Sequence[str] = ()) -> list[Reply]:
+        sampled = sample_replies(self._session, model, request, besides)
+        self.warnings += sampled.warnings
+        if sampled.cut_off and (model.chat or request.stop):
             self.warnings.append(f"some replies of {model.name} were cut off: raise --max-tokens")
-        self.shortfall = self.shortfall or drawn.shortfall
-        return drawn.replies
+        self.shortfall = self.shortfall or sampled.shortfall
+        return sampled.replies
 
     def _programs_request(self) -> Request:
         demos = self._session.prompts.demonstrations.before(self._task)
@@ -146,13 +148,13 @@ class Sampler:
         if count < 1:
             return []
         own = [candidate.text for candidate in besides if candidate.source == model.name]
-        replies = self._draw(model, replace(self._programs_request(), n=count), own)
+        replies = self._sample(model, replace(self._programs_request(), n=count), own)
         return [_candidate(reply, model.name) for reply in replies]
 
     def greedy(self) -> list[Candidate]:
         model = self._sampling.model
         request = replace(self._programs_request(), temperature=0, top_p=1)
-        return [_candidate(reply, model.name + GREEDY) for reply in self._draw(model, request)]
+        return [_candidate(reply, model.name + GREEDY) for reply in self._sample(model, request)]
 
     def tests(self, candidates: Sequence[Candidate]) -> list[Test]:
         """None for a kind that takes none. The candidates only show how the function is called."""
@@ -165,7 +167,7 @@ class Sampler:
         model = sampling.test_model or sampling.model
         request = replace(self._request(model, "tests", task, ()), n=sampling.test_samples)
         name, most = task.entry_point or None, sampling.tests_per_sample
-        replies = self._test_replies = [reply.text for reply in self._draw(model, request)]
+        replies = self._test_replies = [reply.text for reply in self._sample(model, request)]
         found = [test for reply in replies for test in tests_in(reply, name, most, chat=model.chat)]
         if not found and not self.shortfall:
             self.warnings.append(f"{model.name} wrote no usable test")

@@ -10,16 +10,16 @@ from math import fsum, isfinite
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from ..cache.store import Cache
 from ..errors import ModelError, UnusableModelError
-from ..evidence.cache import Cache
 from ..hashing import digest
 from ..sandbox import CancelledError
 from ..settings import Settings
-from .local import LocalModel
-from .meter import Meter, estimate_tokens
+from .local_model import LocalModel
 from .prompts import Prompts
 from .protocol import Model, Passage, Scored, Usage
-from .store import ReplyStore, default_path
+from .reply_store import ReplyStore, default_path
+from .token_budget import UsageMeter, estimate_tokens
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Session:
         own = self.settings = settings.models
         self.cancelled, self._cache = cancelled, cache
         self.prompts = Prompts(settings)
-        self.meter = Meter(own.budget, own.on_usage)
+        self.meter = UsageMeter(own.budget, own.on_usage)
         saved = default_path() if own.replies is True else own.replies
         self.store = ReplyStore(Path(saved).expanduser() if saved else None)
         self.most_replies: dict[str, int] = {}

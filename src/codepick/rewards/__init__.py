@@ -1,6 +1,6 @@
 """Reward functions for reinforcement learning, in the forms that TRL and verl call."""
 
-from .agreement import Agreement
 from .hidden import HiddenTests, compute_score
+from .self_consistency import Agreement
 
 __all__ = ["Agreement", "HiddenTests", "compute_score"]

@@ -12,13 +12,13 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Unpack
 
 from ..errors import CodepickError, InputError, SandboxError, SetupError
-from ..evidence.engine import Engine
-from ..evidence.workbench import MISSING_MODULE
-from ..handling import cause_of
-from ..readiness import require_sandbox
+from ..evidence.executor import MISSING_MODULE
+from ..pipeline.engine import Engine
+from ..pipeline.handling import cause_of
+from ..pipeline.preflight import require_sandbox
 from ..settings import Options, Settings
-from . import rows
-from .rows import Text
+from . import trainer_data
+from .trainer_data import Text
 
 Mark = float | Exception | None
 """A reward, our failure to find one, or None where the reward does not apply."""
@@ -76,7 +76,7 @@ class Reward(ABC):
     def _marks(self, group: Group, engine: Engine) -> Sequence[Mark]: ...
 
     @abstractmethod
-    def _vet(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
+    def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
         """Refuse, or warn of, a batch that shows the trainer to be set up wrongly."""
 
     def __call__(
@@ -84,7 +84,7 @@ class Reward(ABC):
     ) -> list[float | None]:
         """TRL's form. Each column has a value for each completion."""
         groups = self._grouped(prompts, completions, columns)
-        self._vet(groups, columns)
+        self._validate(groups, columns)
         marks = self._mark_all(groups)
         failed = [mark for mark in marks if isinstance(mark, Exception)]
         if callable(log_metric := columns.get("log_metric")):
@@ -101,7 +101,7 @@ class Reward(ABC):
                 raise InputError(
                     f"there is no column {name!r}, only {', '.join(columns) or 'none'}"
                 )
-        names = rows.column_names(self.FIELDS, self._renamed)
+        names = trainer_data.column_names(self.FIELDS, self._renamed)
         used = {field: columns[name] for field, name in names.items() if name in columns}
         for name, values in {"prompts": prompts, **used}.items():
             if isinstance(values, str | Mapping | None) or len(values) != len(completions):
@@ -110,11 +110,11 @@ class Reward(ABC):
         for position, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
             row = {field: values[position] for field, values in used.items()}
             group = groups.setdefault(
-                json.dumps([prompt, row], default=lambda value: repr(rows.plain(value))),
-                Group(rows.text_of(prompt, "user"), row),
+                json.dumps([prompt, row], default=lambda value: repr(trainer_data.plain(value))),
+                Group(trainer_data.text_of(prompt, "user"), row),
             )
             group.positions.append(position)
-            group.texts.append(rows.text_of(completion, "assistant"))
+            group.texts.append(trainer_data.text_of(completion, "assistant"))
         return list(groups.values())
 
     def _mark_all(self, groups: Sequence[Group]) -> list[Mark]:

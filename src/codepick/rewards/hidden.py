@@ -11,15 +11,15 @@ from typing import Any
 
 from ..errors import InputError
 from ..evaluation.grading import Grader
-from ..evidence.engine import Engine
-from ..evidence.workbench import Workbench
+from ..evidence.executor import Executor
 from ..kinds.base import Program, Result
+from ..pipeline.engine import Engine
 from ..problem import Reference
 from ..results import Verdict
 from ..settings import Options
-from . import rows
+from . import trainer_data
 from .base import Group, Mark, Reward, as_ours
-from .rationing import rationed_bench
+from .time_budget import rationed_bench
 
 # verl also passes arguments that are meant for other rewards, such as a tokenizer.
 _ARGUMENTS = {"fractional", "time_budget", "columns", *Options.__annotations__}
@@ -36,10 +36,10 @@ class HiddenTests(Reward):
     """
 
     __name__ = "hidden_tests"
-    FIELDS = (*rows.HIDDEN, *rows.TASK)
+    FIELDS = (*trainer_data.HIDDEN, *trainer_data.TASK)
 
-    def _vet(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
-        if groups and groups[0].row.keys().isdisjoint(rows.HIDDEN):
+    def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
+        if groups and groups[0].row.keys().isdisjoint(trainer_data.HIDDEN):
             raise InputError(
                 "there is nothing to grade by: add a column `tests`, `answer` or `solution`, or "
                 'name yours with columns={"tests": NAME}. '
@@ -47,16 +47,16 @@ class HiddenTests(Reward):
             )
 
     def _marks(self, group: Group, engine: Engine) -> Sequence[Mark]:
-        fields = rows.fields_of(group.row)
-        hidden = {name: fields.pop(name) for name in rows.HIDDEN if name in fields}
+        fields = trainer_data.fields_of(group.row)
+        hidden = {name: fields.pop(name) for name in trainer_data.HIDDEN if name in fields}
         if not hidden:
             return [None] * len(group.texts)  # a row of another task, in a mixed data set
-        problem = rows.problem_of(group.prompt, group.texts, fields | {"reference": hidden})
+        problem = trainer_data.problem_of(group.prompt, group.texts, fields | {"reference": hidden})
         assert problem.reference is not None
-        with rationed_bench(problem, engine, self._time_budget, self._pass_on) as bench:
-            if self._fractional and bench.kind.executes:
-                return _shares(bench, problem.reference)
-            return [_share([verdict]) for verdict in Grader(bench, problem.reference).verdicts()]
+        with rationed_bench(problem, engine, self._time_budget, self._pass_on) as executor:
+            if self._fractional and executor.kind.executes:
+                return _shares(executor, problem.reference)
+            return [_share([verdict]) for verdict in Grader(executor, problem.reference).verdicts()]
 
     def compute_score(
         self,
@@ -68,14 +68,14 @@ class HiddenTests(Reward):
     ) -> float:
         """verl's form. It has no place for None, so a failure of ours raises."""
         extra = dict(extra_info or {})
-        names = rows.column_names((*rows.TASK, "prompt"), self._renamed)
+        names = trainer_data.column_names((*trainer_data.TASK, "prompt"), self._renamed)
         row = {field: extra[name] for field, name in names.items() if name in extra}
         has_data = any(
-            isinstance(row.get(field), str | Mapping) and row[field] for field in rows.DATA
+            isinstance(row.get(field), str | Mapping) and row[field] for field in trainer_data.DATA
         )
         row |= _truth(ground_truth, row.get("kind") or ("sql" if has_data else None))
-        prompt = rows.plain(row.pop("prompt", None)) or ""
-        group = Group(rows.text_of(prompt, "user"), row, [0], [solution_str])
+        prompt = trainer_data.plain(row.pop("prompt", None)) or ""
+        group = Group(trainer_data.text_of(prompt, "user"), row, [0], [solution_str])
         [mark] = self._mark_all([group])
         if mark is None:
             mark = InputError(f"ground_truth holds no tests, answer or solution ({data_source})")
@@ -87,31 +87,31 @@ class HiddenTests(Reward):
 
 def _truth(given: Any, kind: object) -> dict[str, Any]:
     """An object of fields, or else the one thing that the kind is usually graded by."""
-    truth = rows.from_json(rows.plain(given))
-    if isinstance(truth, Mapping) and not truth.keys().isdisjoint(rows.HIDDEN):
+    truth = trainer_data.from_json(trainer_data.plain(given))
+    if isinstance(truth, Mapping) and not truth.keys().isdisjoint(trainer_data.HIDDEN):
         return {name: truth[name] for name in (*HiddenTests.FIELDS, "prompt") if name in truth}
     if kind == "sql" and isinstance(truth, str):
         return {"solution": truth}
     return {"answer" if kind in ("script", "sql") else "tests": truth}
 
 
-def _shares(bench: Workbench, reference: Reference) -> list[Mark]:
-    cases, limit = bench.runner.reference(reference), bench.engine.settings.timeout
+def _shares(executor: Executor, reference: Reference) -> list[Mark]:
+    cases, limit = executor.runner.reference(reference), executor.engine.settings.timeout
 
     failures = set[Result]()
 
     def share(program: Program) -> Mark:
-        with closing(bench.runner.attempt(program)) as attempt:
+        with closing(executor.runner.attempt(program)) as attempt:
             results = list(attempt.results(cases, limit))
         for result in results:
-            bench.notice(program, result)
+            executor.notice(program, result)
         failures.update(results)
         return _share(results)
 
-    shares = bench.engine.each(share, bench.programs)
+    shares = executor.engine.each(share, executor.programs)
     if 1 not in shares:
-        bench.runner.blame_tests(failures, reference)
-    return [shares[program] for program in bench.program_of]
+        executor.runner.blame_tests(failures, reference)
+    return [shares[program] for program in executor.program_of]
 
 
 def _share(results: Sequence[Result | Verdict]) -> Mark:

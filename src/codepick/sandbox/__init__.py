@@ -1,17 +1,17 @@
 """Runs untrusted code in confined children of warm workers. It knows nothing of ranking."""
 
-from .pool import Sandbox, Service
+from .limits import FILE_BYTES
 from .process import CancelledError, Ending, Process, anonymous_file
-from .stock import Stock
-from .watch import FILE_BYTES
+from .reuse import ReusePool
+from .worker_pool import Sandbox, Service
 
 __all__ = [
     "FILE_BYTES",
     "CancelledError",
     "Ending",
     "Process",
+    "ReusePool",
     "Sandbox",
     "Service",
-    "Stock",
     "anonymous_file",
 ]

@@ -15,9 +15,9 @@ from importlib.machinery import PathFinder
 from typing import Any
 
 from ..errors import OptionError
-from ..guest import installation
 from ..hashing import digest
 from ..lazy import lazy
+from .guest import installation
 from .imports import imported_by
 from .project import Project, is_namespace, modules_in
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..errors import SandboxError
-from ..guest.channel import DONE, OUT_OF_MEMORY, READY, SPENT, frame
-from .usage import memory_bytes
-from .watch import FILE_BYTES, Stopwatch, disk_overrun
+from .accounting import memory_bytes
+from .guest.channel import DONE, OUT_OF_MEMORY, READY, SPENT, frame
+from .limits import FILE_BYTES, Stopwatch, disk_overrun
 from .worker import Worker
 
 _TICK = 0.05

@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SandboxError
-from ..guest.channel import HEADER_BYTES, frame
+from .accounting import memory_bytes
+from .guest.channel import HEADER_BYTES, frame
 from .interpreter import Interpreter
 from .launch import Launch, UnavailableError
 from .mechanisms import Mechanism
-from .usage import memory_bytes
 
-_GUEST = Path(__file__).resolve().parent.parent / "guest"
+_GUEST = Path(__file__).resolve().parent / "guest"
 _START_SECONDS = 120
 _LEAVING_SECONDS = 0.1
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")

@@ -12,13 +12,14 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from .. import __version__, pipeline
-from ..evidence.engine import Engine
+from .. import __version__
+from ..pipeline import one_problem
+from ..pipeline.engine import Engine
 from ..problem import Problem
 from .chat import Chat
 from .config import Config
 from .gate import Gate
-from .metrics import Metrics
+from .prometheus import Metrics
 from .queue import Queue
 from .requests import (
     BestOf,
@@ -86,7 +87,7 @@ def create_app(config: Config, engine: Engine) -> FastAPI:
         """Grade each candidate by `reference`. The answer is a line of `codepick check --json`."""
         with queue.place():
             fields = validated(CheckRequest, object_in(await request.body())).problem_fields(config)
-            grading = await queue.run(pipeline.check_problem, lambda: Problem(**fields))
+            grading = await queue.run(one_problem.check_problem, lambda: Problem(**fields))
             return as_json(grading.to_dict())
 
     @app.get("/health")

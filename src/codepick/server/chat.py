@@ -11,19 +11,19 @@ from typing import Any
 from fastapi import Request, Response
 
 from ..errors import InputError, SetupError
-from ..messages import content_of
+from ..formats.messages import content_of
 from ..methods.base import Method
 from ..models.prompts import Prompts
-from ..pipeline import require_confidence
+from ..pipeline.one_problem import require_confidence
 from ..results import Ranking
 from . import intent
+from .chat_problem import ChatProblem, check_fields
+from .chat_sampler import Completion, Sampler, text_of, together
 from .config import Config
-from .drafting import Draft, check_fields
-from .metrics import Metrics
+from .prometheus import Metrics
 from .queue import Queue
 from .requests import BestOf, chosen_method, object_in, ranking_by, validated
 from .responses import as_json
-from .sampling import Completion, Sampler, text_of, together
 from .streaming import as_events
 from .upstream import Upstream
 
@@ -142,11 +142,11 @@ class Chat:
 
     def _draft(
         self, prompt: str, completions: Sequence[Completion], fields: dict[str, Any]
-    ) -> Draft | None:
+    ) -> ChatProblem | None:
         """From the first reply that holds a program."""
         for completion in completions:
             try:
-                draft = Draft(prompt, text_of(completion), fields, self._config.settings)
+                draft = ChatProblem(prompt, text_of(completion), fields, self._config.settings)
             except InputError:
                 continue
             if draft.holds_program:

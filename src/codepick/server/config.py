@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..methods import parse_method
-from ..models.settings import require_count
+from ..models.loader import require_count
 from ..settings import Settings
 
 KEY_VARIABLE = "CODEPICK_SERVER_KEY"

@@ -12,10 +12,10 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import CodepickError
-from ..handling import cause_of
+from ..pipeline.handling import cause_of
 from .access import check_access
 from .config import Config
-from .metrics import Metrics
+from .prometheus import Metrics
 from .responses import HttpError, refusal, response_for
 
 log = logging.getLogger("codepick.server")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from ..messages import content_of
+from ..formats.messages import content_of
 
 _FLAGS = re.IGNORECASE
 _MAKE = (

@@ -9,13 +9,13 @@ from functools import partial
 from typing import TypeVar
 
 from ..errors import InputError
-from ..evidence.engine import Engine
 from ..methods.base import Method
+from ..pipeline.engine import Engine
+from ..pipeline.preflight import require_method
+from ..pipeline.result_cache import Work, recalled
 from ..problem import Problem
-from ..readiness import require_method
-from ..recall import Work, recalled
 from .gate import log
-from .metrics import Metrics
+from .prometheus import Metrics
 from .responses import refusal
 
 R = TypeVar("R")

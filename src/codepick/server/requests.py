@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from .. import pipeline
 from ..errors import InputError
 from ..methods import parse_method
 from ..methods.base import Method
-from ..methods.options import open_ended
+from ..methods.option_types import open_ended
+from ..pipeline import one_problem
+from ..pipeline.result_cache import Work
 from ..problem import KindName, explain
-from ..recall import Work
 from ..results import Ranking
 from .config import Config
 from .responses import refusal
@@ -118,4 +118,4 @@ def chosen_method(asked: str | None, config: Config) -> tuple[str, Method]:
 
 
 def ranking_by(name: str, method: Method) -> Work[Ranking]:
-    return partial(pipeline.rank_problem, name=name, method=method)
+    return partial(one_problem.rank_problem, name=name, method=method)

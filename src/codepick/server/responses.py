@@ -9,7 +9,7 @@ from fastapi import Response
 
 from ..errors import InputError, ModelError, SetupError
 from ..formats.output import json_line
-from ..handling import cause_of
+from ..pipeline.handling import cause_of
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 

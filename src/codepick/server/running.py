@@ -9,12 +9,12 @@ from types import FrameType
 
 import uvicorn
 
-from .. import pipeline
 from ..errors import InputError, SetupError
-from ..evidence.engine import Engine
 from ..methods import parse_method
+from ..pipeline import one_problem
+from ..pipeline.engine import Engine
+from ..pipeline.preflight import require_method, require_sandbox
 from ..problem import Problem
-from ..readiness import require_method, require_sandbox
 from .app import create_app
 from .config import Config
 from .gate import log
@@ -57,7 +57,7 @@ def _require_databases(config: Config, engine: Engine) -> None:
         reference = {"solution": "SELECT 1"}
         problem = Problem(prompt="", candidates=["SELECT 1"], reference=reference, **fields)
         try:
-            pipeline.check_problem(problem, engine)
+            one_problem.check_problem(problem, engine)
         except InputError as error:
             raise InputError(f"--database {name}: {error}") from None
 

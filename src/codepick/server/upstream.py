@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from ..errors import InputError, ModelError
-from ..models.server import SHORTEST_SECRET
+from ..models.server_model import SHORTEST_SECRET
 from .config import Config
 from .responses import HttpError, refusal
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Flags
+from ...evidence.executor import Executor
 from ...evidence.gathering import Evidence, Gatherer
-from ...evidence.table import Table
-from ...evidence.workbench import Workbench
+from ...evidence.result_table import Table
 from ...kinds.base import Case, Program, Result
-from ...kinds.python.coverage import marked
+from ...languages.python.coverage import marked
 from ...methods.base import Method, Scores
 from ...problem import Problem
 from ...results import Verdict
@@ -51,7 +51,7 @@ def study(
     scores: Mapping[str, Scores],
     verdicts: Sequence[Verdict],
 ) -> Study:
-    bench, evidence = gatherer.bench, Evidence(gatherer)
+    executor, evidence = gatherer.executor, Evidence(gatherer)
     correct = np.array([verdict.passed for verdict in verdicts])
     rng = evidence.rng()
     whole = _figures(scores, correct)
@@ -74,18 +74,18 @@ def study(
     by_tests: Curve = {}
     tests = [problem.tests[index] for index in rng.permutation(len(problem.tests))]
     for count in (count for count in TEST_COUNTS if count < len(tests)):
-        by_tests[count] = rerank(Evidence(Gatherer(bench, tests[:count])), correct)
+        by_tests[count] = rerank(Evidence(Gatherer(executor, tests[:count])), correct)
 
     table = evidence.tests(by_size=True) or evidence.outputs()
     text = problem.reference and problem.reference.solution
-    solution = bench.kind.extract(text) if text else None
-    valid = _run(bench, solution, table.cases) if solution and solution.parses and tests else []
+    solution = executor.kind.extract(text) if text else None
+    valid = _run(executor, solution, table.cases) if solution and solution.parses and tests else []
     picks = {name: int(found.values.argmax()) for name, found in scores.items()}
     return Study(
         by_samples=by_samples | {len(correct): whole},
         by_tests=by_tests | {len(tests): whole} if tests else {},
         faults=Counter(v.fault or v.status for v in verdicts if not v.passed),
-        test_quality=_test_quality(bench, solution, table, valid) if solution and valid else {},
+        test_quality=_test_quality(executor, solution, table, valid) if solution and valid else {},
         row={
             "id": str(problem.id),
             "prompt": problem.prompt[:_LONGEST_TEXT],
@@ -102,7 +102,7 @@ def study(
             "more_cases": max(len(table.cases) - _MOST_COLUMNS, 0),
             "graded": bool(evidence.tests(by_size=True)),
             "reference": _marks(valid),
-            "programs": _programs(bench, table, scores, picks, verdicts),
+            "programs": _programs(executor, table, scores, picks, verdicts),
         },
     )
 
@@ -118,19 +118,19 @@ def _subsets(total: int, count: int, rng: np.random.Generator, *, ordered: bool)
     return [sorted(rng.choice(total, count, replace=False).tolist()) for _ in range(_DRAWS)]
 
 
-def _run(bench: Workbench, program: Program, cases: Sequence[Case]) -> list[Result | None]:
-    timeout = bench.engine.settings.timeout
-    return bench.engine.each(lambda p: bench.run(p, cases, timeout, len(cases)), [program])[0]
+def _run(executor: Executor, program: Program, cases: Sequence[Case]) -> list[Result | None]:
+    timeout = executor.engine.settings.timeout
+    return executor.engine.each(lambda p: executor.run(p, cases, timeout, len(cases)), [program])[0]
 
 
 def _test_quality(
-    bench: Workbench, solution: Program, table: Table, results: Sequence[Result | None]
+    executor: Executor, solution: Program, table: Table, results: Sequence[Result | None]
 ) -> dict[str, float]:
     passes = [bool(result and result.status == "pass") for result in results]
     quality = {"accuracy": float(np.average(passes, weights=table.weights))}
-    if watched := marked(bench.kind, solution):
-        inputs = bench.runner.found_inputs(bench.task.tests)
-        if shares := watched.shares(r and r.value for r in _run(bench, watched.program, inputs)):
+    if watched := marked(executor.kind, solution):
+        inputs = executor.runner.found_inputs(executor.task.tests)
+        if shares := watched.shares(r and r.value for r in _run(executor, watched.program, inputs)):
             quality["statements"], quality["branches"] = shares
     return quality
 
@@ -141,7 +141,7 @@ def _marks(results: Sequence[Result | None]) -> str:
 
 
 def _programs(
-    bench: Workbench,
+    executor: Executor,
     table: Table,
     scores: Mapping[str, Scores],
     picks: Mapping[str, int],
@@ -151,7 +151,9 @@ def _programs(
     values = next(iter(scores.values())).values if scores else np.zeros(len(verdicts))
     copies: dict[tuple[str, bool], list[int]] = {}
     for index in np.argsort(-values, kind="stable").tolist():
-        copies.setdefault((bench.candidates[index].code, verdicts[index].passed), []).append(index)
+        copies.setdefault((executor.candidates[index].code, verdicts[index].passed), []).append(
+            index
+        )
     return [
         {
             "candidates": members,

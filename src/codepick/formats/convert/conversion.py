@@ -11,14 +11,14 @@ from pathlib import Path
 
 from ...errors import CodepickWarning, InputError
 from ...problem import Problem
-from . import batch, catalog, table
-from .benchmarks import codet
+from . import openai_batch, registry, table
+from .benchmarks import codet_files
 from .candidates import has_samples
 from .exposure import with_exposed_inputs
 from .files import InputFile
-from .roster import Listing, Roster
 from .rows import Id, Report, Row, reported
-from .sampling import Samples, holds_samples
+from .sample_files import Samples, holds_samples
+from .task_index import Listing, TaskIndex
 from .tasks import ALIASES, PROMPT_FIELDS, Choices, Fields, Format, filled
 
 _NUMBER = re.compile(r"\d{1,9}")
@@ -32,7 +32,7 @@ class Conversion:
     ) -> None:
         files = [InputFile(path, choices.columns) for path in paths]
         _check_columns(files, choices)
-        self.format = form or catalog.detect(files)
+        self.format = form or registry.detect(files)
         _check_flags(self.format, choices)
         self._choices, self._report = choices, report
         self._task_files, self._sample_files = _sort_out(files, self.format)
@@ -61,10 +61,12 @@ class Conversion:
     def _additions(self) -> dict[Id, Fields]:
         # The second reading of the tasks reports their faults.
         listings = (listing for listing, _, _ in self._tasks(lambda _: None))
-        roster = Roster(listings, self.format.prefix)
-        if self.format is codet.FORMAT:
-            return codet.additions(self._sample_files, self._task_files, roster, self._report)
-        samples = Samples(self.format, roster, self._choices.per_task, self._report)
+        task_index = TaskIndex(listings, self.format.prefix)
+        if self.format is codet_files.FORMAT:
+            return codet_files.additions(
+                self._sample_files, self._task_files, task_index, self._report
+            )
+        samples = Samples(self.format, task_index, self._choices.per_task, self._report)
         for file in self._sample_files:
             samples.read(file)
         return {task: {"candidates": found} for task, found in samples.by_task.items()}
@@ -125,12 +127,16 @@ class Conversion:
 def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], list[InputFile]]:
     """The files of tasks and the files of samples, told apart by their fields."""
     tasks = [file for file in files if form.recognises(file.first)]
-    if form is codet.FORMAT:
-        tasks = [file for file in tasks if not codet.is_for_tests(file.first)]
+    if form is codet_files.FORMAT:
+        tasks = [file for file in tasks if not codet_files.is_for_tests(file.first)]
     bare = [file for file in tasks if not has_samples(file.first)]
     tasks = bare or tasks
     samples = [file for file in files if file not in tasks]
-    if not tasks and form is batch.FORMAT and all(batch.is_output(f.first) for f in files):
+    if (
+        not tasks
+        and form is openai_batch.FORMAT
+        and all(openai_batch.is_output(f.first) for f in files)
+    ):
         message = "without the batch's input file, the prompts are empty and each request is a task"
         warnings.warn(message, CodepickWarning, stacklevel=2)
         return files, files
@@ -138,13 +144,13 @@ def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], li
         wanted = ", ".join(form.marks[0])
         raise InputError(
             f"no file holds {form.name} tasks, which have the fields {wanted} "
-            f"({catalog.describe(files[0])})"
+            f"({registry.describe(files[0])})"
         )
     for file in samples:
         if not (holds_samples(file.first) or form.recognises(file.first)):
             raise InputError(
                 f"{file.name} holds neither {form.name} tasks nor samples "
-                f"({catalog.describe(file)}); name the samples with --column candidates=NAME"
+                f"({registry.describe(file)}); name the samples with --column candidates=NAME"
             )
     if form is not table.FORMAT:
         return tasks, samples if bare else files
@@ -158,7 +164,7 @@ def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], li
 
 
 def _check_columns(files: list[InputFile], choices: Choices) -> None:
-    described = "; ".join(map(catalog.describe, files))
+    described = "; ".join(map(registry.describe, files))
     found = {column for file in files for column in file.renamed}
     for column in (column for columns in choices.columns.values() for column in columns):
         if column not in found:
@@ -167,7 +173,7 @@ def _check_columns(files: list[InputFile], choices: Choices) -> None:
 
 def _check_flags(form: Format, choices: Choices) -> None:
     for field in fields(Choices):
-        takers = [name for name, other in catalog.FORMATS.items() if field.name in other.flags]
+        takers = [name for name, other in registry.FORMATS.items() if field.name in other.flags]
         if takers and form.name not in takers and getattr(choices, field.name) != field.default:
             flag = field.name.replace("_", "-")
             raise InputError(f"--{flag} is for {' and '.join(takers)}, not for {form.name}")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...kinds import infer_kind, kind_class
-from ...kinds.python import syntax
+from ...languages.python import syntax
 from ...problem import CallInput, CallTest, Problem, StdioTest
 from .tasks import Fields
 

@@ -14,8 +14,8 @@ from itertools import pairwise
 from typing import Any
 
 from ...errors import InputError
-from ...kinds.python import syntax
-from ...kinds.python.values import shorten
+from ...languages.python import syntax
+from ...languages.values import shorten
 from ...problem import canonical_key
 
 Id = str | int

@@ -6,16 +6,16 @@ import ast
 from collections import Counter
 
 from ...errors import InputError
+from ...languages.python import whole_programs
+from ...languages.python.functions.declarations import Prompt, infer_entry_point
+from ...languages.python.functions.examples import examples
+from ...languages.python.functions.extraction import Extractor
+from ...languages.python.program import PythonKind, PythonProgram
+from ...languages.python.source import Source
 from ...lazy import lazy
 from ...problem import CallTest, Problem, Test
 from ...sandbox import Sandbox
-from ..python import whole
-from ..python.program import PythonKind, PythonProgram
-from ..python.source import Source
-from .examples import examples
-from .extraction import Extractor
 from .invention import Signature, is_hinted
-from .prompt import Prompt, infer_entry_point
 from .runner import FunctionRunner
 
 
@@ -46,7 +46,7 @@ class FunctionKind(PythonKind):
         return self.finish(*self._extractor.extract(text))
 
     def runner(self, sandbox: Sandbox) -> FunctionRunner:
-        whole.check_setup(sandbox, self)
+        whole_programs.check_setup(sandbox, self)
         return FunctionRunner(self, sandbox)
 
     def prompt_examples(self) -> list[Test]:

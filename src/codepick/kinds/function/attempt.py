@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from .. import outcomes
-from ..base import Attempt, Result
-from ..mismatch import explained
-from ..python import values
-from ..python.program import PythonProgram
-from .cases import CodeCase, FunctionCase, Step, ValueCase
-from .course import Course
-from .host import Host
-from .judging import Finding
+from ...languages import values
+from ...languages.python.program import PythonProgram
+from ...languages.python.testing.host import Host
+from ...languages.python.testing.source_cases import CodeCase, FunctionCase, Step, ValueCase
+from ...languages.python.testing.step_tree import StepTree
+from ...languages.values.mismatch import explained
+from ...sandbox import replies as outcomes
+from ...sandbox.judges import Finding
+from ..base import ProgramRun, Result
 
 if TYPE_CHECKING:
     from .runner import FunctionRunner
@@ -30,7 +30,7 @@ _REFUSED = Result(
 )
 
 
-class FunctionAttempt(Attempt[FunctionCase]):
+class FunctionRun(ProgramRun[FunctionCase]):
     def __init__(
         self, runner: FunctionRunner, program: PythonProgram, host: Host, memory: outcomes.Replies
     ) -> None:
@@ -161,7 +161,7 @@ class FunctionAttempt(Attempt[FunctionCase]):
             return None if _ends_the_test(replies[-1]) else replies[-1]
 
         # Only this program's test borrows these names, so its course says nothing of another's.
-        course = Course() if borrowed else case.course
+        course = StepTree() if borrowed else case.course
         finding = course.follow(
             perform, partial(case.suite.judges.drive, case.test.request(borrowed))
         )

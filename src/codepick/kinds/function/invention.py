@@ -9,11 +9,11 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
-from ...guest.values import UnencodableError, decoder, dumps, dumps_call
+from ...languages.python import syntax
+from ...languages.python.source import Source
+from ...languages.values import MALFORMED
 from ...problem import CallInput
-from ..python import syntax
-from ..python.source import Source
-from ..python.values import MALFORMED
+from ...sandbox.guest.codec import UnencodableError, decoder, dumps, dumps_call
 
 Signature = ast.FunctionDef | ast.AsyncFunctionDef
 

@@ -12,17 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
 from ...hashing import digest
-from ...problem import CallInput, CallTest, Input, Reference, Test
-from ...sandbox import Sandbox
-from .. import outcomes
-from ..base import Program, Result, Runner, size_of
-from ..mismatch import explained
-from ..python import values
-from ..python.program import PythonProgram, checker_source, trusted_source
-from ..python.source import TYPING_IMPORTS, USUAL_IMPORTS
-from . import invention, testcode, vetting
-from .attempt import FunctionAttempt
-from .cases import (
+from ...languages import values
+from ...languages.python.program import PythonProgram, checker_source, trusted_source
+from ...languages.python.source import TYPING_IMPORTS, USUAL_IMPORTS
+from ...languages.python.testing import faulty_tests, testcode
+from ...languages.python.testing.discovery import label_of
+from ...languages.python.testing.host import Host
+from ...languages.python.testing.source_cases import (
     CodeCase,
     FunctionCase,
     Step,
@@ -32,11 +28,16 @@ from .cases import (
     encode_arguments,
     encode_given,
 )
-from .effects import Effects, asks_for_changes
-from .host import Host
-from .judging import Judges
+from ...languages.values.effects import Effects, asks_for_changes
+from ...languages.values.mismatch import explained
+from ...problem import CallInput, CallTest, Input, Reference, Test
+from ...sandbox import Sandbox
+from ...sandbox import replies as outcomes
+from ...sandbox.judges import Judges
+from ..base import Program, Result, Runner, size_of
+from . import invention
+from .attempt import FunctionRun
 from .solution import ReferenceValues
-from .suite import label_of
 
 if TYPE_CHECKING:
     from . import FunctionKind
@@ -69,11 +70,11 @@ class FunctionRunner(Runner[FunctionCase]):
         given = self._entry, self.task.setup, self.task.compare
         return given, reading, self.helpers.text, self.settings.strict
 
-    def attempt(self, program: Program) -> FunctionAttempt:
+    def attempt(self, program: Program) -> FunctionRun:
         assert isinstance(program, PythonProgram)
         shared = sorted(self.helpers.names)
         host = Host(self.sandbox, program, self._entry, self.task.setup, shared)
-        return FunctionAttempt(self, program, host, self._memories[program.key])
+        return FunctionRun(self, program, host, self._memories[program.key])
 
     def least_limit(self, program: Program) -> float:
         assert isinstance(program, PythonProgram)
@@ -95,7 +96,7 @@ class FunctionRunner(Runner[FunctionCase]):
                     continue
                 written.append(self._checked(step, expected))
             else:
-                source = vetting.with_assert(str(test))
+                source = faulty_tests.with_assert(str(test))
                 written.append((source, label_of(source)))
             cases.append(None)
         coded = iter(self._coded(written, explain=explain))
@@ -218,23 +219,25 @@ class FunctionRunner(Runner[FunctionCase]):
         return set(filter(None, (values.behaviour(value, self.task.compare) for value in given)))
 
     def reference(self, reference: Reference) -> list[FunctionCase]:
-        vetting.require_checks(reference.tests, self._entry, "reference.tests")
+        faulty_tests.require_checks(reference.tests, self._entry, "reference.tests")
         cases = self.tests(reference.tests, explain=True)
-        self._vet([case for case in cases if isinstance(case, CodeCase)], reference)
+        self._validate([case for case in cases if isinstance(case, CodeCase)], reference)
         if reference.inputs or not cases:
             cases += self._from_solution(reference)
         return cases
 
     def examples(self, tests: Sequence[Test]) -> list[FunctionCase]:
-        meant = [vetting.with_assert(t) if isinstance(t, str) else t for t in self.task.examples]
-        vetting.require_parsing(meant, "examples")
-        vetting.require_checks(meant, self._entry, "examples")
+        meant = [
+            faulty_tests.with_assert(t) if isinstance(t, str) else t for t in self.task.examples
+        ]
+        faulty_tests.require_parsing(meant, "examples")
+        faulty_tests.require_checks(meant, self._entry, "examples")
         return self.tests(tests)
 
     def blame_tests(self, failures: Iterable[Result], reference: Reference | None) -> None:
-        vetting.blame(failures, self._kind, reference)
+        faulty_tests.blame(failures, self._kind, reference)
 
-    def _vet(self, cases: list[CodeCase], reference: Reference) -> None:
+    def _validate(self, cases: list[CodeCase], reference: Reference) -> None:
         """A hidden test that no program could pass, or fail, is the problem's fault."""
         for case in cases:
             case.suite.plan()

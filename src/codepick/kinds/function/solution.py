@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable, Sequence
 
 from ...errors import InputError
-from ...guest.values import to_text
-from .. import outcomes
+from ...languages import values
+from ...languages.python.testing.source_cases import Judged, Step
+from ...languages.values.effects import Effects
+from ...sandbox import replies as outcomes
+from ...sandbox.guest.codec import to_text
 from ..base import Result
-from ..python import values
-from .cases import Judged, Step
-from .effects import Effects
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256
 

@@ -7,18 +7,18 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from ...databases import Executor, Postgres
+from ...databases import Postgres, QueryCallback
 from ...errors import InputError, NoSandboxError
 from ...hashing import digest
+from ...languages.markdown import after_reasoning, answers, blocks, readable
 from ...lazy import lazy
 from ...sandbox import Sandbox
 from ..base import Kind, Oddities, Program, Result
-from ..replies import after_reasoning, answers, blocks, readable
 from . import showing
+from .backend import Backend
 from .catalogue import Catalogue, given_catalogue, read_catalogue, unconfined_catalogue
-from .connection import Connections
 from .database import open_database
-from .rows import Backend
+from .embedded import Connections
 from .runner import SqlRunner
 from .statements import known_dialect
 
@@ -83,7 +83,7 @@ class SqlKind(Kind):
 
     @property
     def is_live(self) -> bool:
-        return isinstance(self.task.database, Postgres | Executor)
+        return isinstance(self.task.database, Postgres | QueryCallback)
 
     def words(self, program: Program) -> tuple[str, ...]:
         return tuple(map(str.lower, super().words(program)))
@@ -96,7 +96,7 @@ class SqlKind(Kind):
 
     def _backend(self, sandbox: Sandbox) -> Backend:
         given, dialect = self.task.database, self._stated_dialect
-        if isinstance(given, Executor):
+        if isinstance(given, QueryCallback):
             from .callback import Callback
 
             return Callback(given, dialect)

@@ -8,11 +8,11 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from ...databases import Executor, without_passwords
+from ...databases import QueryCallback, without_passwords
 from ...errors import CodepickError, InputError
-from ...guest.cells import plain_cell
+from ...sandbox.guest.cells import plain_cell
 from ..base import Result
-from .rows import MOST_LIVE_ROWS, TOO_MANY_ROWS, Rows
+from .backend import MOST_LIVE_ROWS, TOO_MANY_ROWS, Rows
 from .statements import objection
 
 # A connection serves one query at a time, and several problems may share it.
@@ -24,7 +24,7 @@ _NO_ROWS = "execute must return the rows: a list, a cursor or a DataFrame"
 class Callback:
     identity, warnings = "execute", ()
 
-    def __init__(self, executor: Executor, dialect: str) -> None:
+    def __init__(self, executor: QueryCallback, dialect: str) -> None:
         self._executor, self.dialect = executor, dialect
 
     def query(self, query: str, limit: float) -> Rows | Result:

@@ -7,10 +7,10 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...sandbox.replies import cause
 from ..base import Result
-from ..outcomes import cause
+from .backend import Backend, Row
 from .database import Database
-from .rows import Backend, Row
 from .statements import load_sqlglot
 
 _SECONDS = 20.0

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...errors import InputError
-from ...formats.tables import Table
+from ...formats.csv_tables import Table
 
 _MISSING = frozenset(
     {
@@ -49,16 +49,16 @@ def typed_columns(table: Table, name: str) -> list[tuple[str, list[Any]]]:
     columns = [[row[index] for row in table.rows] for index in range(len(table.columns))]
     tidy = [[cell.strip().translate(_SPACES) for cell in column] for column in columns]
     given = [[cell for cell in column if cell.lower() not in _MISSING] for column in tidy]
-    readings = [
+    ranker_inputs = [
         {point for point, fits in _NUMBERS.items() if cells and all(map(fits, cells))}
         for cells in given
     ]
     # Beside numbers with a decimal point, "1,2" is a list.
-    if table.delimiter == "," and {"."} in readings:
-        readings = [points - {","} for points in readings]
-    certain = {point for points in readings if len(points) == 1 for point in points}
+    if table.delimiter == "," and {"."} in ranker_inputs:
+        ranker_inputs = [points - {","} for points in ranker_inputs]
+    certain = {point for points in ranker_inputs if len(points) == 1 for point in points}
     typed = []
-    for index, points in enumerate(readings):
+    for index, points in enumerate(ranker_inputs):
         if len(points) == 2:
             # Semicolons are what spreadsheets write where the point separates thousands.
             marks = {",", "."} if table.delimiter == ";" else {","}

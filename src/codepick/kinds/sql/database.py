@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ... import database_files
 from ...errors import InputError
-from ...formats.tables import read_table
+from ...formats.csv_tables import read_table
 from ...hashing import digest
 from ...problem import Task
+from . import database_files
 from .columns import doubts, typed_columns
 
 NO_ROWS = "the tables have no rows, so right and wrong queries give the same results; add some"

@@ -9,10 +9,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...hashing import digest
+from ...languages.values.mismatch import classify_items
 from ..answers import Tolerance, as_number
 from ..base import Mismatch
-from ..mismatch import classify_items
-from .rows import Row
+from .backend import Row
 
 _MOST_ARRANGEMENTS = 720
 

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from ..base import Result
+from .backend import Rows
 from .matching import Tier, any_order, matches, strict_order
-from .rows import Rows
 from .statements import load_sqlglot
 
 SAYS_ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE).search

@@ -18,11 +18,11 @@ from typing import Any
 
 from ...databases import Postgres
 from ...errors import InputError, needs_extra
-from ...guest.cells import plain_cell
 from ...hashing import digest
 from ...sandbox import CancelledError, Sandbox
+from ...sandbox.guest.cells import plain_cell
 from ..base import Result
-from .rows import MOST_LIVE_BYTES, MOST_LIVE_ROWS, TOO_MANY_ROWS, Row, Rows
+from .backend import MOST_LIVE_BYTES, MOST_LIVE_ROWS, TOO_MANY_ROWS, Row, Rows
 from .statements import objection, refused
 
 try:
@@ -191,7 +191,7 @@ class Server:
         self._server, self._cancelled = server, sandbox.cancelled
         self._allow_superuser = allow_superuser
         self.identity = server.address
-        self._stock = sandbox.stock(digest(server, server.secrets), self._open)
+        self._pool = sandbox.reuse_pool(digest(server, server.secrets), self._open)
 
     def _open(self) -> _Session:
         session = _Session(self._server, self._cancelled)
@@ -222,11 +222,11 @@ class Server:
         # A connection that has been lying idle may have been dropped.
         for _ in range(2):
             try:
-                with _connections, self._stock.borrow() as session:
+                with _connections, self._pool.borrow() as session:
                     found = session.query(query, limit)
             except (psycopg.Error, _QueryError) as error:
                 cause = " ".join(str(error).split())
-                self._stock.discard_idle()
+                self._pool.discard_idle()
             else:
                 # To the server, a write is only a word that cannot follow DECLARE.
                 is_unclear = isinstance(found, Result) and found.error == "SyntaxError"

@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError
+from ...languages.values import shorten
 from ...problem import Input, Reference
 from ...sandbox import Sandbox
-from .. import answers, outcomes
+from ...sandbox import replies as outcomes
+from .. import answers
 from ..base import Case, Kind, Program, Result, StepwiseRunner
-from ..python.values import shorten
 from . import matching, ordering
+from .backend import Backend, Row, Rows
 from .database import NO_ROWS
-from .rows import Backend, Row, Rows
 from .showing import show
 
 _MOST_KEPT_ROWS = 500

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from ...languages.values import shorten
 from ..base import Oddities
-from ..python.values import shorten
-from .rows import Row
+from .backend import Row
 
 _SHOWN_ROWS = 5
 _TEXT = r"""b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*\""""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from ...languages.python import whole_programs
+from ...languages.python.program import PythonKind, PythonProgram
 from ...problem import StdioTest, Test
 from ...sandbox import Sandbox
-from ..python import whole
-from ..python.program import PythonKind, PythonProgram
 from .examples import examples
 from .runner import StdioRunner
 
@@ -32,10 +32,10 @@ class StdioKind(PythonKind):
     test_forms = (StdioTest,)
 
     def extract(self, text: str) -> PythonProgram:
-        return self.finish(*whole.extract(text, [_is_whole, _PRINTS, _READS, _DEFINES]))
+        return self.finish(*whole_programs.extract(text, [_is_whole, _PRINTS, _READS, _DEFINES]))
 
     def runner(self, sandbox: Sandbox) -> StdioRunner:
-        whole.check_setup(sandbox, self)
+        whole_programs.check_setup(sandbox, self)
         runner, texts = StdioRunner(self, sandbox), [sample.text for sample in self.task.samples]
         if any("def " in text for text in texts) and not any(map(_PRINTS, texts)):
             runner.warnings.append(NONE_PRINTS)

@@ -6,7 +6,7 @@ import re
 import textwrap
 from itertools import pairwise
 
-from ..replies import unix_lines
+from ...languages.markdown import unix_lines
 
 _HEADING = re.compile(
     r"[ \t#*=_-]*(?P<sample>(?:sample|example)s?[ \t]*)?(?:#?\d+[ \t]*)?(?P<side>input|output)?"

@@ -10,20 +10,20 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...errors import InputError
-from ...guest.faults import ended
 from ...hashing import digest
+from ...languages.markdown import unix_lines
+from ...languages.python import whole_programs
+from ...languages.python.program import PythonKind, PythonProgram, checker_source
+from ...languages.python.testing.testcode import prepare
+from ...languages.values import shorten
 from ...problem import Input, Reference, StdioTest, Test
 from ...sandbox import FILE_BYTES, Sandbox, anonymous_file
-from .. import outcomes
+from ...sandbox import replies as outcomes
+from ...sandbox.guest.faults import ended
+from ...sandbox.judges import Judges
 from ..base import Case, Program, Result, StepwiseRunner, size_of
-from ..function.judging import Judges
-from ..function.testcode import prepare
-from ..python import whole
-from ..python.program import PythonKind, PythonProgram, checker_source
-from ..python.values import shorten
-from ..replies import unix_lines
-from . import mutation
-from .output import OutputRule, mismatch
+from . import invention
+from .comparing import OutputRule, mismatch
 
 _FLOODED = ended("memory", f"it printed over {FILE_BYTES >> 20} MB")
 
@@ -76,7 +76,7 @@ class StdioRunner(StepwiseRunner[StdioCase]):
 
     def invented_inputs(self, known: Sequence[StdioCase], count: int) -> list[StdioCase]:
         seeds = [case.input for case in known]
-        return list(map(self._case, mutation.invent(seeds, count, self.settings.seed)))
+        return list(map(self._case, invention.invent(seeds, count, self.settings.seed)))
 
     def subjects(self, cases: Sequence[StdioCase]) -> list[Hashable]:
         return [case.input for case in cases]
@@ -112,7 +112,9 @@ class StdioRunner(StepwiseRunner[StdioCase]):
             return reply
         streams = [anonymous_file(given.encode(errors="replace")), anonymous_file()]
         try:
-            reply = whole.run_whole(self.sandbox, program, self.task.setup, limit, streams=streams)
+            reply = whole_programs.run_whole(
+                self.sandbox, program, self.task.setup, limit, streams=streams
+            )
             size = os.fstat(streams[1]).st_size
             if size >= FILE_BYTES:
                 reply = _FLOODED

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...arrays import Vector
 from ...evidence.gathering import Evidence
-from ...evidence.table import Table
-from ...kinds.outcomes import cause
+from ...evidence.result_table import Table
+from ...sandbox.replies import cause
 from ..base import Method, Scores
 from .parameters import load, weighed
 from .signals import Observations

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ...arrays import Flags, Numbers, Vector, numbered, row_groups
 from ...evidence.gathering import Evidence
-from ...evidence.ladder import NEVER_ENDS
-from ...evidence.table import FAILED, Table, valid_inputs
+from ...evidence.result_table import FAILED, Table, valid_inputs
+from ...evidence.time_limits import NEVER_ENDS
 from ...lazy import lazy
 from ..filters import trivial
 

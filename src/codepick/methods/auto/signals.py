@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ...arrays import Flags, Numbers, Vector
 from ...evidence.gathering import Evidence
-from ...evidence.table import FAILED
+from ...evidence.result_table import FAILED
 from ...kinds.base import Flaws, Oddities
 from ...lazy import lazy
 from .behaviour import Behaviour
@@ -217,7 +217,7 @@ RANKING: dict[str, Signal] = _EITHER | {
     "support_if_ordered": lambda seen: np.log(_beside_best(seen.support, 0.01)) * seen.ordered,
     "overlap": Observations.overlap,
     "runs": lambda seen: seen.behaviour.runs - 1,
-    "reads_arguments": lambda seen: -seen.flaws["heedless"],
+    "reads_arguments": lambda seen: -seen.flaws["ignores_argument"],
     "not_empty": lambda seen: -seen.suspect("empty"),
     "no_nulls": lambda seen: -seen.suspect("nulls"),
     "no_repeats": lambda seen: -seen.suspect("repeats"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..rows import Row
 from ..tasks import Choices, Fields, Format, filled, with_starter_code
-from .calls import call, literal
+from .call_tests import call, literal
 
 # What APPS' own harness imports for every program, less numpy, which is slow to load.
 _SETUP = """\

@@ -10,7 +10,7 @@ from typing import Any
 from ..rows import Row
 from ..tasks import Choices, Fields, Format
 from . import humaneval
-from .calls import as_input
+from .call_tests import as_input
 from .mbpp_plus import restored
 
 _ATOL, _RTOL = 1e-6, 1e-7

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from pathlib import Path
 
-from ....kinds.python import syntax
-from ....kinds.python.source import Source
-from ....kinds.replies import unix_lines
+from ....languages.markdown import unix_lines
+from ....languages.python import syntax
+from ....languages.python.source import Source
 from ..rows import Row
 from ..tasks import Choices, Fields, Format
 

@@ -1,0 +1,76 @@
+"""Compares methods on a pool that has references."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+from ..errors import InputError
+from ..evaluation.scoreboard import Measured, Scoreboard
+from ..formats.output import require_unread, writing_text
+from ..formats.pool_files import Pool
+from ..formats.text import STANDARD_INPUT, FilePath
+from ..methods import parse_method
+from ..pipeline import one_problem
+from ..pipeline.pools import PoolOptions, over_pool, settings_of
+from ..results import Evaluation, Failure
+
+USUAL_KS = (1, 2, 10)
+
+
+def evaluate(
+    pool: Pool,
+    methods: str | Iterable[str] = "auto",
+    *,
+    k: int | Iterable[int] = (),
+    report: FilePath | None = None,
+    progress: Callable[[], object] | None = None,
+    **options: Unpack[PoolOptions],
+) -> Evaluation:
+    """Compare methods on a pool that has references. `k` adds to the usual 1, 2 and 10.
+
+    `report` names an HTML page to write. `progress` is called for each finished problem.
+    """
+    given = methods.split(",") if isinstance(methods, str) else methods
+    names = [name.strip() for name in given if name.strip()]
+    chosen = {name: parse_method(name).expected() for name in names if name != "oracle"}
+    ks = sorted({*USUAL_KS, *([k] if isinstance(k, int) else k)})
+    if ks[0] < 1:
+        raise InputError(f"k must be 1 or more, not {ks[0]}")
+    settings, board = settings_of(options), Scoreboard(list(chosen))
+
+    if not any(method.gives_confidence for method in chosen.values()):
+        for name, method in chosen.items():
+            one_problem.require_confidence(settings, name, method)
+
+    def run(*, for_report: bool) -> Iterator[Measured | Failure]:
+        work = partial(one_problem.measure_problem, methods=chosen, ks=ks, for_report=for_report)
+        for result in over_pool(pool, options, work):
+            board.add(result)
+            if progress:
+                progress()
+            yield result
+
+    if report is None:
+        deque(run(for_report=False), maxlen=0)
+        return board.evaluation(settings.seed, settings.signature())
+
+    from ..evaluation.report.page import Report
+
+    path = Path(pool) if isinstance(pool, str | os.PathLike) else None
+    if os.fspath(report) == STANDARD_INPUT:
+        raise InputError("the report takes a file's name, such as report.html")
+    require_unread("the report", report, [path] if path else [])
+    page = Report(path.name if path and path.name != STANDARD_INPUT else "Evaluation")
+    # Opened first, so that a bad path is known before the work is done.
+    with writing_text(report) as write:
+        for result in run(for_report=True):
+            if isinstance(result, Measured) and result.study:
+                page.add(result.study)
+        evaluation = board.evaluation(settings.seed, settings.signature())
+        write(page.html(evaluation, list(chosen), board.picks()))
+    return evaluation

@@ -1,0 +1,1 @@
+"""Finished work, stored by content. Losing it costs time and never changes a result."""

@@ -1,0 +1,79 @@
+"""The `cache` command."""
+
+from __future__ import annotations
+
+import shutil
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..cache import cache_file
+from ..cache.location import COPIES, locate
+from ..cache.store import size_cap
+from ..errors import SetupError
+from . import console
+from .options import AsJson
+
+
+def cache(
+    clear: Annotated[
+        bool, typer.Option("--clear", help="Empty it. Models' saved replies are kept.")
+    ] = False,
+    cache_dir: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Where the cache is kept.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show where the cache is and how large, or clear it."""
+    folder, detour, _ = locate(cache_dir)
+    if folder is None:
+        raise SetupError(detour)
+    if detour:
+        console.warn(detour)
+    path = folder / cache_file.NAME
+    if clear and folder.is_dir():
+        cache_file.remove(path)
+        shutil.rmtree(folder / COPIES, ignore_errors=True)
+    found: dict[str, Any] = {
+        "folder": str(folder),
+        "entries": _count(path),
+        "bytes": _size(cache_file.files(path)),
+        "max_bytes": size_cap(),
+        "database_bytes": _size((folder / COPIES).glob("*/*")),
+    }
+    if as_json:
+        console.emit(found)
+        return
+    print(f"folder     {console.plain(found['folder'])}")
+    print(f"entries    {'unknown' if found['entries'] is None else format(found['entries'], ',')}")
+    print(f"size       {_readable(found['bytes'])} of {_readable(found['max_bytes'])}")
+    if found["database_bytes"]:
+        print(f"databases  {_readable(found['database_bytes'])}, copied here for Ray")
+
+
+def _count(path: Path) -> int | None:
+    if not path.exists():
+        return 0
+    try:
+        with closing(cache_file.connect(path)) as connection:
+            return int(connection.execute("SELECT count(*) FROM entries").fetchone()[0])
+    except sqlite3.Error as error:
+        mended = "; the next run mends it" if cache_file.is_damage(error) else ""
+        console.warn(f"{path} cannot be read ({error}){mended}")
+        return None
+
+
+def _size(paths: Iterable[Path]) -> int:
+    total = 0
+    for path in paths:
+        with suppress(OSError):
+            total += path.stat().st_size
+    return total
+
+
+def _readable(size: int) -> str:
+    return f"{size / (1 << 30):,.1f} GB" if size >= 1 << 30 else f"{size / (1 << 20):,.1f} MB"

@@ -1,0 +1,97 @@
+"""The command that refits `auto`."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..formats.output import STANDARD_OUTPUT, require_unread, writing_text
+from ..pipeline.pools import PoolOptions, over_pool
+from ..results import Failure
+from . import console
+from .model_options import with_scoring
+from .options import AsJson
+from .pool_options import with_pool_options
+from .rank_commands import count_problems
+
+if TYPE_CHECKING:
+    from ..problem import KindName
+    from ..training.calibration import GradedProblem
+
+_ERROR = "calibration_error"
+
+
+@with_pool_options
+@with_scoring
+def calibrate(
+    pools: Annotated[list[Path], typer.Argument(help="Pools with references.", readable=False)],
+    options: PoolOptions,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="For --calibration to read.")
+    ] = Path("calibration.json"),
+    as_json: AsJson = False,
+) -> None:
+    """Refit auto's weights and confidence to your own graded pools."""
+    from ..methods.auto import parameters
+    from ..training.calibration import FEWEST_PROBLEMS, compare, graded_problem, refit
+
+    if str(output) == STANDARD_OUTPUT:
+        raise InputError("--output takes a file, since standard output is for the figures")
+    require_unread("--output", output, pools)
+    start, failures = parameters.load(), 0
+    by_kind: dict[KindName, list[GradedProblem]] = {}
+    with writing_text(output) as write:
+        for pool in pools:
+            with console.progress("Grading", partial(count_problems, pool)) as advance:
+                for result in over_pool(pool, options, partial(graded_problem, start=start)):
+                    if isinstance(result, Failure):
+                        failures += 1
+                        console.complain(result.error)
+                    else:
+                        by_kind.setdefault(result.kind, []).append(result)
+                    advance()
+        enough = {
+            k: problems for k, problems in by_kind.items() if len(problems) >= FEWEST_PROBLEMS
+        }
+        if not enough:
+            raise InputError(
+                f"calibrating takes at least {FEWEST_PROBLEMS} graded problems of a kind"
+            )
+        for kind in by_kind.keys() - enough.keys():
+            console.warn(f"{kind} has under {FEWEST_PROBLEMS} problems, so it keeps its weights")
+        write(parameters.as_text({k: refit(problems, start[k]) for k, problems in enough.items()}))
+    figures: dict[KindName, dict[str, Any]] = {
+        k: {"problems": len(t), **compare(t, start[k])} for k, t in enough.items()
+    }
+    helped = False
+    for kind, found in figures.items():
+        before, after = found["before"], found["after"]
+        gains = after["pass@1"] - before["pass@1"], before[_ERROR] - after[_ERROR]
+        helped |= max(gains) > 0
+        if max(gains) <= 0:
+            console.warn(
+                f"for {kind}, the shipped weights did at least as well on held-out problems"
+            )
+    if as_json:
+        console.emit(figures)
+    else:
+        _show(figures)
+        if helped:
+            console.note(f"Use it with --calibration {output}")
+    raise typer.Exit(int(failures > 0))
+
+
+def _show(figures: dict[KindName, dict[str, Any]]) -> None:
+    from .display import new_table
+
+    table = new_table("kind", "weights", "pass@1", "mean confidence", "calibration error")
+    for kind, found in figures.items():
+        for when, weights in (("before", "shipped"), ("after", "refitted, on held-out problems")):
+            own = found[when]
+            cells = f"{own['pass@1']:.1%}", f"{own['mean']:.1%}", f"{own['calibration_error']:.3f}"
+            table.add_row(f"{kind} ({found['problems']})", weights, *cells)
+    console.out().print(table)

@@ -1,0 +1,43 @@
+"""The command that tries the sandbox."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from ..settings import Options, Settings
+from . import console
+from .console import out, plain
+from .options import AsJson, with_machine_options
+
+if TYPE_CHECKING:
+    from ..pipeline.doctor import Finding
+
+
+@with_machine_options
+def doctor(options: Options, as_json: AsJson = False) -> None:
+    """Show what the sandbox enforces on this machine, by trying to get past it."""
+    from ..pipeline.doctor import examine
+
+    mechanism, findings = examine(Settings.of(options))
+    if as_json:
+        console.emit({"sandbox": mechanism, "guards": list(map(asdict, findings))})
+    else:
+        _show(mechanism, findings)
+    raise typer.Exit(int(not all(finding.enforced for finding in findings)))
+
+
+def _show(mechanism: str, findings: Sequence[Finding]) -> None:
+    from rich.text import Text
+
+    from .display import new_table
+
+    out().print(f"Sandbox: {mechanism}\n")
+    table = new_table("guard", "holds", "what happened")
+    for finding in findings:
+        holds = Text("yes", "green") if finding.enforced else Text("NO", "bold red")
+        table.add_row(finding.guard, holds, Text(plain(finding.detail)))
+    out().print(table)

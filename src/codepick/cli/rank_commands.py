@@ -1,0 +1,182 @@
+"""The commands that rank, grade and compare. Each is a thin front on a library call."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from ..api.evaluate import evaluate
+from ..errors import CodepickError, InputError
+from ..formats import text
+from ..formats.pool_files import Pool
+from ..methods import METHODS, parse_method
+from ..pipeline import pools
+from ..pipeline.exports import rank_for_training
+from ..pipeline.pools import PoolOptions
+from ..results import Failure, Grading, Ranking
+from ..settings import USUAL_CONFIDENCE, Options
+from . import console, outputs, source_files
+from .confidence_options import with_confidence
+from .model_options import with_scoring
+from .options import AsJson, Files, expands, with_machine_options, with_task
+from .pool_options import with_pool_options
+
+R = TypeVar("R", Ranking, Grading)
+
+METHOD_HELP = f"{', '.join(METHODS)}. Add options as in codet:dedupe=both."
+
+
+def _pool(files: Sequence[Path], task: dict[str, Any]) -> tuple[Pool, list[str]]:
+    """The problems, and the candidates' names where they are files."""
+    if task or source_files.are_sources(files):
+        if not source_files.are_sources(files) and any(".json" in file.name for file in files):
+            raise InputError("a pool holds its own task, so it takes no flags that describe one")
+        problem = source_files.problem_from_files(files, **task)
+        return [problem], [str(file) for file in files]
+    if len(files) > 1:
+        raise InputError(
+            "give one pool at a time, or join them: cat a.jsonl b.jsonl | codepick ... -"
+        )
+    return files[0], []
+
+
+def count_problems(pool: Pool, shard: str | None = None) -> int | None:
+    """For the progress bar, so only a guess: the lines that start an object."""
+    if not isinstance(pool, str | os.PathLike) or not Path(pool).is_file():
+        return None
+    try:
+        index, count = pools.parse_shard(shard)
+        whole = sum(line.startswith("{") for line in text.lines(pool))
+        return len(range(index, whole, count)) or None
+    except CodepickError:
+        return None
+
+
+def _report(
+    results: Iterator[R | Failure],
+    pool: Pool,
+    verb: str,
+    show: Callable[[R], None],
+    write: Callable[[Any], object] | None = None,
+    shard: str | None = None,
+) -> int:
+    """Print results as they come, and return the exit status."""
+    failures, warnings = 0, Counter[str]()
+    bar = console.progress(verb, lambda: count_problems(pool, shard))
+    with closing(results), bar as advance:  # type: ignore[type-var]
+        for result in results:
+            if write:
+                write(result.to_dict())
+            if isinstance(result, Failure):
+                failures += 1
+                # The files of a quick job are not a pool with problems in it.
+                if isinstance(pool, list):
+                    raise InputError(result.error.removeprefix("problem 0: "))
+                console.complain(result.error)
+            else:
+                warnings.update(result.warnings)
+                show(result)
+            advance()
+    console.warn_of_all(warnings.most_common())
+    return int(failures > 0)
+
+
+@with_pool_options
+@with_scoring
+@with_confidence
+@with_task
+@expands("exports", outputs.exports)
+def rank(
+    files: Files,
+    task: dict[str, Any],
+    options: PoolOptions,
+    exports: dict[str, Path | None],
+    method: Annotated[str, typer.Option("--method", "-m", help=METHOD_HELP)] = "auto",
+    output: outputs.Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """Pick the best candidate for each problem."""
+    read = [*files, *task.pop("files", ())]
+    pool, names = _pool(files, task)
+    least = options.get("min_confidence")
+    results: Iterator[Ranking | Failure]
+    if exports[outputs.CHAT] or exports[outputs.PAIRS]:
+        work = partial(rank_for_training, name=method, method=parse_method(method))
+        results = pools.over_pool(pool, options, work)
+    else:
+        results = pools.rank_pool(pool, method, **options)
+    with outputs.writing({outputs.OUTPUT: output, **exports}, read) as writers:
+        write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
+        exporter = outputs.Exporter(writers, USUAL_CONFIDENCE if least is None else least)
+
+        def show(ranking: Ranking) -> None:
+            exporter.add(ranking)
+            if not write:
+                from .display import show_ranking
+
+                show_ranking(ranking, names)
+
+        status = _report(results, pool, "Ranking", show, write, options.get("shard"))
+    exporter.summarise()
+    raise typer.Exit(status)
+
+
+@with_pool_options
+@with_task
+def check(
+    files: Files,
+    task: dict[str, Any],
+    options: PoolOptions,
+    solution: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A right program, to compare results with.")
+    ] = None,
+    output: outputs.Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """Grade every candidate by its problem's reference, or by --tests or --solution."""
+    read = [*files, *task.pop("files", ()), *filter(None, [solution])]
+    trusted = [*task.pop("examples", []), *task.pop("tests", [])]
+    if trusted or solution:
+        task["reference"] = {
+            "tests": trusted,
+            "solution": solution and source_files.read_source(solution),
+        }
+    pool, names = _pool(files, task)
+    if names and "reference" not in task:
+        raise InputError("there is nothing to grade by: add --tests FILE or --solution FILE")
+    results = pools.check_pool(pool, **options)
+    with outputs.writing({outputs.OUTPUT: output}, read) as writers:
+        write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
+
+        def show(grading: Grading) -> None:
+            if not write:
+                from .display import show_grading
+
+                show_grading(grading, names)
+
+        status = _report(results, pool, "Checking", show, write, options.get("shard"))
+    raise typer.Exit(status)
+
+
+@with_machine_options
+def demo(options: Options) -> None:
+    """Rank a small bundled pool, offline."""
+    from .display import show_evaluation, show_ranking
+
+    console.out().print(
+        "An illustration: these candidates and tests were written for this demo.\n",
+        style="dim",
+    )
+    with resources.as_file(resources.files(__package__) / "demo.jsonl") as pool:
+        status = _report(pools.rank_pool(pool, **options), pool, "Ranking", show_ranking)
+        console.out().print("Graded by hidden tests that no method saw:\n")
+        show_evaluation(evaluate(pool, "auto,first", **options))
+    raise typer.Exit(status)

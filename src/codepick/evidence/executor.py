@@ -1,0 +1,194 @@
+"""One problem's distinct programs, and their results from the cache or the sandbox."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, NamedTuple
+
+from ..cache.store import Cache
+from ..hashing import digest
+from ..kinds.base import Case, Kind, Program, ProgramRun, Result, Runner
+from ..lazy import lazy
+from ..pipeline.engine import Engine
+from ..sandbox.mechanisms import EXPOSED
+
+Row = list[Result | None]
+
+
+class CaseBatch(NamedTuple):
+    cases: Sequence[Case]
+    limit: float
+    patience: int
+    """The cases after so many time-outs are not run, and get None."""
+
+
+_UNREACHABLE = ("PermissionError", "FileNotFoundError", "ModuleNotFoundError")
+MISSING_MODULE = re.compile(r"(\d+) candidates? failed to import (.*), which is not installed")
+
+
+def missing_module_warning(module: str, count: int) -> str:
+    return (
+        f"{count} candidate{'s' * (count != 1)} failed to import {module}, which is not installed"
+    )
+
+
+class _Record:
+    """One program's result on each case, and the limit that it ran under."""
+
+    def __init__(self, key: str, code: str, stored: Any) -> None:
+        self.key, self.code, self.changed = key, code, False
+        self._finished: dict[str, tuple[float, Result]] = {}
+        self._timed_out: dict[str, tuple[float, Result]] = {}
+        if stored:
+            self.code = stored["code"]
+            for limit, fields, cases in stored["results"]:
+                entry = limit, Result(*fields)
+                known = self._timed_out if entry[1].status == "timeout" else self._finished
+                known.update(dict.fromkeys(cases, entry))
+
+    def get(self, case: str, limit: float) -> Result | None:
+        """A result answers for longer limits and a time-out for shorter ones, never the reverse."""
+        if (known := self._finished.get(case)) and known[0] <= limit:
+            return known[1]
+        if (known := self._timed_out.get(case)) and known[0] >= limit:
+            return known[1]
+        return None
+
+    def put(self, case: str, limit: float, result: Result) -> None:
+        (self._timed_out if result.status == "timeout" else self._finished)[case] = limit, result
+        self.changed = True
+
+    def stored(self) -> Any:
+        cases: dict[tuple[float, Result], list[str]] = {}
+        for known in (self._finished, self._timed_out):
+            for case, entry in known.items():
+                cases.setdefault(entry, []).append(case)
+        return {"code": self.code, "results": [[*entry, keys] for entry, keys in cases.items()]}
+
+
+class Executor:
+    def __init__(self, kind: Kind, engine: Engine) -> None:
+        self.kind, self.engine, self.task = kind, engine, kind.task
+        by_text = {text: kind.extract(text) for text in {s.text: None for s in self.task.samples}}
+        self.candidates = [by_text[sample.text] for sample in self.task.samples]
+        """Each candidate's own program."""
+        first: dict[str, Program] = {}
+        for program in self.candidates:
+            first.setdefault(program.key, program)
+        self.programs = list(first.values())
+        """One program for each key: the ones that run."""
+        numbers = self._numbers = {key: number for number, key in enumerate(first)}
+        self.program_of = [numbers[program.key] for program in self.candidates]
+        self._records: dict[str, _Record] = {}
+        self.afterwards: Callable[[Program, ProgramRun[Any]], object] | None = None
+        """More work for a program's process before it is ended, which saves starting another."""
+        self._missing: dict[str, set[str]] = {}
+        self._withheld: set[str] = set()
+
+    @lazy
+    def runner(self) -> Runner[Any]:
+        return self.kind.runner(self.engine.sandbox)
+
+    @lazy
+    def context(self) -> str:
+        context = digest(self.engine.conditions, self.kind.name, self.runner.context)
+        # An engine can outlive a change to the project.
+        return digest(context, project.identity) if (project := self.kind.project) else context
+
+    @lazy
+    def cache(self) -> Cache:
+        """For what running the programs gave. A live database may answer otherwise next time."""
+        return Cache(None, print) if self.kind.is_live else self.engine.cache
+
+    def recall(self, programs: Sequence[Program]) -> None:
+        """Look up what is known of these."""
+        new = {
+            digest("runs", self.context, p.key): p for p in programs if p.key not in self._records
+        }
+        stored = self.cache.get_many(list(new))
+        for key, program in new.items():
+            self._records[program.key] = _Record(key, program.code, stored.get(key))
+
+    def run(self, program: Program, cases: Sequence[Case], limit: float, patience: int) -> Row:
+        return self.run_together(program, [CaseBatch(cases, limit, patience)])[0]
+
+    def run_together(self, program: Program, batches: Sequence[CaseBatch]) -> list[Row]:
+        """In one process, as far as that lasts."""
+        with ExitStack() as stack:
+            attempt = functools.cache(lambda: stack.enter_context(self._attempt(program)))
+            return [self._row(program, attempt, *batch) for batch in batches]
+
+    def _row(
+        self,
+        program: Program,
+        attempt: Callable[[], ProgramRun[Any]],
+        cases: Sequence[Case],
+        limit: float,
+        patience: int,
+    ) -> Row:
+        if program.key not in self._records:
+            self.recall([program])
+        record = self._records[program.key]
+        limit = max(limit, min(self.runner.least_limit(program), self.engine.settings.timeout))
+        row = [record.get(case.key, limit) for case in cases]
+        missing = [index for index in range(_reach(row, patience)) if row[index] is None]
+        if missing:
+            results = attempt().results([cases[index] for index in missing], limit)
+            for index, result in zip(missing, results, strict=False):
+                if result.line and record.code != program.code:
+                    line = self.kind.own_line(result.line, program.code, record.code)
+                    result = result._replace(line=line)
+                row[index] = result
+                record.put(cases[index].key, limit, result)
+                if result.status == "timeout" and _reach(row, patience) <= index + 1:
+                    break
+        reach = _reach(row, patience)
+        for cell in set(row[:reach]):
+            self.notice(program, cell)
+        return row[:reach] + [None] * (len(row) - reach)
+
+    @contextmanager
+    def _attempt(self, program: Program) -> Iterator[ProgramRun[Any]]:
+        with closing(self.runner.attempt(program)) as attempt:
+            yield attempt
+            if self.afterwards and program.key in self._numbers:
+                self.afterwards(program, attempt)
+
+    def notice(self, program: Program, result: Result | None) -> None:
+        if result and result.line and result.error == "ModuleNotFoundError":
+            if module := re.match(r"No module named '(\w+)", result.message or ""):
+                self._missing.setdefault(module[1], set()).add(program.key)
+        if result and result.error in _UNREACHABLE and (project := self.kind.project):
+            if path := project.hidden_in(result.message or ""):
+                self._withheld.add(path)
+
+    def warnings(self) -> list[str]:
+        found = list(self.runner.warnings) if "runner" in vars(self) else []
+        for module, keys in sorted(self._missing.items()):
+            count = sum(program.key in keys for program in self.candidates)
+            found.append(missing_module_warning(module, count))
+        for path in sorted(self._withheld):
+            found.append(
+                f"programs asked for {path}, which is hidden; to show it, give it as a path"
+            )
+        if self.engine.settings.sandbox == "container" and "runner" in vars(self):
+            found.append(EXPOSED)
+        return found
+
+    def close(self) -> None:
+        if "runner" in vars(self):
+            self.runner.close()
+        if self.cache.enabled:
+            self.cache.put({r.key: r.stored() for r in self._records.values() if r.changed})
+
+
+def _reach(row: Row, patience: int) -> int:
+    for index, result in enumerate(row):
+        if result and result.status == "timeout":
+            patience -= 1
+            if not patience:
+                return index + 1
+    return len(row)

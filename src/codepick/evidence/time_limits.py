@@ -1,0 +1,218 @@
+"""Spends the time limit where it matters.
+
+Nearly all runs take microseconds, and nearly all that do not will never end. So every program
+starts under a very short limit, and climbs to the longer ones only while finishing could change
+which programs lead. Each decision rests on whole rounds of results, never on the order of work.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from enum import Enum, auto
+from itertools import takewhile
+from typing import NamedTuple
+
+from ..kinds.base import ENDLESS, Case, Program, Result
+from ..settings import Settings
+from .executor import CaseBatch, Executor, Row
+from .leaders import Pattern, Standings, cases_in
+
+FIRST_LIMIT = 0.008
+SECOND_LIMIT = 0.1
+PATIENCE = 2
+"""Time-outs on one rung, after which a program's other cases wait for the next."""
+LEAST_CHANGE = 0.2
+"""Above the second rung, the share of the leading group that a climb must be able to change."""
+
+_CUT_SHORT = Result("timeout", message="cut short, since finishing would not put it in the lead")
+NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
+
+
+class Purpose(Enum):
+    EXAMPLES = auto()
+    """Trusted, so every program that has failed none yet gets the full limit."""
+    TESTS = auto()
+    """For a method that weighs a group's size as CodeT does."""
+    PASSES = auto()
+    """Tests, for a method in which one program that passes more can beat a large group."""
+    INPUTS = auto()
+    """They give values, and cannot be failed."""
+    INVENTED = auto()
+    """Inputs that may well be invalid. Only a program that is slow on all gets the full limit."""
+
+
+class Cases(NamedTuple):
+    """What one table is to hold."""
+
+    cases: Sequence[Case]
+    weights: Sequence[int]
+    purpose: Purpose
+
+
+def run_all(executor: Executor, tables: Sequence[Cases]) -> list[list[list[Result]]]:
+    """For each table, a row of results for each distinct program. They share the first rung."""
+    ladders = [_rungs(executor.engine.settings, len(table.cases)) for table in tables]
+    batches = [
+        CaseBatch(table.cases, rungs[0], PATIENCE if len(rungs) > 1 else len(table.cases))
+        for table, rungs in zip(tables, ladders, strict=True)
+    ]
+    executor.recall(executor.programs)
+    found = executor.engine.each(
+        lambda program: executor.run_together(program, batches), executor.programs
+    )
+    return [
+        _finished(executor, table, [rows[at] for rows in found], rungs[1:])
+        for at, (table, rungs) in enumerate(zip(tables, ladders, strict=True))
+    ]
+
+
+def _rungs(settings: Settings, cases: int) -> list[float]:
+    lower = () if settings.exhaustive or cases == 1 else (FIRST_LIMIT, SECOND_LIMIT)
+    return [*(rung for rung in lower if rung < settings.timeout), settings.timeout]
+
+
+def _finished(
+    executor: Executor, table: Cases, rows: list[Row], rungs: Sequence[float]
+) -> list[list[Result]]:
+    if rungs and any(map(_is_open, (cell for row in rows for cell in row))):
+        climb = _Climb(executor, table, rows)
+        for rung in rungs:
+            climb.to(rung)
+        return climb.finished()
+    return [[cell or _CUT_SHORT for cell in row] for row in rows]
+
+
+def _is_open(cell: Result | None) -> bool:
+    return cell is None or (cell.status == "timeout" and cell != NEVER_ENDS)
+
+
+def _smallest_first(pattern: Pattern) -> list[int]:
+    return cases_in(pattern.pending)
+
+
+class _Climb:
+    def __init__(self, executor: Executor, table: Cases, rows: list[Row]) -> None:
+        self._executor, self._rows = executor, rows
+        self._cases, self._weights, self._purpose = table
+        self._graded = table.purpose in (Purpose.EXAMPLES, Purpose.TESTS, Purpose.PASSES)
+        self._never_quick = [all(map(_is_open, row)) for row in rows]
+        self._copies = Counter(executor.program_of)
+        self._subjects = executor.runner.subjects(table.cases)
+        self._exhausted: set[tuple[int, int]] = set()
+        self._slow: set[int] = set()
+        """Programs that have shown themselves slow but right. They are forgiven one more."""
+        self._watched: dict[str, Program | None] = {}
+
+    def finished(self) -> list[list[Result]]:
+        return [
+            [
+                _CUT_SHORT if cell is None or self._was_cut(program, case) else cell
+                for case, cell in enumerate(row)
+            ]
+            for program, row in enumerate(self._rows)
+        ]
+
+    def _was_cut(self, program: int, case: int) -> bool:
+        cell = self._rows[program][case]
+        return _is_open(cell) and (program, case) not in self._exhausted
+
+    def to(self, limit: float) -> None:
+        """Rounds of one telling case for each contender, until none is left on this rung."""
+        self._exhausted = set()
+        strikes = Counter[int]()
+        while plans := self._plans(limit, strikes):
+            found = self._executor.engine.each(lambda plan: self._try(*plan, limit), plans)
+            for (program, cases), results in zip(plans, found, strict=True):
+                for case, result in zip(cases, results, strict=True):
+                    self._rows[program][case] = result or self._rows[program][case]
+                    if (
+                        result
+                        and result.status == "pass"
+                        and limit > SECOND_LIMIT
+                        and case == cases[0]
+                    ):
+                        self._slow.add(program)
+                    if result and _is_open(result):
+                        # If its smallest case is too slow, and valid, the others are too.
+                        hopeless = not strikes[program] and self._is_valid(case)
+                        strikes[program] += PATIENCE if hopeless else 1
+                        self._exhausted |= {(program, twin) for twin in self._twins(case)}
+
+    def _is_valid(self, case: int) -> bool:
+        cells = (row[twin] for twin in self._twins(case) for row in self._rows)
+        return self._graded and any(cell and cell.status == "pass" for cell in cells)
+
+    def _twins(self, case: int) -> list[int]:
+        return [i for i, subject in enumerate(self._subjects) if subject == self._subjects[case]]
+
+    def _try(self, program: int, cases: list[int], limit: float) -> Row:
+        original, chosen = self._executor.programs[program], [self._cases[case] for case in cases]
+        results: Row = []
+        while len(results) < len(chosen):
+            if self._is_endless(original, chosen[len(results)]):
+                results.append(NEVER_ENDS)
+                continue
+            # As far as it gets on the first rung, and then one case on this one.
+            results += self._executor.run(original, chosen[len(results) :][:1], limit, 1)
+            if _is_open(results[-1]):
+                break
+            quick = self._executor.run(original, chosen[len(results) :], FIRST_LIMIT, 1)
+            results += takewhile(lambda result: not _is_open(result), quick)
+            if limit > SECOND_LIMIT:
+                break  # slow runs are dear, so see whether the next is still worth it
+        return results + [None] * (len(chosen) - len(results))
+
+    def _is_endless(self, program: Program, case: Case) -> bool:
+        if program.key not in self._watched:
+            self._watched[program.key] = self._executor.kind.watched(program)
+        watched = self._watched[program.key]
+        result = watched and self._executor.run(watched, [case], FIRST_LIMIT, 1)[0]
+        return bool(result and result.error == ENDLESS)
+
+    def _patterns(self) -> list[Pattern]:
+        """Without expected values, to pass is to give the commonest value."""
+        usual: list[Hashable] = []
+        for case in range(0 if self._graded else len(self._cases)):
+            votes = Counter[str]()
+            for program, row in enumerate(self._rows):
+                if (cell := row[case]) and cell.behaviour:
+                    votes[cell.behaviour] += self._copies[program]
+            usual.append(max(sorted(votes), key=votes.__getitem__, default=""))
+        patterns = []
+        for program, row in enumerate(self._rows):
+            passed = pending = 0
+            for case, cell in enumerate(row):
+                if cell is None or _is_open(cell):
+                    pending |= ((program, case) not in self._exhausted) << case
+                elif cell.status == "pass" if self._graded else cell.behaviour == usual[case]:
+                    passed |= 1 << case
+            patterns.append(Pattern(passed, pending, self._copies[program]))
+        return patterns
+
+    def _plans(self, limit: float, strikes: Counter[int]) -> list[tuple[int, list[int]]]:
+        patterns = self._patterns()
+        contest, by_passes = (
+            Standings(patterns, self._weights, self._subjects, by_size=view)
+            for view in (True, False)
+        )
+        least = LEAST_CHANGE if limit > SECOND_LIMIT else 0.0
+        plans = []
+        for program, pattern in enumerate(patterns):
+            if not pattern.pending or strikes[program] >= PATIENCE + (program in self._slow):
+                continue
+            if self._purpose is Purpose.EXAMPLES:
+                wanted = pattern.passed | pattern.pending == (1 << len(self._cases)) - 1
+            elif self._purpose is Purpose.INVENTED and least and not self._never_quick[program]:
+                wanted = False
+            elif not self._graded and (program in self._slow or contest.is_held_back(program)):
+                wanted = True  # a missing value keeps it from agreeing with anyone
+            else:
+                wanted = contest.stake(pattern) > least or (
+                    self._purpose is Purpose.PASSES and by_passes.stake(pattern) > least
+                )
+            if wanted:
+                # The smallest case is the quickest, unless it was invalid and timed out.
+                order = contest.most_passed_first if strikes[program] == 1 else _smallest_first
+                plans.append((program, order(pattern)))
+        return plans

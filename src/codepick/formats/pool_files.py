@@ -1,0 +1,122 @@
+"""Reads a pool, one problem at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from ..problem import Problem, canonical_key
+from ..results import Failure
+from .json_records import Record, read_records
+from .text import FilePath
+
+Pool = FilePath | Iterable[Problem | Failure | Mapping[str, Any]]
+
+_NO_PROBLEM = 'expected an object with "prompt" and "candidates"'
+_MOST_LEADING_JUNK = 1000
+
+
+class Entry(NamedTuple):
+    problem: Problem
+    origin: str
+
+
+def read_pool(path: FilePath) -> Iterator[Problem | Failure]:
+    """The problems of a pool file, and a `Failure` in place of each line that cannot be used."""
+    for entry in entries(path):
+        yield entry if isinstance(entry, Failure) else entry.problem
+
+
+def entries(pool: Pool, start: int = 0, step: int = 1) -> Iterator[Entry | Failure]:
+    """Each problem with where it stood. One without an `id` is named by its position, from 0."""
+    folder = Path()
+    if isinstance(pool, str | os.PathLike):
+        records = _if_any_object(read_records(pool))
+        folder = _folder_of(pool)
+    elif isinstance(pool, Mapping | Problem):
+        records = iter([Record("problem 0", pool)])
+    else:
+        records = (Record(f"problem {index}", item) for index, item in enumerate(pool))
+    for index, record in islice(enumerate(records), start, None, step):
+        yield record.value if isinstance(record.value, Failure) else _entry(record, index, folder)
+
+
+def unsampled_entries(path: FilePath) -> Iterator[tuple[Any, Entry | Failure]]:
+    """Each line as it stood, and its problem, which need not have candidates yet."""
+    folder = _folder_of(path)
+    for index, record in enumerate(_if_any_object(read_records(path))):
+        given = record.value
+        if isinstance(given, Mapping):
+            fields = {key: value for key, value in given.items() if value is not None}
+            if "candidates" not in map(canonical_key, fields):
+                record = record._replace(value=fields | {"candidates": []})
+        yield given, _entry(record, index, folder)
+
+
+def _folder_of(path: FilePath) -> Path:
+    return Path(os.path.expanduser(path)).parent
+
+
+def _entry(record: Record, index: int, folder: Path) -> Entry | Failure:
+    try:
+        return Entry(_placed(_problem(record), index, folder), record.origin)
+    except InputError as error:
+        return Failure(id=_id_of(record.value), error=f"{record.origin}: {error}")
+
+
+def _if_any_object(records: Iterator[Record]) -> Iterator[Record]:
+    """A file in which nothing is a JSON object is no pool, and gets one message."""
+    leading = []
+    for record in islice(records, _MOST_LEADING_JUNK):
+        leading.append(record)
+        if isinstance(record.value, Mapping):
+            return chain(leading, records)
+    origin, _, error = leading[0] if leading else Record("the pool", None, "it is empty")
+    raise InputError(
+        f"{origin}: {error or _NO_PROBLEM}. A pool has one JSON object on each line, "
+        "and `codepick convert` makes one from other files"
+    )
+
+
+def _problem(record: Record) -> Problem:
+    if record.error:
+        raise InputError(record.error)
+    if isinstance(record.value, Problem):
+        return record.value
+    if not isinstance(record.value, Mapping) or not all(isinstance(k, str) for k in record.value):
+        raise InputError(_NO_PROBLEM)
+    keys = set(map(canonical_key, record.value))
+    if "candidates" not in keys and keys & {
+        "completion",
+        "solution",
+        "samples",
+        "canonicalsolution",
+    }:
+        raise InputError("this is a benchmark's own format: make a pool with `codepick convert`")
+    return Problem(**record.value)
+
+
+def _placed(problem: Problem, index: int, folder: Path) -> Problem:
+    changes: dict[str, Any] = {"id": index} if problem.id is None else {}
+    if isinstance(problem.database, dict):
+        changes["database"] = {name: _beside(folder, p) for name, p in problem.database.items()}
+    elif isinstance(problem.database, Path):
+        changes["database"] = _beside(folder, problem.database)
+    return problem.model_copy(update=changes) if changes else problem
+
+
+def _beside(folder: Path, path: Path) -> Path:
+    """A pool written on Windows has backslashes in its paths."""
+    given = folder / path.expanduser()
+    return given if given.exists() else folder / str(path.expanduser()).replace("\\", "/")
+
+
+def _id_of(value: Any) -> str | int | None:
+    for key, item in value.items() if isinstance(value, Mapping) else ():
+        if canonical_key(str(key)) in ("id", "taskid") and isinstance(item, str | int):
+            return item
+    return None

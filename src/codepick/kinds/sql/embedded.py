@@ -1,0 +1,84 @@
+"""Queries on an SQLite or DuckDB database, each run in the sandbox and ended at its limit."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+from typing import Any
+
+from ...errors import InputError, needs_extra
+from ...sandbox import Process, Sandbox, Service
+from ...sandbox import replies as outcomes
+from ...sandbox.guest.queries import OTHER_ENGINE
+from ..base import Result
+from .backend import Row, Rows
+from .database import Database
+
+MOST_ROWS = 1_000_000
+
+_SERVICES = {
+    "sqlite": Service("sqlite", runs_python=False),
+    "duckdb": Service("duckdb", runs_python=False),
+}
+_OPENING_SECONDS = 60.0
+# DuckDB sizes itself by these, and fails if they exist but cannot be read.
+_CGROUPS = ("/proc/self/cgroup", "/sys/fs/cgroup")
+
+
+class _IsDuckError(Exception):
+    pass
+
+
+class Connections:
+    def __init__(self, sandbox: Sandbox, database: Database, memory: int) -> None:
+        self._sandbox, self._database, self._memory = sandbox, database, memory
+        self.identity, self.warnings = database.identity, database.warnings
+        self._pool = sandbox.reuse_pool(database.identity, self._open)
+
+    @property
+    def dialect(self) -> str:
+        """A file's name may not say, and only a child may look inside."""
+        if self._database.dialect:
+            return self._database.dialect
+        with self._pool.borrow() as process:
+            return "duckdb" if process.service == _SERVICES["duckdb"].module else "sqlite"
+
+    def _open(self) -> Process:
+        try:
+            return self._open_as(self._database.dialect or "sqlite")
+        except _IsDuckError:
+            return self._open_as("duckdb")
+
+    def _open_as(self, dialect: str) -> Process:
+        is_duck, name = dialect == "duckdb", self._database.name
+        if is_duck and importlib.util.find_spec("duckdb") is None:
+            raise InputError(needs_extra(f"{name}: DuckDB needs", "duckdb"))
+        readable = self._database.readable + _CGROUPS * is_duck
+        process = self._sandbox.start(_SERVICES[dialect], readable=readable, threads=is_duck)
+        with process.closed_on_error():
+            spec = self._database.spec | {"seconds": _OPENING_SECONDS, "memory": self._memory}
+            lines, ending = process.ask(spec, _OPENING_SECONDS)
+            if lines or ending:
+                cause = ending.detail if ending and not lines else json.loads(lines[0])[1]
+                if cause == OTHER_ENGINE and not self._database.dialect:
+                    raise _IsDuckError
+                if "Could not set lock" in cause:
+                    cause = "it is open for writing; close that connection, or make it read-only"
+                raise InputError(f"{name}: {cause}")
+        return process
+
+    def query(self, query: str, limit: float) -> Rows | Result:
+        with self._pool.borrow() as process:
+            lines, ending = process.ask((query, limit, MOST_ROWS), limit)
+        reply = lines[0].decode() if lines and not ending else outcomes.reply_for(ending)
+        if reply.startswith('["database"'):
+            raise InputError(f"{self._database.name}: {json.loads(reply)[1]}")
+        fields = outcomes.read(reply)
+        if isinstance(fields, Result):
+            return fields
+        columns, rows = fields
+        return Rows(columns, [_row(row) if list in map(type, row) else tuple(row) for row in rows])
+
+
+def _row(cells: list[Any]) -> Row:
+    return tuple(bytes.fromhex(cell[0]) if type(cell) is list else cell for cell in cells)

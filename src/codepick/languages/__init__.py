@@ -1,0 +1,1 @@
+"""How programs are found, built and started."""

@@ -1,0 +1,247 @@
+"""Gets a test's source ready for the judge, without running it."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+import textwrap
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Any
+
+from ....sandbox.guest.proxy import UNAWAITED
+from ....sandbox.guest.test_runner import BY_PYTEST, CANDIDATE, PACKAGE, SELECTED
+from ....sandbox.interpreter import Interpreter
+from ...markdown import unix_lines
+from .. import syntax
+from ..program import PythonKind, first_absent, imports_of
+from ..source import Source, merge_imports
+from .comparisons import marked_lines
+from .discovery import guarded_checks, needs_pytest, suite_members
+from .shortcut import Shortcut, find_shortcut
+
+_SHARES_PROCESS = re.compile(
+    r"\b(?:redirect_std(?:out|err)|capsys|capfd|caplog|monkeypatch|tmp_path|tmpdir|catch_warnings|"
+    r"assertWarns|assertLogs|(?:tempfile|mock|inspect)(?=\.| import)|import mock|os\.environ|"
+    r"sys\.std(?:in|out|err)|pytest\.warns|write_text|write_bytes)\b|(?<![\w.])open\("
+)
+_TEXTS = re.compile(r"""("{3}|'{3}|"|')(?:\\.|(?!\1)[^\\])*\1|#[^\n]*""", re.DOTALL)
+# An attribute's value is a copy, so a change to it would not reach the object.
+_EDITS = re.compile(
+    r"(?<!self)\.\w+(?:\.(?:append|extend|insert|add|update|pop|remove|clear)\(|\[.*\] *[-+]?=[^=])"
+)
+_RUNS_ITSELF = re.compile(r"(?:unittest|pytest)\.main\(|(?:sys\.)?exit\((?:unittest|pytest)\.main")
+_AWAITS = re.compile(r"await|async|anyio|trio|(?i:coroutine)|\.send\(|\brun\w*\(").search
+_PLAIN_DATA_MODULES = frozenset(
+    "collections datetime decimal enum fractions pandas pathlib typing unittest uuid".split()
+)
+SEEDED_MODULES = frozenset({"random", "decimal"})
+
+
+@dataclass(frozen=True)
+class TestCode:
+    __test__ = False
+
+    source: str
+    key: str
+    prelude: str = ""
+    aliases: list[str] = field(default_factory=list)
+    """Module names under which the test imports the candidate."""
+    homes: list[str] = field(default_factory=list)
+    """The project's modules in which it looks for the entry point."""
+    imports: tuple[str, ...] = ()
+    plain: bool = True
+    free: frozenset[str] = frozenset()
+    """Names that only a candidate could supply."""
+    mentions: frozenset[str] = frozenset()
+    """The classes that it may be testing, and `seed` if it seeds a generator."""
+    shortcut: Shortcut | None = None
+    beside: bool = False
+    catches: bool = True
+    """It may be waiting for an exception. A bare assert is not."""
+    explained: bool = False
+    """Its failures say what was compared. That takes time, which only grading spends."""
+    absent: str | None = None
+    """A package that it imports and that is not installed."""
+
+    @property
+    def preloaded(self) -> tuple[str, ...]:
+        """What its judge imports beforehand. Plain tests have no slow imports, and share one."""
+        return () if self.plain or self.absent else self.imports
+
+    def request(self, borrowed: Container[str] = ()) -> dict[str, Any]:
+        taken = "".join(f"\n{n} = {CANDIDATE}.{n}" for n in sorted(self.free) if n in borrowed)
+        return {
+            "source": self.source,
+            "prelude": self.prelude + taken,
+            "aliases": self.aliases,
+            "homes": self.homes,
+            "mentions": self.mentions,
+            "explained": self.explained,
+            "seeded": not self.plain or not SEEDED_MODULES.isdisjoint(self.imports),
+        }
+
+
+def prepare(
+    text: str,
+    kind: PythonKind,
+    helpers: Source,
+    checker: Source | None = None,
+    *,
+    explain: bool = False,
+    is_async: bool = False,
+) -> TestCode:
+    entry, interpreter, usual = kind.task.entry_point or "_", kind.interpreter, kind.usual_imports
+    text = unix_lines(text)
+    source = Source.of(text) or Source.of(textwrap.dedent(text))
+    if source is None:
+        return TestCode(text, text)
+    source = _without_idle_imports(source, interpreter)
+    found = source.survey
+    is_simple = found.used == {entry} and source.text.count(entry) == 1
+    shortcut = find_shortcut(source) if is_simple else None
+    lines = marked_lines(source, entry) if explain else source.lines
+    text, preamble = "\n".join(lines), [checker.text] if checker else []
+    by_pytest = False
+    only_asserts = all(isinstance(statement, ast.Assert) for statement in source.tree.body)
+    if not only_asserts:
+        text, selected = _blank_runners(source, lines), suite_members(source)
+        is_part = SELECTED in source.names
+        if selected and not is_part:
+            text += f"\n{SELECTED} = {selected!r}\n"
+        if by_pytest := needs_pytest(source, selected):
+            preamble.append(f"{BY_PYTEST} = True")
+        guarded = guarded_checks(source) and (not is_part or text.endswith("= []\n"))
+        if guarded or not selected:
+            preamble.append("__name__ = '__main__'")
+    free = found.undefined - helpers.names - {entry, "__decode__", "__checker__", "__file__"}
+    if "candidate" in free:
+        preamble.append(f"candidate = {entry}")
+    assumed = merge_imports(usual[name] for name in free if name in usual)
+    extras = [helpers, checker, Source.of("\n".join(assumed)) if assumed else None]
+    extras.append(Source.of("import pytest") if by_pytest else None)
+    extras.append(Source.of("import asyncio; asyncio") if "await" in text else None)
+    parts = [source, *filter(None, extras)]
+    aliases, homes = _aliases(source, entry, interpreter) if found.imports else ([], [])
+    imports = {name for part in parts for name in imports_of(part) if not name.startswith(".")}
+    absent = first_absent(source, interpreter, provided=aliases)
+    mentions = _class_names(source, helpers, entry, usual) | {*re.findall(r"\.(seed)\(", text)}
+    if is_async and not _AWAITS(text):
+        mentions.add(UNAWAITED)
+    return TestCode(
+        text,
+        found.key,
+        # The missing import goes first, so that no slow one is waited for in vain.
+        prelude=f"import {absent[0]}" if absent else "\n".join([*assumed, *preamble]),
+        aliases=aliases,
+        homes=homes,
+        imports=tuple(sorted(name for name in imports if name.partition(".")[0] not in aliases)),
+        plain=all(part.survey.plain for part in parts),
+        free=frozenset(name for name in free if name not in usual) - {"candidate"},
+        mentions=frozenset(mentions),
+        shortcut=shortcut,
+        explained=explain,
+        beside=not only_asserts and _needs_one_process(source, entry, helpers, interpreter),
+        absent=absent[0] if absent else None,
+        catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
+    )
+
+
+def _class_names(source: Source, helpers: Source, entry: str, usual: Container[str]) -> set[str]:
+    """A candidate could give its object any name, so the test's own and the usual do not count."""
+    names = {name for name in source.survey.used if name[0].isupper()}
+    if not names:
+        return names
+    possible = {entry, "StopIteration"}
+    possible.update(n for n in source.survey.undefined - helpers.names if n not in usual)
+    possible.update(s.name for s in helpers.tree.body if isinstance(s, ast.ClassDef))
+    for node in (*ast.walk(source.tree), *helpers.tree.body):
+        if isinstance(node, ast.ImportFrom) and node.module not in _PLAIN_DATA_MODULES:
+            possible.update(syntax.imported_names(node))
+    return names & possible
+
+
+def _without_idle_imports(source: Source, interpreter: Interpreter) -> Source:
+    """A model's test often trails off into the imports of another file, some of them slow."""
+    if syntax.STATELESS_MODULES.issuperset(source.survey.imports):
+        return source
+    lines = list(source.lines)
+    for statement in source.tree.body:
+        if isinstance(statement, ast.Import | ast.ImportFrom) and not statement.col_offset:
+            packages = [name.partition(".")[0] for name in syntax.survey(statement).imports]
+            idle = source.survey.used.isdisjoint(names := syntax.binds(statement))
+            alone = "\n".join(lines[at] for at in syntax.line_span(statement)).count(";") == 0
+            third_party = all(p and p not in sys.stdlib_module_names for p in packages)
+            if (
+                idle
+                and alone
+                and "*" not in names
+                and third_party
+                and all(map(interpreter.has_library, packages))
+            ):
+                for at in syntax.line_span(statement):
+                    lines[at] = ""
+    return Source.of("\n".join(lines)) or source
+
+
+def _blank_runners(source: Source, lines: list[str]) -> str:
+    """`unittest.main()` would find no tests here, and exit."""
+    lines = list(lines)
+    guards = [s for s in source.tree.body if isinstance(s, ast.If) and syntax.is_main_guard(s)]
+    imports_main = re.search(r"from (?:unittest|pytest) import .*\bmain\b", source.text)
+    for statement in [*source.tree.body, *(s for guard in guards for s in guard.body)]:
+        text = source.statement_text(statement) if isinstance(statement, ast.Expr) else ""
+        if _RUNS_ITSELF.match(text) or (imports_main and text.startswith("main(")):
+            first, *rest = syntax.line_span(statement)
+            lines[first] = lines[first][: statement.col_offset] + "pass"
+            for number in rest:
+                lines[number] = ""
+    return "\n".join(lines)
+
+
+def _needs_one_process(
+    source: Source, entry: str, helpers: Source, interpreter: Interpreter
+) -> bool:
+    """Whether the test watches or changes the candidate's process, or its classes themselves."""
+    if _SHARES_PROCESS.search(_TEXTS.sub("''", source.text)):
+        return True
+    nodes = list(ast.walk(source.tree))
+    imported = {
+        alias.asname or alias.name
+        for node in nodes
+        if isinstance(node, ast.ImportFrom)
+        and not interpreter.can_import((node.module or "_").split(".")[0])
+        for alias in node.names
+    }
+    classes = "|".join(n for n in {entry, *imported} - helpers.names if n[0].isupper())
+    as_type = rf"(?:[rR]aises\w*\(|except \(?|type\([^()]*\) (?:is|==) )(?:{classes})\b"
+    return bool(classes) and bool(re.search(as_type, source.text) or _EDITS.search(source.text))
+
+
+def _aliases(source: Source, entry: str, interpreter: Interpreter) -> tuple[list[str], list[str]]:
+    """The modules that it takes the candidate from: those that do not exist, and the project's."""
+    nodes = list(ast.walk(source.tree))
+    owners = {
+        name
+        for node in nodes
+        if isinstance(node, ast.Attribute) and node.attr == entry
+        for name in syntax.survey(node.value).used
+    }
+    modules: list[str] = []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            named = zip(node.names, syntax.imported_names(node), strict=True)
+            modules += (alias.name for alias, name in named if name in owners)
+        elif isinstance(node, ast.ImportFrom):
+            module = ".".join(filter(None, [PACKAGE if node.level else "", node.module]))
+            for alias in node.names:
+                if alias.name in (entry, "*", "Solution"):
+                    modules.append(module)
+                elif (alias.asname or alias.name) in owners:
+                    modules.append(f"{module}.{alias.name}")
+    paths = [module.split(".") for module in modules]
+    unreal = [path for path in paths if not interpreter.can_import(path[0])]
+    aliases = {".".join(path[: end + 1]) for path in unreal for end in range(len(path))}
+    homes = {".".join(path) for path in paths if path[0] in interpreter.packages}
+    return sorted(aliases), sorted(homes)

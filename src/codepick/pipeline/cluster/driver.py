@@ -1,0 +1,137 @@
+"""Hands problems to the cluster, a bounded number at a time, and yields results in order."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any, Generic, TypeVar, cast
+
+from ... import __version__
+from ...errors import CodepickError, InputError, SandboxError, SetupError
+from ...formats.pool_files import Entry
+from ...results import Failure
+from ...settings import Options, listed_paths
+from ..handling import cause_of, failure
+from ..result_cache import Work
+from . import node
+from .file_transfer import FileSender
+from .joining import connected
+
+R = TypeVar("R")
+
+_PATHS = "python path context ranker calibration demos templates replies cache_dir".split()
+_RETRIES = 5
+_AHEAD_FOR_EACH_CPU = 8
+_LEAST_AHEAD = 32
+_RECOUNT_SECONDS = 5
+# A task has one CPU. A second program fills the time that the first spends waiting.
+_WORKERS_IN_A_TASK = 2
+
+
+def on_cluster(
+    address: str, todo: Iterable[Entry | Failure], options: Options, work: Work[R]
+) -> Iterator[R | Failure]:
+    job = node.Job(secrets.token_hex(8), __version__, _for_nodes(options), work)
+    return _streamed(address, todo, job)
+
+
+def _for_nodes(options: Options) -> Options:
+    if options.get("budget"):
+        raise InputError("a budget of tokens cannot be kept across a Ray cluster")
+    sent = {name: value for name, value in options.items() if name != "on_usage"}
+    sent |= {name: _absolute(sent[name]) for name in _PATHS if sent.get(name)}
+    # As given, each is also a pattern of names.
+    if hidden := listed_paths("hide", options.get("hide")):
+        sent["hide"] = [*hidden, *map(_absolute, hidden)]
+    return cast(Options, sent | {"workers": options.get("workers") or _WORKERS_IN_A_TASK})
+
+
+def _absolute(value: object) -> object:
+    """A node has another working directory."""
+    if isinstance(value, str | os.PathLike):
+        return os.path.abspath(value) if os.path.exists(value) else value
+    return list(map(_absolute, value)) if isinstance(value, Iterable) else value
+
+
+def _streamed(
+    address: str, todo: Iterable[Entry | Failure], job: node.Job[R]
+) -> Iterator[R | Failure]:
+    with connected(address) as ray:
+        tasks = _Tasks(ray, job)
+        try:
+            for entry in todo:
+                tasks.add(entry)
+                while tasks.is_full() or tasks.first_is_done():
+                    yield tasks.take()
+            while tasks.pending:
+                yield tasks.take()
+        finally:
+            tasks.cancel()
+
+
+class _Tasks(Generic[R]):
+    def __init__(self, ray: Any, job: node.Job[R]) -> None:
+        self._ray, self._sender = ray, FileSender(ray)
+        try:
+            self._job = ray.put(job)
+        except TypeError as error:
+            raise InputError(
+                f"an option cannot be sent to the nodes ({error}): give models by name"
+            ) from None
+        # A node that is going down may lose its sandbox before Ray notices.
+        how = ray.remote(num_cpus=1, max_retries=_RETRIES, retry_exceptions=[SandboxError])
+        self._task = how(node.run)
+        self.pending: deque[tuple[Entry, Any] | Failure] = deque()
+        self._window, self._recount_at = 0, 0.0
+
+    def add(self, entry: Entry | Failure) -> None:
+        if isinstance(entry, Failure):
+            self.pending.append(entry)
+            return
+        try:
+            task = self._task.remote(self._job, entry, self._sender.stored_files(entry.problem))
+        except (CodepickError, TypeError) as error:
+            self.pending.append(failure(entry, f"it cannot be sent to the nodes: {error}"))
+        else:
+            self.pending.append((entry, task))
+
+    def is_full(self) -> bool:
+        """Tasks that wait are what makes an autoscaler add nodes, and the window grows with it."""
+        if time.monotonic() > self._recount_at:
+            cpus = int(self._ray.cluster_resources().get("CPU", 0))
+            self._window = _LEAST_AHEAD + _AHEAD_FOR_EACH_CPU * cpus
+            self._recount_at = time.monotonic() + _RECOUNT_SECONDS
+        return len(self.pending) >= self._window
+
+    def first_is_done(self) -> bool:
+        if not self.pending:
+            return False
+        first = self.pending[0]
+        return isinstance(first, Failure) or bool(self._ray.wait([first[1]], timeout=0)[0])
+
+    def take(self) -> R | Failure:
+        first = self.pending[0]
+        result = first if isinstance(first, Failure) else self._result(*first)
+        self.pending.popleft()
+        return result
+
+    def _result(self, entry: Entry, task: Any) -> R | Failure:
+        errors = self._ray.exceptions
+        try:
+            return cast("R | Failure", self._ray.get(task))
+        except errors.RayTaskError as error:
+            if isinstance(error.cause, SetupError):
+                raise error.cause from None
+            if "No module named 'codepick" in str(error):
+                raise SetupError(f"install codepick {__version__} on every node") from None
+            return failure(entry, cause_of(error.cause))
+        except errors.RayError as error:
+            return failure(entry, f"Ray lost this problem: {str(error).strip().splitlines()[0]}")
+
+    def cancel(self) -> None:
+        for item in self.pending:
+            if not isinstance(item, Failure):
+                self._ray.cancel(item[1])

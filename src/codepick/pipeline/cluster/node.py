@@ -1,0 +1,64 @@
+"""What runs in Ray's worker processes: the same function as on one machine, in a sandbox."""
+
+from __future__ import annotations
+
+import socket
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from ... import __version__
+from ...errors import NoSandboxError, SandboxError, SetupError
+from ...formats.pool_files import Entry
+from ...results import Failure
+from ...settings import Options, Settings
+from ..engine import Engine
+from ..handling import handle
+from ..result_cache import Work
+from .file_transfer import StoredFiles, unpacked
+
+R = TypeVar("R")
+
+# Ray gives a process one task at a time, and it keeps the latest job's models and connections.
+_engines: dict[str, Engine] = {}
+
+
+@dataclass(frozen=True)
+class Job(Generic[R]):
+    name: str
+    version: str
+    options: Options
+    work: Work[R]
+
+
+def run(job: Job[R], entry: Entry, stored_files: StoredFiles) -> R | Failure:
+    try:
+        if job.version != __version__:
+            raise SetupError(f"it has codepick {__version__}, and the job needs {job.version}")
+        engine = _engine(job)
+        problem, origins = unpacked(entry.problem, stored_files, engine.settings)
+        result = handle(entry._replace(problem=problem), engine, job.work, (SandboxError,))
+    except SetupError as error:
+        kind = NoSandboxError if isinstance(error, NoSandboxError) else SetupError
+        raise kind(f"on the node {socket.gethostname()}: {error}") from None
+    except KeyboardInterrupt:  # how Ray cancels a task
+        _close_engines()
+        raise
+    if isinstance(result, Failure):
+        for copy, origin in origins.items():
+            result = replace(result, error=result.error.replace(copy, origin))
+    return result
+
+
+def _engine(job: Job[R]) -> Engine:
+    if job.name not in _engines:
+        _close_engines()
+        try:
+            _engines[job.name] = Engine(Settings.of(job.options))
+        except ValueError as error:
+            raise SetupError(str(error)) from None
+    return _engines[job.name]
+
+
+def _close_engines() -> None:
+    while _engines:
+        _engines.popitem()[1].close()

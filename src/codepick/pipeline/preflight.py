@@ -1,0 +1,38 @@
+"""The checks that a long-lived caller makes before it takes on work."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..errors import SandboxError
+from ..methods.base import Method
+from ..problem import Candidate, Problem
+from ..settings import Settings
+from . import one_problem
+from .engine import Engine
+
+_SECONDS = 10
+
+
+def require_sandbox(settings: Settings) -> None:
+    """So that a broken sandbox cannot pass for a bad model."""
+    problem = Problem(
+        prompt="",
+        candidates=["def f(): return 1", "def f(): return 2"],
+        reference={"tests": ["assert f() == 1"]},
+    )
+    with Engine(replace(settings, timeout=_SECONDS, rule=None, cache=False)) as engine:
+        right, wrong = one_problem.check_problem(problem, engine).verdicts
+    if not right.passed or wrong.passed:
+        raise SandboxError(
+            f"the sandbox misjudges a trivial program ({right.message or right.status}); "
+            "see `codepick doctor`"
+        )
+
+
+def require_method(engine: Engine, name: str, method: Method, *, scored: bool = False) -> None:
+    """This also loads its models. `scored` says that candidates may bring log-probabilities."""
+    text = "def f(): return 1"
+    candidate = Candidate(text=text, logprob=-1, token_count=1) if scored else text
+    problem = Problem(prompt="Write f().", candidates=[candidate], tests=["assert f()"])
+    one_problem.rank_problem(problem, engine, name, method)

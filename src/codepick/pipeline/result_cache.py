@@ -1,0 +1,131 @@
+"""Whole results from the cache, so that a finished problem is not even parsed again.
+
+This applies only where all that a result depends on is known. Elsewhere the cached runs remain.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from ..evidence.conditions import conditions
+from ..hashing import digest, plain_data
+from ..kinds.sql.database_files import database_paths, stamp
+from ..methods.base import Method
+from ..methods.option_types import open_ended
+from ..models.loader import ModelSettings
+from ..problem import Problem
+from ..settings import Settings
+from .engine import Engine
+
+R = TypeVar("R")
+Work = Callable[[Problem, Engine], R]
+
+_PACKAGE = Path(__file__).parent.parent
+# Text that names no file, and the files that `conditions` keeps track of.
+_ACCOUNTED_FOR = ("sandbox", "rule", "python", "path", "hide")
+_NOT_CONTENT = ("id", "meta", "database")
+
+
+def recalled(work: Work[R], problem: Problem, engine: Engine) -> R:
+    """`work(problem, engine)`, which must be a module's function, or a `partial` of one."""
+    key = _key(work, problem, engine) if engine.cache.enabled else None
+    if key is None:
+        return work(problem, engine)
+    if stored := engine.cache.get(key):
+        known = _personal(_decoded(stored), problem.id, problem.meta)
+        if news := engine.take_warnings():
+            known = replace(known, warnings=(*known.warnings, *news))
+        return cast(R, known)
+    result = work(problem, engine)
+    warnings = getattr(result, "warnings", None)
+    if warnings is not None and engine.cache.complaints.isdisjoint(warnings):
+        with suppress(TypeError):
+            engine.cache.put({key: _encoded(_personal(result, None, None))})
+    return result
+
+
+def _personal(result: Any, name: object, meta: object) -> Any:
+    return replace(result, id=name, meta=meta) if hasattr(result, "meta") else result
+
+
+def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
+    function, arguments = getattr(work, "func", work), getattr(work, "keywords", {})
+    settings, databases = _plain_settings(engine.settings), database_paths(problem)
+    if settings is None or databases is None or any(map(_has_unknowns, _methods(arguments))):
+        return None
+    try:
+        content = plain_data({name: v for name, v in problem if name not in _NOT_CONTENT})
+        data = problem.database, list(map(stamp, databases))
+    except (TypeError, RecursionError, OSError):
+        return None
+    job = function.__module__, function.__qualname__, arguments
+    # An engine can outlive a change to the user's project.
+    has_project = engine.settings.python or engine.settings.path
+    current = conditions(engine.settings) if has_project else engine.conditions
+    return digest("result", _own_code(), current, settings, job, data, content)
+
+
+def _plain_settings(settings: Settings) -> dict[str, Any] | None:
+    if replace(settings.models, on_usage=None) != ModelSettings():
+        return None
+    bearing = settings.signature()
+    others = (value for name, value in bearing.items() if name not in _ACCOUNTED_FOR)
+    return bearing if all(isinstance(v, int | float) or not v for v in others) else None
+
+
+def _methods(arguments: Mapping[str, Any]) -> Iterator[Method]:
+    for value in arguments.values():
+        if isinstance(value, Method):
+            yield value
+        elif isinstance(value, Mapping):
+            yield from _methods(value)
+
+
+def _has_unknowns(method: Method) -> bool:
+    """Another package's code may change unseen, and so may a file that an option names."""
+    if not type(method).__module__.startswith("codepick."):
+        return True
+    return bool(method.model_fields_set and method.model_fields_set & open_ended(type(method)))
+
+
+@functools.cache
+def _own_code() -> str:
+    """Any change to codepick may change a score."""
+    files = sorted(p for p in _PACKAGE.rglob("*.*") if "__pycache__" not in p.parts)
+    return digest([(found.st_size, found.st_mtime_ns) for found in map(Path.stat, files)])
+
+
+def _encoded(value: Any) -> Any:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if type(value) is list:
+        return list(map(_encoded, value))
+    if type(value) is tuple:
+        return {"tuple": _encoded(list(value))}
+    if type(value) is dict:
+        return {"dict": [_encoded(list(item)) for item in value.items()]}
+    if is_dataclass(value) and type(value).__module__.startswith("codepick."):
+        given = {field.name: _encoded(getattr(value, field.name)) for field in fields(value)}
+        return {"record": [type(value).__module__, type(value).__name__, given]}
+    raise TypeError(f"{type(value).__name__} is not stored")
+
+
+def _decoded(value: Any) -> Any:
+    match value:
+        case list():
+            return list(map(_decoded, value))
+        case {"tuple": items}:
+            return tuple(_decoded(items))
+        case {"dict": pairs}:
+            return dict(_decoded(pairs))
+        case {"record": [module, name, given]} if module.startswith("codepick."):
+            record = getattr(sys.modules[module], name)
+            assert isinstance(record, type) and is_dataclass(record)
+            return record(**{field: _decoded(item) for field, item in given.items()})
+    return value

@@ -1,0 +1,64 @@
+"""What a ranker learns to predict of a verdict: its class, and RankEF's feedback."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..evaluation.feedback import EXECUTION_FAULTS, INTENT_FAULTS
+from ..results import Verdict
+from .hyperparameters import Task
+from .listing import Listing
+
+CORRECT, WRONG, INTENT, EXECUTION = "correct", "wrong", "intent-error", "execution-error"
+# The first is always "correct".
+CLASSES: dict[Task, tuple[str, ...]] = {
+    "binary": (CORRECT, WRONG),
+    "ternary": (CORRECT, EXECUTION, INTENT),
+    "intent": (CORRECT, EXECUTION, *INTENT_FAULTS),
+    "execution": (CORRECT, INTENT, *EXECUTION_FAULTS),
+    "execution-line": (CORRECT, INTENT, *EXECUTION_FAULTS),
+}
+
+_FAULTY_LINE = re.compile(r"^Line (\d+)")
+
+
+def label_of(verdict: Verdict) -> str:
+    """The finest class. A verdict that no run gave is only known to be wrong."""
+    return CORRECT if verdict.passed else verdict.fault or "other-output"
+
+
+def outcome_of(label: str) -> str:
+    return label if label == CORRECT else EXECUTION if label in EXECUTION_FAULTS else INTENT
+
+
+def class_of(label: str, classes: Sequence[str]) -> int:
+    """The finest of these classes that holds the label."""
+    return classes.index(next(n for n in (label, outcome_of(label), WRONG) if n in classes))
+
+
+def feedback_target(verdict: Verdict, listing: Listing) -> str:
+    """The line is counted among those that the ranker is shown, since it sees no others."""
+    outcome = outcome_of(label_of(verdict))
+    if outcome == CORRECT:
+        return "The program is right.\nResult:\nCorrect(0)"
+    opening, name, result = "The program is wrong.", "OutputMismatch", "Intent Error(2)"
+    if outcome == INTENT:
+        values = {"expected": verdict.expected, "actual": verdict.value}
+        message = "\n".join(f"{what} {value}" for what, value in values.items() if value)
+    else:
+        opening, name, result = "The program fails.", verdict.error or "", "Execution Error(1)"
+        message = verdict.message or ""
+        if (shown := listing.place_of(verdict.line)) is not None:
+            opening = f"Line {shown + 1} fails: {listing.lines[shown].strip()}"
+    fields = "Error_Message:", message, "Error_TYPE:", name or verdict.status, "Result:", result
+    return "\n".join([opening, *fields])
+
+
+def in_own_numbering(feedback: str, listing: Listing) -> tuple[str, int | None]:
+    """Generated feedback with the candidate's own line number, and that number."""
+    match = _FAULTY_LINE.match(feedback)
+    if not match or not 0 < int(match[1]) <= len(listing.numbers):
+        return feedback, None
+    line = listing.numbers[int(match[1]) - 1]
+    return f"Line {line}{feedback[match.end() :]}", line

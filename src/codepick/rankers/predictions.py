@@ -1,0 +1,96 @@
+"""A saved ranker's view of a problem's candidates, from the cache or from its network."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import CodepickWarning, ModelError, UnusableModelError, needs_extra
+from ..hashing import digest
+from ..results import Diagnosis
+from ..sandbox import CancelledError
+from .hyperparameters import AnyHParams, RankEFHParams
+from .inputs import RankerInput, ranker_inputs
+from .labelled import Prediction
+from .labels import EXECUTION, in_own_numbering, outcome_of
+from .listing import Listing
+from .saved import SavedRanker
+
+if TYPE_CHECKING:
+    from ..evidence.gathering import Gatherer
+    from ..pipeline.engine import Engine
+    from .torch.heads import Ranker
+
+# Enough to fill batches, and few enough that an interrupted run loses little.
+_READ_TOGETHER = 128
+_KEPT_LOADED = 4
+_network_in_use = threading.Lock()
+
+
+@contextmanager
+def needing_torch() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise UnusableModelError(
+            f"{needs_extra('trained rankers need', 'local')} ({error})"
+        ) from None
+
+
+@lru_cache(_KEPT_LOADED)
+def _network(folder: Path, hparams: AnyHParams, identity: str) -> Ranker:
+    """Kept between calls. The identity tells a ranker from one that was saved over it."""
+    with needing_torch():
+        from .torch.storage import load
+    return load(folder, hparams)
+
+
+def diagnoses(ranker: SavedRanker, gatherer: Gatherer, *, feedback: bool) -> list[Diagnosis]:
+    about, kind = ranker.description, gatherer.executor.kind.name
+    if feedback and not (
+        isinstance(about.hparams, RankEFHParams) and about.hparams.feedback_weight
+    ):
+        raise UnusableModelError(f"the ranker {ranker.given} was not trained to write feedback")
+    if kind not in about.kinds:
+        trained = " and ".join(about.kinds)
+        message = f"the ranker {ranker.given} was trained on the kind {trained}, and not on {kind}"
+        warnings.warn(message, CodepickWarning, stacklevel=1)
+    read = ranker_inputs(gatherer, about.hparams)
+    found = _predictions(ranker, [shown for shown, _ in read], gatherer.executor.engine, feedback)
+    return [_diagnosis(found[shown], listing, about.classes) for shown, listing in read]
+
+
+def _predictions(
+    ranker: SavedRanker, read: list[RankerInput], engine: Engine, feedback: bool
+) -> dict[RankerInput, Prediction]:
+    about = ranker.description
+    keys = {r: digest("prediction", about.identity, feedback, *r) for r in dict.fromkeys(read)}
+    found = {r: Prediction(*stored) for r, key in keys.items() if (stored := engine.cache.get(key))}
+    missing = [shown for shown in keys if shown not in found]
+    for start in range(0, len(missing), _READ_TOGETHER):
+        some = missing[start : start + _READ_TOGETHER]
+        with _network_in_use:
+            if engine.sandbox.cancelled.is_set():
+                raise CancelledError
+            network = _network(ranker.folder, about.hparams, about.identity)
+            found.update(zip(some, network.predict(some, feedback=feedback), strict=True))
+        if not all(0 <= found[shown].chances[0] <= 1 for shown in some):
+            raise ModelError(f"the ranker {ranker.given} gave scores that are not numbers")
+        engine.cache.put({keys[shown]: found[shown] for shown in some})
+    return found
+
+
+def _diagnosis(found: Prediction, listing: Listing, classes: tuple[str, ...]) -> Diagnosis:
+    likeliest = classes[found.chances.index(max(found.chances))]
+    raises = EXECUTION in (likeliest, outcome_of(likeliest))
+    line = listing.numbers[found.line] if raises and found.line is not None else None
+    feedback = found.feedback
+    if feedback:
+        feedback, line = in_own_numbering(feedback, listing)
+    fault = likeliest if len(classes) > 2 else None
+    return Diagnosis(probability=found.chances[0], fault=fault, line=line, feedback=feedback)

@@ -1,0 +1,92 @@
+"""A ranker's folder, and the description of its training. Reading that needs no torch."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ..errors import InputError
+from ..problem import explain
+from .hyperparameters import AnyHParams
+
+# Raise this when a saved model would be read differently, or be given other tokens.
+FORMAT_VERSION = 1
+DESCRIPTION, BACKBONE, HEADS, UNFINISHED = (
+    "ranker.json",
+    "backbone",
+    "heads.safetensors",
+    "unfinished",
+)
+
+
+class Description(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    format_version: int = FORMAT_VERSION
+    identity: str
+    """A digest of the weights and the hyperparameters, under which predictions are cached."""
+    hparams: AnyHParams = Field(discriminator="method", alias="recipe")
+    seed: int
+    classes: tuple[str, ...]
+    versions: dict[str, str]
+    pools: list[str]
+    kinds: list[str]
+    training_problems: int
+    validation_problems: int
+    labels: dict[str, int]
+    """How many distinct training candidates had each."""
+    steps: int
+    chosen_step: int
+    history: list[dict[str, float]]
+    """The loss and the validation figures at each checkpoint."""
+    seen_problems: frozenset[str]
+    seen_databases: frozenset[str]
+
+    def as_json(self) -> str:
+        fields = self.model_dump(mode="json", by_alias=True)
+        for name in ("seen_problems", "seen_databases"):
+            fields[name].sort()
+        return json.dumps(fields, indent=1) + "\n"
+
+
+@dataclass(frozen=True)
+class SavedRanker:
+    given: str
+    folder: Path
+    description: Description
+
+    def is_called(self, name: str) -> bool:
+        return Path(name) in (Path(self.given), Path(self.folder.name))
+
+
+def open_rankers(folders: object) -> tuple[SavedRanker, ...]:
+    if isinstance(folders, Iterable) and not isinstance(folders, str):
+        return tuple(map(open_ranker, folders))
+    return (open_ranker(folders),)
+
+
+def open_ranker(given: object) -> SavedRanker:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"a ranker is given by its folder, not as {type(given).__name__}")
+    name = os.fspath(given)
+    folder = Path(os.path.abspath(os.path.expanduser(name)))
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        if (folder / UNFINISHED).is_dir():
+            raise InputError(f"the training of {name} is unfinished: run it again to resume it")
+        cause = f"it has no {DESCRIPTION}" if folder.is_dir() else "it is no folder"
+        raise InputError(f"{name} is no ranker: {cause}. `codepick train` makes one")
+    try:
+        fields = json.loads(path.read_bytes())
+        version = fields["format_version"]
+        if version <= FORMAT_VERSION:
+            return SavedRanker(name, folder, Description.model_validate(fields))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else repr(error)
+        raise InputError(f"{path} is damaged: {cause}") from None
+    raise InputError(f"{name} is in ranker format {version}, newer than this codepick; upgrade it")

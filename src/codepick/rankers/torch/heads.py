@@ -1,0 +1,305 @@
+"""A backbone, and each method's heads and loss on it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from ...errors import UnusableModelError
+from ...training.batches import Batch, Draw
+from ..hyperparameters import AnyHParams, CodeRankerHParams, LeverHParams, RankEFHParams
+from ..inputs import RankerInput
+from ..labelled import Example, Prediction
+from ..labels import CLASSES, EXECUTION, class_of, outcome_of
+from ..layout import (
+    CLASSIFICATION,
+    GENERATION,
+    LONGEST_FEEDBACK,
+    PARTS,
+    PLAIN,
+    TASK,
+    Frame,
+    Laid,
+    Layout,
+)
+from . import losses
+from .backbone import Backbone
+
+T = TypeVar("T")
+
+_DROPOUT = 0.1
+_RANKEF_WIDTH = 128
+# A CPU pays for every padded token, and a GPU for every call.
+_CHUNKS = {"cpu": (0.9, 2048)}
+_LEAST_FILL, _MOST_TOKENS = 0.5, 16384
+
+
+class Ranker(nn.Module):  # type: ignore[misc]
+    """What the methods share. All that is learned outside the backbone is in `heads`."""
+
+    frame: Frame = PLAIN
+
+    def __init__(self, backbone: Backbone, hparams: AnyHParams) -> None:
+        super().__init__()
+        self.hparams, self.source = hparams, backbone
+        self.backbone, self.heads = backbone.model, nn.ModuleDict()
+        self.layout = Layout(
+            backbone.tokenizer,
+            min(hparams.max_length, backbone.longest),
+            hparams.task_length,
+            causal=backbone.causal,
+        )
+        self._parts = PARTS[: 2 + hparams.reads_results]
+        self._width = backbone.width * (len(self._parts) if hparams.pooling == "mean" else 1)
+
+    def loss(self, draws: Sequence[Draw]) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return {"loss": self.loss(batch.draws)}
+
+    @property
+    def encoder(self) -> Any:
+        """The one that classifies."""
+        return self.source.encoder
+
+    def _add_classifier(self) -> None:
+        """RoBERTa's."""
+        self.heads["classes"] = nn.Sequential(
+            nn.Dropout(_DROPOUT),
+            nn.Linear(self._width, self.source.width),
+            nn.Tanh(),
+            nn.Dropout(_DROPOUT),
+            nn.Linear(self.source.width, len(CLASSES[self.hparams.objective])),
+        )
+
+    def _lay(self, ranker_inputs: Sequence[RankerInput], frame: Frame | None = None) -> list[Laid]:
+        return [self.layout.lay(shown, frame or self.frame) for shown in ranker_inputs]
+
+    def _classes(self, examples: Sequence[Example]) -> list[int]:
+        return [class_of(example.label, CLASSES[self.hparams.objective]) for example in examples]
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.tensor(values, device=self.backbone.device)
+
+    def _padded(self, rows: Sequence[Sequence[int]], filler: int) -> Tensor:
+        longest = max(map(len, rows))
+        return self._tensor([[*row, *[filler] * (longest - len(row))] for row in rows])
+
+    def _inputs(self, laid: Sequence[Laid]) -> dict[str, Tensor]:
+        inputs = {
+            "input_ids": self._padded([one.tokens for one in laid], self.source.padding),
+            "attention_mask": self._padded([[1] * len(one.tokens) for one in laid], 0),
+        }
+        if self.source.has_segments:
+            segments = [[int(part != TASK) for part in one.parts] for one in laid]
+            inputs["token_type_ids"] = self._padded(segments, 0)
+        return inputs
+
+    def _chunks(self, laid: Sequence[Laid]) -> Iterator[list[int]]:
+        """Indexes of inputs of like length, to be padded together."""
+        fill, most = _CHUNKS.get(self.backbone.device.type, (_LEAST_FILL, _MOST_TOKENS))
+        chunk: list[int] = []
+        for index in sorted(range(len(laid)), key=lambda i: -len(laid[i].tokens)):
+            width = len(laid[chunk[0]].tokens) if chunk else 0
+            if len(laid[index].tokens) < fill * width or width * (len(chunk) + 1) > max(
+                most, width
+            ):
+                yield chunk
+                chunk = []
+            chunk.append(index)
+        yield chunk
+
+    def _each(
+        self, laid: Sequence[Laid], run: Callable[[list[int], dict[str, Tensor]], Sequence[T]]
+    ) -> list[T]:
+        """What `run` gives for each row of each chunk, in the inputs' order."""
+        found: dict[int, T] = {}
+        for chunk in self._chunks(laid):
+            found.update(
+                zip(chunk, run(chunk, self._inputs([laid[i] for i in chunk])), strict=True)
+            )
+        return [found[index] for index in range(len(laid))]
+
+    def _pooled(self, states: Tensor, laid: Laid) -> Tensor:
+        if self.hparams.pooling == "token":
+            return states[laid.summary]
+        members = self._tensor([[part == wanted for part in laid.parts] for wanted in self._parts])
+        weights = members / members.sum(1, keepdim=True).clamp(min=1)
+        return (weights.to(states.dtype) @ states[: len(laid.parts)]).flatten()
+
+    def logits(self, laid: Sequence[Laid]) -> tuple[Tensor, list[Tensor]]:
+        """Of the classes, and, with a line head, of "no line" and each of `line_ends`."""
+
+        def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[tuple[Tensor, Tensor | None]]:
+            rows = zip(
+                self.encoder(**inputs).last_hidden_state, (laid[i] for i in chunk), strict=True
+            )
+            return [
+                (self._pooled(states, one), self._line_logits(states, one)) for states, one in rows
+            ]
+
+        pooled, lines = zip(*self._each(laid, run), strict=True)
+        return self.heads["classes"](torch.stack(pooled)), [row for row in lines if row is not None]
+
+    def _line_logits(self, states: Tensor, laid: Laid) -> Tensor | None:
+        if "lines" not in self.heads:
+            return None
+        return self.heads["lines"](states[[laid.summary, *laid.line_ends]]).squeeze(1)
+
+    def write_feedback(self, ranker_inputs: Sequence[RankerInput]) -> list[str]:
+        raise NotImplementedError
+
+    def predict(
+        self, ranker_inputs: Sequence[RankerInput], *, feedback: bool = False
+    ) -> list[Prediction]:
+        self.eval()
+        with torch.no_grad():
+            logits, lines = self.logits(self._lay(ranker_inputs))
+            written = (
+                self.write_feedback(ranker_inputs) if feedback else [None] * len(ranker_inputs)
+            )
+        # In double precision, so that confident predictions do not all round to 1 and tie.
+        chances = logits.cpu().double().softmax(1).tolist()
+        places = [_likeliest_line(row) for row in lines] or [None] * len(ranker_inputs)
+        return [Prediction(*fields) for fields in zip(chances, places, written, strict=True)]
+
+
+def _likeliest_line(logits: Tensor) -> int | None:
+    best = int(logits.argmax())
+    return best - 1 if 0 < best < len(logits) - 1 else None
+
+
+def _flat(draws: Sequence[Draw]) -> tuple[list[Example], list[RankerInput]]:
+    examples = [example for draw in draws for example in draw]
+    return examples, [example.shown for example in examples]
+
+
+class CodeRanker(Ranker):
+    def __init__(self, backbone: Backbone, hparams: CodeRankerHParams) -> None:
+        super().__init__(backbone, hparams)
+        self.class_weights: list[float] | None = None
+        self._add_classifier()
+        if hparams.task == "execution-line":
+            self.heads["lines"] = nn.Linear(backbone.width, 1)
+
+    def loss(self, draws: Sequence[Draw]) -> Tensor:
+        examples, ranker_inputs = _flat(draws)
+        laid = self._lay(ranker_inputs)
+        logits, lines = self.logits(laid)
+        loss = losses.class_loss(logits, self._classes(examples), self.class_weights)
+        return loss + losses.line_loss(lines, list(map(_place, examples, laid))) if lines else loss
+
+
+def _place(example: Example, laid: Laid) -> int:
+    if example.line is None or outcome_of(example.label) != EXECUTION:
+        return 0
+    return min(example.line + 1, len(laid.line_ends))
+
+
+class RankEF(Ranker):
+    """The backbone writes feedback. Unless sharing is hard, a copy of its encoder classifies."""
+
+    frame = CLASSIFICATION
+
+    def __init__(self, backbone: Backbone, hparams: RankEFHParams) -> None:
+        super().__init__(backbone, hparams)
+        if hparams.feedback_weight and not backbone.has_decoder:
+            raise UnusableModelError(
+                f"rankef writes feedback with an encoder-decoder, such as CodeT5+ or T5, "
+                f"and {hparams.backbone} is none"
+            )
+        self.strategy, self._feedback_weight = hparams.strategy, hparams.feedback_weight
+        self.feedback_only = False
+        """Whether this is the first stage of intermediate fine-tuning."""
+        self.heads["classes"] = nn.Sequential(
+            nn.Linear(self._width, _RANKEF_WIDTH),
+            nn.ReLU(),
+            nn.Linear(_RANKEF_WIDTH, len(CLASSES[hparams.objective])),
+        )
+        if self.strategy != "hard":
+            self.heads["encoder"] = copy.deepcopy(backbone.encoder)
+
+    @property
+    def encoder(self) -> Any:
+        return self.source.encoder if self.strategy == "hard" else self.heads["encoder"]
+
+    def begin_classifying(self) -> None:
+        """The decoder keeps the encoder that it learned with, so it can still write feedback."""
+        self.feedback_only = False
+        self.encoder.load_state_dict(self.source.encoder.state_dict())
+
+    def loss(self, draws: Sequence[Draw]) -> Tensor:
+        examples, ranker_inputs = _flat(draws)
+        if self.feedback_only:
+            return self._feedback_loss(examples)
+        loss = losses.class_loss(
+            self.logits(self._lay(ranker_inputs))[0], self._classes(examples), None
+        )
+        if self.strategy == "intermediate" or not self._feedback_weight:
+            return loss
+        loss = losses.mixed(loss, self._feedback_loss(examples), self._feedback_weight)
+        if self.strategy == "soft":
+            loss += losses.distance(self.encoder.parameters(), self.source.encoder.parameters())
+        return loss
+
+    def _feedback_loss(self, examples: Sequence[Example]) -> Tensor:
+        targets = [self.layout.target(example.feedback) for example in examples]
+
+        def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[Tensor]:
+            shifted = [[self.source.decoder_start, *targets[i][:-1]] for i in chunk]
+            given = self._padded(shifted, self.source.padding)
+            logits = self.backbone(**inputs, decoder_input_ids=given, use_cache=False).logits
+            return [row[: len(targets[i])] for row, i in zip(logits, chunk, strict=True)]
+
+        laid = self._lay([example.shown for example in examples], GENERATION)
+        return losses.feedback_loss(self._each(laid, run), targets)
+
+    def write_feedback(self, ranker_inputs: Sequence[RankerInput]) -> list[str]:
+        def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[str]:
+            written = self.backbone.generate(**inputs, max_new_tokens=LONGEST_FEEDBACK)
+            return [self.layout.code_tokenizer.text(row) for row in written.tolist()]
+
+        return self._each(self._lay(ranker_inputs, GENERATION), run)
+
+
+class Lever(Ranker):
+    def __init__(self, backbone: Backbone, hparams: LeverHParams) -> None:
+        super().__init__(backbone, hparams)
+        if hparams.head == "yes-no" and not backbone.has_decoder:
+            raise UnusableModelError(
+                f"the yes-no head needs an encoder-decoder, and {hparams.backbone} is none"
+            )
+        self._answers: list[int] = []
+        if backbone.has_decoder and hparams.head != "classifier":
+            yes, no = map(self.layout.code_tokenizer.prose, ("yes", "no"))
+            self._answers = next([*pair] for pair in zip(yes, no, strict=False) if len({*pair}) > 1)
+        else:
+            self._add_classifier()
+
+    def logits(self, laid: Sequence[Laid]) -> tuple[Tensor, list[Tensor]]:
+        def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[Tensor]:
+            first = self._tensor([[self.source.decoder_start]] * len(chunk))
+            logits = self.backbone(**inputs, decoder_input_ids=first, use_cache=False).logits
+            return list(logits[:, 0, self._answers])
+
+        return (torch.stack(self._each(laid, run)), []) if self._answers else super().logits(laid)
+
+    def loss(self, draws: Sequence[Draw]) -> Tensor:
+        examples, ranker_inputs = _flat(draws)
+        logits, _ = self.logits(self._lay(ranker_inputs))
+        return losses.problem_loss(logits, self._classes(examples), list(map(len, draws)))
+
+
+def network_on(backbone: Backbone, hparams: AnyHParams) -> Ranker:
+    if isinstance(hparams, CodeRankerHParams):
+        return CodeRanker(backbone, hparams)
+    return (
+        RankEF(backbone, hparams)
+        if isinstance(hparams, RankEFHParams)
+        else Lever(backbone, hparams)
+    )

@@ -1,0 +1,161 @@
+"""From a trainer's prompts, completions and columns to problems."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..formats.messages import content_of
+from ..kinds import infer_kind, kind_class
+from ..kinds.script import USUAL_VARIABLE
+from ..languages.python import syntax
+from ..languages.values import MALFORMED
+from ..problem import KindName, Problem
+
+Text = str | Sequence[Mapping[str, Any]]
+"""Plain text, or chat messages."""
+
+DATA = ("database", "schema", "dialect")
+TASK = ("kind", "entry_point", "setup", "compare", "examples", "inputs", *DATA)
+HIDDEN = ("tests", "answer", "solution")
+
+_STRUCTURED = ("tests", "examples", "inputs", "compare", "database")
+_CALL = re.compile(r"(?<![\w.])[^\W\d]\w*\(")
+_DEFINED = re.compile(r"\b(?:def|class) +(\w+)")
+_PROGRAM = re.compile(r"^(?:```|def \w+\(|class \w+[(:])|\A\s*(?i:select\s[\s\S]*\sfrom)\s", re.M)
+
+
+def text_of(given: Text, role: str) -> str:
+    """The last message of that role that says anything."""
+    if isinstance(given, str):
+        return given
+    messages = [given] if isinstance(given, Mapping) else plain(given)
+    if not isinstance(messages, list) or not all(isinstance(m, Mapping) for m in messages):
+        raise InputError(f"expected text or a list of messages, not {type(given).__name__}")
+    own = (content_of(message) for message in reversed(messages) if message.get("role") == role)
+    return next(filter(None, own), "")
+
+
+def plain(value: Any) -> Any:
+    """Columns that come from Parquet hold arrays, and NaN for what is missing."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list):
+        return list(map(plain, value))
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return value
+
+
+def from_json(value: Any) -> Any:
+    """Tables often hold nested values as text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, strict=False)
+        # As pandas writes a list to CSV.
+        tree = syntax.parse(value.strip())
+        match tree and tree.body:
+            case [ast.Expr(ast.List() | ast.Dict() as written)]:
+                with suppress(*MALFORMED):
+                    return ast.literal_eval(written)
+    return value
+
+
+def column_names(fields: Sequence[str], renamed: Mapping[str, str]) -> dict[str, str]:
+    """A column that stands for another field is not read under its own name as well."""
+    return {field: field for field in fields if field not in renamed.values()} | {
+        field: renamed[field] for field in fields if field in renamed
+    }
+
+
+def fields_of(row: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {
+        name: from_json(plain(value)) if name in _STRUCTURED else plain(value)
+        for name, value in row.items()
+    }
+    if isinstance(tests := fields.get("tests"), Mapping):
+        fields = _from_paired_lists(tests) | {n: v for n, v in fields.items() if v and n != "tests"}
+    fields = {name: value for name, value in fields.items() if not _is_missing(value)}
+    if isinstance(fields.get("answer"), str) and "tests" not in fields:
+        fields["answer"] = _final_answer(fields["answer"])
+    return fields
+
+
+def _final_answer(text: str) -> Any:
+    """Data sets keep other things under this name, which no rollout could ever equal."""
+    if _PROGRAM.search(text):
+        raise InputError(
+            'answer: it holds a program, and not a value; give columns={"solution": "answer"}'
+        )
+    from ..formats.convert.benchmarks.gsm8k import FORMAT
+    from ..formats.convert.rows import Row
+    from ..formats.convert.tasks import Choices
+
+    row = Row("answer", {"question": "unused", "answer": text})
+    if not FORMAT.recognises(row):
+        return text
+    return FORMAT.build(row, Choices(), Path())["reference"]["answer"]
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or value in ("", []) or (isinstance(value, float) and value != value)
+
+
+def _from_paired_lists(tests: Mapping[str, Any]) -> dict[str, Any]:
+    """APPS' `{"inputs", "outputs", "fn_name"}`, which most data sets for training use."""
+    if "inputs" not in tests or "outputs" not in tests:
+        return {"tests": [tests]}
+    from ..formats.convert.benchmarks.apps import FORMAT
+    from ..formats.convert.rows import Row
+    from ..formats.convert.tasks import Choices
+
+    row = Row("tests", {"question": "unused", "input_output": dict(tests)})
+    built = FORMAT.build(row, Choices(), Path())
+    task = {name: built[name] for name in ("kind", "entry_point", "setup")}
+    return task | {"tests": built["reference"].get("tests")}
+
+
+def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> Problem:
+    """Its kind and name are settled without the rollouts, lest one choose how it is judged."""
+    problem = Problem(prompt=prompt, candidates=list(texts), **fields)
+    hidden = problem.reference
+    trusted = Problem(prompt="", candidates=[hidden.solution] if hidden and hidden.solution else [])
+    tests = [*(hidden.tests if hidden else ()), *problem.tests, *problem.examples, *problem.inputs]
+    blind = problem.model_copy(update={"candidates": trusted.candidates})
+    if not hidden and not tests and not problem.kind:
+        return problem  # there is nothing to go by but what most rollouts do
+    kind = infer_kind(blind)
+    try:
+        name = _entry_point(blind, kind, " ".join(test for test in tests if isinstance(test, str)))
+    except InputError:
+        if problem.entry_point:
+            raise
+        name = USUAL_VARIABLE if kind == "script" else _named_in(prompt)
+        if hidden and not name:
+            raise
+    if name == "candidate" and not problem.entry_point:
+        name = _named_in(prompt)
+        if not name:
+            raise InputError("cannot tell which function the tests check: add `entry_point`")
+    return problem.model_copy(update={"kind": kind, "entry_point": name or None})
+
+
+def _entry_point(problem: Problem, kind: KindName, tests: str) -> str:
+    """Where the prompt does not tell, what the tests call and do not define counts as named."""
+    with suppress(InputError):
+        return kind_class(kind).entry_point(problem)
+    own = {f"{name}(" for name in _DEFINED.findall(tests)}
+    calls = " ".join(call for call in _CALL.findall(tests) if call not in own)
+    told = problem.model_copy(update={"prompt": f"{problem.prompt}\n{calls}"})
+    return kind_class(kind).entry_point(told)
+
+
+def _named_in(prompt: str) -> str:
+    names = set(_CALL.findall(prompt))
+    return names.pop().removesuffix("(") if len(names) == 1 else ""

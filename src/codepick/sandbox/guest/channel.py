@@ -1,0 +1,68 @@
+"""A child's end of the line to codepick.
+
+Requests arrive on a socket. Replies are JSON lines appended to a spool file, which wakes nobody
+and survives the child's death; one byte on the socket then says that the request is finished.
+"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import marshal
+import os
+from typing import Any
+
+from .codec import to_text
+
+HEADER_BYTES = 8
+READY, REFUSED = b"R", b"F"
+DONE, SPENT = b"d", b"s"
+OUT_OF_MEMORY = 71
+"""The exit status of a child with too little memory left even to say so."""
+
+# Bound now, because a program may replace the attributes of `os`.
+_read, _write = os.read, os.write
+# Windows has no such timer, and imports this module only for its constants.
+_set_timer: Any = getattr(_signal, "setitimer", None)
+_CPU_TIMER = getattr(_signal, "ITIMER_PROF", None)
+
+
+def frame(request: Any) -> bytes:
+    """Requests only ever travel from codepick into the sandbox, so marshal is safe for them."""
+    body = marshal.dumps(request, 4)
+    return len(body).to_bytes(HEADER_BYTES, "big") + body
+
+
+def start_clock(seconds: float) -> None:
+    """Have the kernel kill this process after so much more CPU time. No handler can catch it."""
+    _set_timer(_CPU_TIMER, seconds)
+
+
+class Channel:
+    def __init__(self, socket: int, spool: int) -> None:
+        self._socket, self._spool = socket, spool
+
+    def receive(self) -> Any:
+        size = int.from_bytes(self._read(HEADER_BYTES), "big")
+        return marshal.loads(self._read(size))
+
+    def reply(self, *fields: object) -> None:
+        self.reply_line(to_text(fields))
+
+    def reply_line(self, line: str) -> None:
+        data = (line + "\n").encode()
+        while data:
+            data = data[_write(self._spool, data) :]
+
+    def finish(self, *, spent: bool = False) -> None:
+        """End a request. A spent process is no longer clean, and takes no more of them."""
+        _write(self._socket, SPENT if spent else DONE)
+
+    def _read(self, size: int) -> bytes:
+        parts = []
+        while size:
+            part = _read(self._socket, min(size, 1 << 16))
+            if not part:
+                os._exit(0)
+            parts.append(part)
+            size -= len(part)
+        return b"".join(parts)

@@ -1,0 +1,78 @@
+"""Runs queries on one DuckDB database, which nothing here can change or look beyond."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import duckdb
+
+from . import faults
+from .cells import plain_cell
+from .channel import Channel
+from .codec import to_text
+from .queries import rows_reply, serve_queries
+
+_CONFIGURATION: dict[str, Any] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+    "threads": 1,
+}
+_ZONED = "TIMESTAMP WITH TIME ZONE"
+
+
+def _connect(spec: dict[str, Any]) -> Any:
+    # Half, so that DuckDB evicts pages of a large file before the address space runs out.
+    configuration = _CONFIGURATION | {"memory_limit": f"{spec['memory'] // 2}B"}
+    connection = duckdb.connect(spec.get("path", ":memory:"), "path" in spec, configuration)
+    if "script" in spec:
+        connection.execute(spec["script"])
+    connection.execute("SET lock_configuration = true")
+    return connection
+
+
+def _fetch(connection: Any, query: str, most_rows: int) -> str:
+    statements = connection.extract_statements(query)
+    if len(statements) != 1:
+        raise duckdb.ProgrammingError("there must be exactly one statement")
+    # A read-only connection may still make temporary tables, which the next query would see.
+    if statements[0].type != duckdb.StatementType.SELECT:
+        raise duckdb.PermissionException("only a query that reads may run")
+    relation = connection.sql(query)
+    columns, types = relation.columns, list(map(str, relation.types))
+    if any(_ZONED in name for name in types):
+        # DuckDB needs pytz to hand these over.
+        casts = (
+            f"#{at}::{name.replace(_ZONED, 'TIMESTAMP')}" if _ZONED in name else f"#{at}"
+            for at, name in enumerate(types, 1)
+        )
+        relation = relation.project(", ".join(casts))
+    rows = relation.limit(most_rows + 1).fetchall()
+    plain = rows if len(rows) > most_rows else [list(map(plain_cell, row)) for row in rows]
+    return rows_reply(columns, plain, most_rows)
+
+
+def _query(connection: Any, query: str, most_rows: int) -> str:
+    try:
+        connection.begin()
+        return _fetch(connection, query, most_rows)
+    except duckdb.OutOfMemoryException:
+        return faults.ended("memory", "it ran out of memory")
+    except duckdb.IOException as error:
+        return to_text(["database", str(error)])
+    except Exception as error:
+        return to_text(faults.describe(error))
+    finally:
+        with contextlib.suppress(duckdb.TransactionException):
+            connection.rollback()
+
+
+def warm_up() -> None:
+    """Nothing: a connection may start threads, which a fork would leave behind."""
+
+
+def serve(channel: Channel) -> None:
+    serve_queries(channel, _connect, _query)

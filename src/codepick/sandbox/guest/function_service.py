@@ -1,0 +1,310 @@
+"""Hosts one function candidate: it receives arguments and returns values, and learns no verdict."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from types import CodeType, CoroutineType, ModuleType
+from typing import Any
+
+from . import faults, mutation, object_codec, test_runner
+from .channel import Channel, start_clock
+from .codec import CONTAINERS, decoder, dumps, dumps_call, to_text
+from .operands import NOTE, Operands
+from .process_state import (
+    RECURSION_LIMIT,
+    StateSnapshot,
+    forbid_runaway_tasks,
+    import_all,
+    reset_library_state,
+)
+
+MODULE_NAME = object_codec.CANDIDATE_MODULE
+_DEEPEST_DESCRIBED = 40
+_ITEM_METHODS = ("__getitem__", "__setitem__", "__missing__")
+_ENVELOPE_BRACKETS = dumps_call([], {}).count("[")
+
+
+async def _anext(iterator: Any) -> Any:
+    return await iterator.__anext__()
+
+
+_OPERATIONS: dict[str, Any] = {
+    "getattr": getattr,
+    "setattr": setattr,
+    "getitem": operator.getitem,
+    "setitem": operator.setitem,
+    "eq": operator.eq,
+    "contents": lambda value: value,
+    "aiter": lambda iterable: iterable.__aiter__(),
+    "anext": _anext,
+    **{f.__name__: f for f in (bool, len, iter, next, str, repr, int, float, abs)},
+}
+
+
+def _links(value: Any, before: mutation.Places) -> str:
+    try:
+        found = mutation.links(value, before)
+    except RecursionError:
+        return "[]"
+    return to_text(found) if found else "[]"
+
+
+def _extended_container(kind: type) -> str | None:
+    """Its base's name, if the program gave it methods that a copy would lack."""
+    own = vars(kind) if kind.__module__ == MODULE_NAME else ()
+    if any(name in _ITEM_METHODS or not name.startswith("_") for name in own):
+        return next((name for name, base in CONTAINERS.items() if issubclass(kind, base)), None)
+    return None
+
+
+def _restore_generators(python: Any, numpy: Any) -> None:
+    if python and (random := sys.modules.get("random")):
+        random.setstate(python)
+    if numpy and (random := sys.modules.get("numpy.random")):
+        random.set_state(numpy)
+
+
+class Host:
+    def __init__(self) -> None:
+        self.spec: dict[str, Any] = {}
+        self._code: list[CodeType] = []
+        self._names: dict[str, Any] = {}
+        self._objects: list[Any] = []
+        self._numbers: dict[int, int] = {}
+        self._describing: set[int] = set()
+        self._tangled = self._awaiting = False
+        self._loop: Any = None
+        self._decode = decoder(
+            handle=lambda payload: self._objects[payload[0]],
+            member=lambda payload: object_codec.rebuild_member(self._class(payload[0]), payload[1]),
+            record=lambda payload: object_codec.rebuild_record(self._class(payload[0]), payload[1]),
+        )
+        self._module = ModuleType(MODULE_NAME)
+        self._snapshot: StateSnapshot | None = None
+        self.spent = False
+        self.load_failure = ""
+
+    def watch(self) -> None:
+        """Take a snapshot to check against, for a program that could leave marks."""
+        try:
+            self.import_absent()
+        except ImportError:
+            return  # none of the program will run
+        forbid_runaway_tasks()
+        if self.spec["watched"] is not None:
+            self._snapshot = StateSnapshot(self.spec["watched"])
+
+    def import_absent(self) -> None:
+        if absent := self.spec["absent"]:
+            package, line = absent
+            exec(faults.compiled("\n" * (line - 1) + f"import {package}"), {})
+
+    def load(self) -> None:
+        if not self._code:
+            self.import_absent()
+            self._code = [faults.compiled(self.spec["code"])]
+            if self.spec["setup"]:
+                self._code.insert(0, faults.compiled(self.spec["setup"], "<setup>"))
+        if self.spec["seeded"]:
+            reset_library_state()
+        if self._objects:
+            self._objects, self._numbers, self._tangled = [], {}, False
+        if self._loop:
+            self._end_loop()
+        self._module = sys.modules[MODULE_NAME] = ModuleType(MODULE_NAME)
+        self._names = vars(self._module)
+        for code in self._code:
+            exec(code, self._names)
+
+    def check_state(self) -> None:
+        if self._snapshot:
+            if self._loop:
+                self._end_loop()
+            start_clock(0)
+            sys.modules.pop(MODULE_NAME, None)
+            self.spent |= not self._snapshot.is_clean()
+
+    def perform(self, operation: str, target: str | int, arguments: str) -> str:
+        """One step of a test, on a top-level name or on an object that was handed out earlier."""
+        subject = self._objects[target] if isinstance(target, int) else self._names[target]
+        args, kwargs = given = self._decode(arguments)
+        holds_containers = arguments.count("[") > _ENVELOPE_BRACKETS or "bytearray" in arguments
+        before = mutation.places(given) if holds_containers else {}
+        if before and ('{"record"' in arguments or '{"member"' in arguments):
+            arguments = dumps(given, self._keep)  # as this side writes them, to compare with later
+        if operation == "get":
+            result = subject
+        elif operation == "seed":
+            _restore_generators(*args)
+            result = None
+        elif operation == "call":
+            result = subject(*args, **kwargs) if kwargs else subject(*args)
+        else:
+            result = _OPERATIONS[operation](subject, *args)
+        if type(result) is CoroutineType:
+            result = self._await(result)
+            value = f'{{"awaited":{dumps(result, self._keep)}}}'
+        elif type(result) is subject and (base := _extended_container(subject)):
+            value = to_text({"handle": [self._number(result), subject.__name__, base]})
+        else:
+            value = dumps(result, self._keep)
+        changes = self._changes(given, arguments, before) if before else "null"
+        nested = value[0] in "[{" and (before or value.count("[") > 1)
+        links = _links(result, before) if nested else "[]"
+        if changes == "null" and links == "[]":
+            return f'["ok",{value}]'
+        return f'["ok",{value},{changes},{links}]'
+
+    def _changes(self, given: Any, arguments: str, before: mutation.Places) -> str:
+        try:
+            # Frames are slow to decode, and have no one truth value to compare to.
+            if '{"pd.' not in arguments and given == self._decode(arguments):
+                return "null"
+        except Exception:
+            pass  # nor have arrays
+        after = dumps(given, self._keep)
+        return "null" if after == arguments else f"[{after},{_links(given, before)}]"
+
+    def _class(self, name: str) -> Any:
+        return object_codec.loaded_class(name) or self._names[name.rpartition(":")[2]]
+
+    def _await(self, coroutine: Any) -> Any:
+        """One loop serves all the steps of a test, as it would in the test's own process."""
+        self._awaiting = True
+        if asyncio := sys.modules.get("asyncio"):
+            self._loop = self._loop or asyncio.new_event_loop()
+            result = self._loop.run_until_complete(coroutine)
+        else:
+            try:
+                while True:
+                    coroutine.send(None)
+            except StopIteration as finished:
+                result = finished.value
+        self._awaiting = False
+        return result
+
+    def _end_loop(self) -> None:
+        loop, self._loop = self._loop, None
+        loop.close()
+
+    def _number(self, value: Any) -> int:
+        number = self._numbers.setdefault(id(value), len(self._objects))
+        if number == len(self._objects):
+            self._objects.append(value)
+        return number
+
+    def _keep(self, value: Any) -> Any:
+        """The object stays here under a number. What it holds goes too, where that can be told."""
+        number = self._number(value)
+        name, shared = type(value).__name__, self.spec["shared"]
+        self._tangled |= number in self._describing
+        described = None
+        if number not in self._describing:
+            # The candidate's own classes are described only so that its values can be compared.
+            simple = not self._tangled and len(self._describing) < _DEEPEST_DESCRIBED
+            known = object_codec.Everything() if simple and name != self.spec["entry"] else shared
+            self._describing.add(number)
+            try:
+                described = object_codec.describe(value, known, self._keep)
+            finally:
+                self._describing.discard(number)
+        if described is None:
+            return {"handle": [number, name]}
+        [payload] = described.values()
+        payload.append(number)
+        return described
+
+    def attempt(self, step: list[Any], *, fresh: bool) -> str:
+        try:
+            if fresh:
+                self.load()
+        except BaseException as error:
+            self.load_failure = self._failure(error, catchable=False)
+            return self.load_failure
+        if isinstance(step[1], str) and step[1] not in self._names:
+            return self._failure(NameError(f"name {step[1]!r} is not defined"), catchable=False)
+        try:
+            return self.perform(*step)
+        except BaseException as error:
+            return self._failure(error)
+
+    def run_beside(self, test: dict[str, Any]) -> str:
+        """Run a test that needs live objects. Its verdict is only as honest as the program."""
+        self.spent = True
+        operands = Operands()
+        try:
+            self.load()
+            helpers = {"__name__": MODULE_NAME}
+            exec(faults.compiled(test["helpers"], "<prompt>"), helpers)
+            self._names.update(helpers | self._names | {NOTE: operands})
+            test_runner.stand_for(self._module, test["aliases"], self._names)
+            test_runner.install(self._module, self.spec["entry"], test["homes"])
+            exec(faults.compiled(test["prelude"], "<prelude>"), self._names)
+            code = faults.compiled(test["source"], test_runner.TEST_FILE, test_runner.MAY_AWAIT)
+            test_runner.run(code, self._module, self.spec["entry"])
+        except BaseException as error:
+            return f"{self._failure(error)}\t{operands.of_failure(error) or ''}"
+        return '["ok",null]'
+
+    def _failure(self, error: BaseException, *, catchable: bool = True) -> str:
+        fault = faults.describe(error)
+        self.spent |= fault[0] == "memory"
+        if self._awaiting:
+            self._awaiting, fault = False, (*fault[:4], f"{fault[4]} {faults.AWAITED}")
+        return to_text(fault if catchable else (*fault[:-1], ""))
+
+
+_WARM_UP = faults.compiled(
+    "from typing import List\ndef f(x: List[int], y): return [x[0] / y, (y,)]"
+)
+# Made before the fork, since a child pays for each page that making one would touch.
+_UNUSED = Host()
+
+
+def warm_up() -> None:
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    host = Host()
+    host.spec = {"code": _WARM_UP, "setup": "", "absent": None, "seeded": False, "shared": []}
+    for divisor in (0, 1):
+        host.attempt(["call", "f", dumps_call([[1], divisor], {})], fresh=True)
+    del sys.modules[MODULE_NAME]
+
+
+def serve(channel: Channel) -> None:
+    host = _UNUSED
+    spec = host.spec = channel.receive()
+    if spec["imports"] or not spec["plain"]:
+        start_clock(spec["import_seconds"])
+        import_all(spec["imports"])
+        if not spec["plain"]:
+            host.watch()
+        start_clock(0)
+        channel.finish()
+    while True:
+        verb, limit, payload = channel.receive()
+        if verb == "calls":
+            for done, step in enumerate(payload, 1):
+                start_clock(limit)
+                channel.reply_line(host.attempt(step, fresh=True))
+                if host.load_failure:
+                    for _ in payload[done:]:
+                        channel.reply_line(host.load_failure)
+                    host.spent = True
+                    break
+                if not spec["plain"]:
+                    host.check_state()
+                if host.spent:
+                    break
+            start_clock(0)
+        elif verb == "end":
+            host.check_state()
+        else:
+            # One clock runs through all the steps of a test.
+            if verb != "next":
+                start_clock(limit)
+            if verb == "beside":
+                channel.reply_line(host.run_beside(payload))
+            else:
+                channel.reply_line(host.attempt(payload, fresh=verb == "first"))
+        channel.finish(spent=host.spent)

@@ -1,0 +1,144 @@
+"""Runs test code, apart from the candidate, and reaches the verdict.
+
+Most tests make one call. Those are *planned* (run until they call), and later *replayed* against
+each distinct reply, so a hundred programs that return the same value cost one comparison. Any
+other test is *driven*: codepick relays each of its steps to the candidate.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from types import CodeType, ModuleType
+from typing import Any
+
+from . import faults, object_codec, test_runner
+from .channel import Channel, start_clock
+from .codec import to_text
+from .operands import NOTE, Operands
+from .process_state import StateSnapshot, forbid_runaway_tasks, import_all, reset_library_state
+from .project_imports import PACKAGES
+from .proxy import Line, Remote
+
+_MODULE_NAME = object_codec.TEST_MODULE
+
+
+class _CandidateModule:
+    """What `import solution` gives a test."""
+
+    def __init__(self, entry: str, find: Callable[[str], Any]) -> None:
+        self.__all__, self._find = [entry], find
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self._find(name)
+
+
+class Judge:
+    def __init__(self, spec: dict[str, Any]) -> None:
+        self._spec = spec
+        self._compiled: dict[str, CodeType] = {}
+        self.is_marked = False
+        """A candidate changed an argument, which may be one of the project's own objects."""
+
+    def _code(self, source: str, file: str) -> CodeType:
+        if source not in self._compiled:
+            self._compiled[source] = faults.compiled(source, file, test_runner.MAY_AWAIT)
+        return self._compiled[source]
+
+    def run(self, test: dict[str, Any], exchange: Callable[[Line, list[Any]], str]) -> list[Any]:
+        module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)
+        names, entry, shared = vars(module), self._spec["entry"], self._spec["shared"]
+        line: Line = Line(lambda step: exchange(line, step), names, shared, test["mentions"])
+
+        def member(name: str) -> Any:
+            if name == entry or name in shared:
+                return names[name]
+            return line.step("get", name)
+
+        try:
+            exec(self._code(self._spec["helpers"], "<prompt>"), names)
+        except BaseException as error:
+            return ["broken", *faults.describe(error)[1:3]]
+        names[entry] = Remote(line, entry, "function")
+        names["__decode__"] = line.value
+        operands = names[NOTE] = Operands() if test["explained"] else None
+        candidate, replaced = _CandidateModule(entry, member), []
+        try:
+            test_runner.stand_for(candidate, test["aliases"], names)
+            if test["homes"]:
+                replaced = test_runner.install(candidate, entry, test["homes"])
+            if test["prelude"]:
+                exec(self._code(test["prelude"], "<prelude>"), names)
+            test_runner.run(self._code(test["source"], test_runner.TEST_FILE), module, entry)
+        except BaseException as error:
+            return line.interrupted or _failure(error, line, operands)
+        finally:
+            self.is_marked |= line.changed_arguments and bool(PACKAGES)
+            if replaced:
+                test_runner.restore(replaced)
+            for name in (_MODULE_NAME, *test["aliases"]):
+                sys.modules.pop(name, None)
+        return line.interrupted or ["pass"]
+
+
+def _failure(error: BaseException, line: Line, operands: Operands | None) -> list[Any]:
+    for raised, reply in line.raised:
+        if raised is error:
+            return ["raised", to_text(reply)]
+    compared = operands.of_failure(error) if operands else None
+    return ["fail", *faults.describe(error, test_runner.TEST_FILE)[1:4], compared]
+
+
+def _script(replies: list[str]) -> Callable[[Line, list[Any]], str]:
+    def exchange(line: Line, step: list[Any]) -> str:
+        if line.steps < len(replies):
+            return replies[line.steps]
+        raise line.interrupt("step", step)
+
+    return exchange
+
+
+def warm_up() -> None:
+    source = "assert f([1]) == 2"
+    test = {"aliases": [], "mentions": (), "prelude": "", "source": source}
+    test |= {"explained": (), "homes": []}
+    Judge({"entry": "f", "shared": [], "helpers": ""}).run(test, _script(['["ok",1]']))
+
+
+def serve(channel: Channel) -> None:
+    spec = channel.receive()
+    start_clock(spec["import_seconds"])
+    import_all(spec["imports"])
+    judge = Judge(spec)
+    snapshot = None
+    if not spec["plain"]:
+        forbid_runaway_tasks()
+        snapshot = StateSnapshot(spec["imports"])
+    channel.finish()
+
+    def relay(line: Line, step: list[Any]) -> str:
+        if line.interrupted:
+            raise line.interrupt()
+        channel.reply("step", step)
+        channel.finish()
+        reply: str | None = channel.receive()
+        if reply is None:
+            raise line.interrupt("abandoned")
+        return reply
+
+    while True:
+        limit, runs = channel.receive()
+        spent = False
+        for test, replies in runs:
+            start_clock(limit)
+            if test["seeded"]:
+                reset_library_state()
+            exchange = relay if replies is None else _script(replies)
+            channel.reply(*judge.run(test, exchange))
+            if snapshot and (judge.is_marked or not snapshot.is_clean()):
+                spent = True
+                break
+        start_clock(0)
+        channel.finish(spent=spent)

@@ -1,0 +1,160 @@
+"""Enums, dataclasses and the project's own objects, as the name of a class and a state.
+
+A class that can be imported is named "module:Class", and any other by its bare name. A side that
+knows the class rebuilds the object without running its constructor.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import functools
+import sys
+from collections.abc import Container
+from types import MemberDescriptorType
+from typing import Any
+
+from .codec import Fallback, UnencodableError, encode
+from .predicates import refuse_stand_ins
+from .project_imports import PACKAGES
+
+CANDIDATE_MODULE, TEST_MODULE = "candidate", "test_candidate"
+
+HEAP_TYPE = 1 << 9
+_ABSENT = object()
+_MOST_PROBES = 4
+_NOT_IMPORTABLE = (CANDIDATE_MODULE, TEST_MODULE, "__main__", "builtins")
+
+
+class Everything:
+    """As `shared`, it has every class described, whether or not the reader can rebuild it."""
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+def describe(value: Any, shared: Container[str], fallback: Fallback) -> Any | None:
+    """The tagged form of such a value, or None for any other."""
+    kind = type(value)
+    importable = kind.__module__ not in _NOT_IMPORTABLE and "<" not in kind.__qualname__
+    if not importable and kind.__name__ not in shared:
+        return None
+    name = f"{kind.__module__}:{kind.__qualname__}" if importable else kind.__name__
+    if issubclass(kind, enum.Enum):
+        is_plain = issubclass(kind, (int, str))
+        return {"member": [name, encode(value.value, fallback), str(value.name), is_plain]}
+    if _is_dataclass(kind):
+        state = {field: getattr(value, field) for field in _fields(kind) if hasattr(value, field)}
+        return {"record": [name, encode(state | _state(value) if importable else state, fallback)]}
+    if _is_plain_project_class(kind):
+        # One that holds a lock or a function is only any use where it is.
+        with contextlib.suppress(UnencodableError, RecursionError):
+            return {"record": [name, encode(_state(value), by_value)]}
+    return None
+
+
+def by_value(value: Any, shared: Container[str] = ()) -> Any:
+    """A fallback that refuses whatever cannot be described."""
+    described = describe(value, shared, functools.partial(by_value, shared=shared))
+    if described is None:
+        raise UnencodableError(type(value).__name__)
+    return described
+
+
+def _is_dataclass(kind: type) -> bool:
+    return hasattr(kind, "__dataclass_fields__")
+
+
+def _is_plain_project_class(kind: type) -> bool:
+    """All of its state is in its attributes."""
+    in_project = str(kind.__module__).partition(".")[0] in PACKAGES
+    return in_project and all(base.__flags__ & HEAP_TYPE for base in kind.__mro__[:-1])
+
+
+def has_state(kind: type) -> bool:
+    """An enum's members are shared, so theirs is never to be set."""
+    travels = _is_dataclass(kind) or _is_plain_project_class(kind)
+    return travels and not issubclass(kind, enum.Enum)
+
+
+def is_data(kind: type) -> bool:
+    """Its objects never need to stay where they were made."""
+    return _is_dataclass(kind) or issubclass(kind, enum.Enum)
+
+
+def _fields(kind: Any) -> list[str]:
+    import dataclasses
+
+    return [field.name for field in dataclasses.fields(kind)] if _is_dataclass(kind) else []
+
+
+def _state(value: Any) -> dict[str, Any]:
+    state = {}
+    for base in type(value).__mro__:
+        for name, member in vars(base).items():
+            if type(member) is MemberDescriptorType:
+                with contextlib.suppress(AttributeError):
+                    state[name] = member.__get__(value)
+    with contextlib.suppress(AttributeError):
+        state.update(object.__getattribute__(value, "__dict__"))
+    state.pop("__orig_class__", None)
+    return state
+
+
+def loaded_class(name: str) -> type | None:
+    """It imports nothing: the sender must not choose what code the reader runs."""
+    module, _, path = name.partition(":")
+    found: Any = sys.modules.get(module) if path and module not in _NOT_IMPORTABLE else None
+    for part in path.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    return found if isinstance(found, type) else None
+
+
+def rebuild_member(kind: type, value: Any) -> Any:
+    if not issubclass(kind, enum.Enum):
+        raise TypeError(f"{kind.__name__} is no enum")
+    return kind(value)
+
+
+def rebuild_record(kind: type, state: dict[str, Any]) -> Any:
+    if not has_state(kind):
+        raise TypeError(f"{kind.__name__} does not travel by value")
+    refuse_stand_ins(state.items())
+    for name in state.keys() - set(_fields(kind)):
+        inherited = getattr(kind, name, _ABSENT)
+        if callable(inherited):
+            raise TypeError("an attribute would stand in for a method")
+        if isinstance(inherited, functools.cached_property) or _is_constant(name, inherited):
+            del state[name]
+    record: Any = object.__new__(kind)
+    _set_state(record, state)
+    return record
+
+
+def _is_constant(name: str, inherited: Any) -> bool:
+    """Such as the tolerance in a class's `__eq__`, which is not the sender's to choose."""
+    is_plain = inherited is not _ABSENT and not hasattr(type(inherited), "__get__")
+    return is_plain and (name == "__dataclass_fields__" or (name.isupper() and len(name) > 1))
+
+
+def is_matcher(record: Any) -> bool:
+    """Whether it equals values that differ. A project may have such a class, for its own tests."""
+    numbers = [0, *(n for n in _state(record).values() if type(n) in (int, float))][:_MOST_PROBES]
+    pairs: list[Any] = [(object(), object()), ("a", "b"), ([0], [1]), ({0: 0}, {1: 1})]
+    for one, other in [*pairs, *((n, n + 1) for n in numbers)]:
+        with contextlib.suppress(Exception):
+            if one != other and record == one and record == other:
+                return True
+    return False
+
+
+def copy_state(target: Any, source: Any) -> None:
+    _set_state(target, _state(source))
+
+
+def _set_state(record: Any, state: dict[str, Any]) -> None:
+    for name, value in state.items():
+        if type(getattr(type(record), name, None)) is MemberDescriptorType:
+            object.__setattr__(record, name, value)
+        else:
+            vars(record)[name] = value

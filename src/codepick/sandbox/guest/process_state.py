@@ -1,0 +1,146 @@
+"""Notices when a test has left something behind in the process, so that the next gets a new one."""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import functools
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from .object_codec import HEAP_TYPE
+from .project_imports import PACKAGES
+
+MOST_THREADS = 64
+RECURSION_LIMIT = 1020  # Python's usual thousand frames, above the harness's own
+
+_IMMUTABLE_TYPE = 1 << 8
+_STARTS_PROCESS = frozenset({"os.fork", "os.forkpty", "os.system", "os.posix_spawn", "os.exec"})
+_LASTING = ("os.", "_thread.", "signal.", "ctypes.", "resource.", "sys.set", "sys.addaudithook")
+_ONLY_LOOKS = frozenset({"os.listdir", "os.scandir", "os.walk"})
+_ALWAYS_WATCHED = ("builtins", "sys")
+_CACHES = ("__warningregistry__", "__slotnames__")
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+
+
+def import_all(modules: list[str]) -> None:
+    for name in modules:
+        # The program's own import will meet the same error, and be blamed for it.
+        with contextlib.suppress(BaseException):
+            parent, _, last = name.rpartition(".")
+            # The last part may be a member that `from parent import last` asks for.
+            if not (parent and hasattr(importlib.import_module(parent), last)):
+                importlib.import_module(name)
+
+
+def forbid_runaway_tasks() -> None:
+    """A clear error for the ordinary case. The kernel's limits stand behind it."""
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _STARTS_PROCESS or event == "subprocess.Popen":
+            raise PermissionError("a sandboxed program may not start processes")
+
+    sys.addaudithook(audit)
+    # Not every Python raises an audit event for a new thread.
+    for module, prefix in ((_thread, ""), (sys.modules.get("threading"), "_")):
+        for name in (f"{prefix}start_new_thread", f"{prefix}start_joinable_thread"):
+            if start := getattr(module, name, None):
+                setattr(module, name, functools.partial(_start_thread, start))
+
+
+def _start_thread(start: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if _thread._count() >= MOST_THREADS:
+        raise RuntimeError(f"a sandboxed program may not run over {MOST_THREADS} threads")
+    sys.audit("_thread.started")
+    return start(*args, **kwargs)
+
+
+def reset_library_state() -> None:
+    """Put back the state that ordinary library calls change, and that is cheap to put back."""
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    for name in ("random", "numpy.random"):
+        if module := sys.modules.get(name):
+            module.seed(0)
+    if decimal := sys.modules.get("decimal"):
+        decimal.setcontext(decimal.Context())
+
+
+def _watched(imports: Sequence[str]) -> list[Any]:
+    """All of them, but beside a large library only those within the program's easy reach.
+
+    A child pays for each page that it looks at, and all of pandas costs as much as thirty tests.
+    """
+    if "numpy" not in sys.modules:
+        return list(sys.modules.values())
+    paths = [name.split(".") for name in (*imports, *_ALWAYS_WATCHED)]
+    named = {".".join(path[: end + 1]) for path in paths for end in range(len(path))}
+    named.update(name for name in sys.modules if PACKAGES and _is_the_projects(name))
+    return [sys.modules[name] for name in named if name in sys.modules]
+
+
+def _is_the_projects(module: str) -> bool:
+    return module.partition(".")[0] in PACKAGES
+
+
+def _pandas_options() -> str:
+    return repr(getattr(sys.modules.get("pandas._config.config"), "_global_config", None))
+
+
+def _only_loaded_more(now: Any, before: Any) -> bool:
+    """Whether all that happened is what libraries do by themselves, on first use."""
+    if not isinstance(before, dict):
+        return False
+    added = {name: now[name] for name in now.keys() - before.keys()}
+    return bool(now == before | added) and all(
+        name in _CACHES or (type(value) is type(sys) and not _is_the_projects(value.__name__))
+        for name, value in added.items()
+    )
+
+
+class StateSnapshot:
+    """A snapshot of the modules, their classes and their public containers."""
+
+    def __init__(self, imports: Sequence[str]) -> None:
+        self._touched = False
+        self._live: list[Any] = [sys.modules]
+        self._options = _pandas_options()
+        seen: set[int] = set()
+        for module in _watched(imports):
+            members = getattr(module, "__dict__", {})
+            self._live.append(members)
+            for name, member in members.items():
+                kind = type(member)
+                if kind in (list, dict, set) and not name.startswith("_"):
+                    if member is not sys.path_importer_cache:
+                        self._live.append(member)
+                elif issubclass(kind, type) and id(member) not in seen:
+                    seen.add(id(member))
+                    if member.__flags__ & (HEAP_TYPE | _IMMUTABLE_TYPE) == HEAP_TYPE:
+                        self._live.append(vars(member))
+        self._before = [part.copy() for part in self._live]
+        sys.addaudithook(self._audit)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            self._touched |= bool(arguments[2] & _WRITING)
+        elif event.startswith(_LASTING) and event not in _ONLY_LOOKS:
+            self._touched = True
+
+    def is_clean(self) -> bool:
+        try:
+            if self._touched or os.listdir() or self._options != _pandas_options():
+                return False
+            return self._live == self._before or ("numpy" in sys.modules and self._catch_up())
+        except BaseException:
+            return False
+
+    def _catch_up(self) -> bool:
+        for at, now in enumerate(self._live):
+            if now != self._before[at]:
+                if not _only_loaded_more(now, self._before[at]):
+                    return False
+                self._before[at] = now.copy()
+        return True

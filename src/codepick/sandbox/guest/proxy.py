@@ -1,0 +1,364 @@
+"""The candidate as a test sees it. Calls go out as text, and plain values come back."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import sys
+import types
+from collections.abc import Callable, Container
+from typing import Any
+
+from . import faults, mutation, object_codec
+from .codec import CONTAINERS, Awaited, UnencodableError, decoder, dumps, dumps_call
+from .predicates import PREDICATES
+from .sizes import Sizes
+
+_NEEDS_THE_LINE = re.compile(r'"(?:handle|member|record)"').search
+_decode_plain = decoder()
+UNAWAITED = "unawaited"
+"""Among a test's mentions, if it calls an async function as if it were an ordinary one."""
+_TEST_RUNNERS = ("unittest", "_pytest", "pytest", "codepick", "test_")
+_RAISABLE = (Exception, SystemExit)
+_SURELY_SHALLOW = 50
+_WELL_KNOWN = {"generator": types.GeneratorType, "Match": re.Match}
+
+
+class Interrupt(BaseException):
+    """Ends a test early. The line remembers why, in case the test swallows this."""
+
+
+class Line:
+    """One test's conversation with the candidate."""
+
+    def __init__(
+        self,
+        exchange: Callable[[list[Any]], str],
+        names: dict[str, Any],
+        shared: Container[str],
+        mentions: Container[str],
+    ) -> None:
+        self.mentions = mentions
+        self._exchange, self.names, self._shared = exchange, names, shared
+        self._decode: Callable[[str], Any] | None = None
+        self._remotes: dict[int, Remote] = {}
+        self.interrupted: list[Any] | None = None
+        self.raised: list[tuple[BaseException, list[Any]]] = []
+        self.steps = 0
+        self._shared_states = ""
+        self._replies: list[str] = []
+        self._sizes: Sizes | None = None
+        self.changed_arguments = False
+
+    @property
+    def sizes(self) -> Sizes:
+        self._sizes = self._sizes or Sizes()
+        return self._sizes
+
+    def interrupt(self, *reason: Any) -> Interrupt:
+        self.interrupted = self.interrupted or list(reason)
+        return Interrupt()
+
+    def step(self, operation: str, target: str | int, *args: Any, **kwargs: Any) -> Any:
+        return self.send(operation, target, list(args), kwargs)
+
+    def send(
+        self, operation: str, target: str | int, args: list[Any], kwargs: dict[str, Any]
+    ) -> Any:
+        try:
+            arguments = dumps_call(args, kwargs, self._describe)
+        except UnencodableError:
+            raise self.interrupt("live" if self._can_send_back() else "garbled") from None
+        text = self._exchange([operation, target, arguments])
+        self.steps += 1
+        if "{" in text or text.count("[") > _SURELY_SHALLOW:
+            self._replies.append(text)
+        if self._sizes:
+            self._sizes.note(operation)
+        reply = self._reply(text)
+        if reply[0] != "ok":
+            error = self._exception(operation, reply)
+            if str(reply[4]).endswith(faults.AWAITED) and UNAWAITED not in self.mentions:
+                return _raising(error)
+            raise error
+        awaited = type(reply[1]) is Awaited
+        value = reply[1].value if awaited else reply[1]
+        if len(reply) > 2:
+            value = self._relinked(value, reply[2], reply[3], [args, kwargs or None])
+        return _giving(value) if awaited and UNAWAITED not in self.mentions else value
+
+    def _can_send_back(self) -> bool:
+        """Only the test's own values may get it run beside the candidate, where it could cheat."""
+        for text in self._replies:
+            reply = self._reply(text)
+            if reply[0] == "ok":
+                value = reply[1].value if type(reply[1]) is Awaited else reply[1]
+                try:
+                    dumps(_buried([value, reply[2:]]), self._describe)
+                except UnencodableError:
+                    return False
+        return True
+
+    def is_under_test(self, type_name: str) -> bool:
+        """Whether the test is one of this class's own workings. The candidate chose the name."""
+        if type_name not in self.mentions or not type_name[:1].isupper():
+            return False
+        kind = self.names.get(type_name, StopIteration if type_name == "StopIteration" else None)
+        return not (
+            isinstance(kind, type) and (kind is StopIteration or object_codec.is_data(kind))
+        )
+
+    def _relinked(self, value: Any, changes: Any, links: Any, given: list[Any]) -> Any:
+        try:
+            mine = mutation.places(given)
+            if changes is not None:
+                self.changed_arguments = True
+                mutation.relink(changes[0], changes[1], mine, update=True)
+            return mutation.relink(value, links, mine, update=False)
+        except Exception:
+            raise self.interrupt("garbled") from None
+
+    def value(self, text: str) -> Any:
+        if not _NEEDS_THE_LINE(text):
+            return _decode_plain(text)
+        if self._decode is None:
+            self._decode = decoder(handle=self._remote, member=self._member, record=self._record)
+        return self._decode(text)
+
+    def _reply(self, text: str) -> Any:
+        try:
+            reply = self.value(text)
+            if len(reply) not in ((2, 4) if reply[0] == "ok" else (5,)):
+                raise ValueError(text)
+        except Exception:
+            # Not an exception that the test could be waiting for.
+            raise self.interrupt("garbled") from None
+        return reply
+
+    def _class(self, name: str) -> type | None:
+        return object_codec.loaded_class(name) or self.shared_class(name)
+
+    def _member(self, payload: list[Any]) -> Any:
+        name, value, _, is_plain, *number = payload
+        if kind := self._class(name):
+            return object_codec.rebuild_member(kind, value)
+        return value if is_plain else self._remote([*number, _bare(name)])
+
+    def _record(self, payload: list[Any]) -> Any:
+        name, state, *number = payload
+        if (kind := self._class(name)) and object_codec.has_state(kind):
+            record = object_codec.rebuild_record(kind, state)
+            if not object_codec.is_matcher(record):
+                return record
+        return self._remote([*number, _bare(name)])
+
+    def _remote(self, payload: list[Any]) -> Remote:
+        index, type_name = int(payload[0]), str(payload[1])
+        extends = CONTAINERS[payload[2]] if len(payload) > 2 else None
+        return self._remotes.setdefault(index, Remote(self, index, type_name, extends))
+
+    def _describe(self, value: Any) -> Any:
+        if type(value) is Remote and isinstance(value._target, int):
+            return {"handle": [value._target, value._type_name]}
+        if getattr(type(value) is types.CoroutineType and value, "cr_code", 0) in _REPLY_CODES:
+            raise TypeError("the program gave a coroutine, and not a plain value")
+        described = object_codec.describe(value, self._shared, self._describe)
+        if described is None:
+            raise UnencodableError(type(value).__name__)
+        return described
+
+    def _exception(self, operation: str, reply: list[Any]) -> BaseException:
+        _, name, message, _, lineage = reply
+        kinds = [self.shared_class(name), *map(_known_exception, str(lineage).split())]
+        kind: Any = next((k for k in kinds if k and issubclass(k, _RAISABLE)), RuntimeError)
+        # Inside `all(map(...))`, this would end the test quietly.
+        if issubclass(kind, StopIteration) and operation != "next":
+            kind = kind if "StopIteration" in self.mentions else RuntimeError
+        try:
+            error: BaseException = kind.__new__(kind)
+        except TypeError:
+            error = RuntimeError()
+        error.args = (message,)
+        if isinstance(error, (KeyError, SystemExit)):
+            with contextlib.suppress(ValueError, SyntaxError, TypeError):
+                error.args = (__import__("ast").literal_eval(message or "None"),)
+        if isinstance(error, SystemExit):
+            error.code = error.args[0]
+        self.raised.append((error, reply))
+        return error
+
+    def share_generators(self, target: str | int) -> None:
+        """Pass on the test's random state, unless it has not been touched since the last time."""
+        generators = [sys.modules.get(name) for name in ("random", "numpy.random")]
+
+        def states() -> list[Any]:
+            python, numpy = generators
+            return [python and python.getstate(), numpy and numpy.get_state()]
+
+        if dumps(states()) != self._shared_states:
+            self.step("seed", target, *states())
+            # One draw, so that seeding again with the same number counts as a change.
+            for generator in filter(None, generators):
+                generator.random()
+            self._shared_states = dumps(states())
+
+    def shared_class(self, name: str) -> type | None:
+        found = self.names.get(name) if name in self._shared else None
+        return found if isinstance(found, type) else None
+
+
+async def _giving(value: Any) -> Any:
+    return value
+
+
+async def _raising(error: BaseException) -> Any:
+    raise error
+
+
+_REPLY_CODES = (_giving.__code__, _raising.__code__)
+
+
+def _buried(value: Any) -> Any:
+    """As deep as a test might put it among its arguments."""
+    for _ in range(_SURELY_SHALLOW):
+        value = [value]
+    return value
+
+
+def _bare(name: str) -> str:
+    return re.split("[:.]", name)[-1]
+
+
+def _known_exception(path: str) -> Any:
+    """Only from modules that the test has loaded, and never a test runner's own signal."""
+    module, _, name = path.partition(":")
+    found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    if not isinstance(found, type):
+        return None
+    # Other modules pass these on, as numpy.testing does SkipTest.
+    homes = [module, *(str(base.__module__) for base in found.__mro__)]
+    return None if any(home.startswith(_TEST_RUNNERS) for home in homes) else found
+
+
+def _live(self: Remote, *_: Any) -> Any:
+    """An operator would hand the test's values to the candidate's code.
+
+    That is what a test of a class means to do. Any other object is just a wrong result.
+    """
+    if self._line.is_under_test(self._type_name):
+        raise self._line.interrupt("live")
+    raise TypeError(f"the program gave a {self._type_name!r} object, and not a plain value")
+
+
+def _contents(value: Any) -> Any:
+    if type(value) is not Remote or not value._extends:
+        return value
+    contents = value._line.step("contents", value._target)
+    if not issubclass(type(contents), value._extends):
+        raise value._line.interrupt("garbled")
+    return contents
+
+
+def _forward(operation: str) -> Callable[..., Any]:
+    return lambda self, *args: self._line.step(operation, self._target, *args)
+
+
+class Remote:
+    """An object that stays in the candidate's process. It equals no value of the test's."""
+
+    __slots__ = ("_extends", "_line", "_target", "_type_name")
+    _line: Line
+    _target: str | int
+    _type_name: str
+    _extends: type | None
+    """The container that its class extends. It is then compared here, by what it holds."""
+
+    def __init__(
+        self, line: Line, target: str | int, type_name: str, extends: type | None = None
+    ) -> None:
+        object.__setattr__(self, "_extends", extends)
+        object.__setattr__(self, "_line", line)
+        object.__setattr__(self, "_target", target)
+        object.__setattr__(self, "_type_name", type_name)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        # Where a function was asked for, a test that checks for a list must get a real one.
+        name = self._type_name
+        is_asked_for = name[:1].isupper() and type(self._line.names.get(name)) is Remote
+        known = self._line.shared_class(name) or (is_asked_for and self._extends)
+        return known or _WELL_KNOWN.get(name, Remote)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if "seed" in self._line.mentions:
+            self._line.share_generators(self._target)
+        return self._line.send("call", self._target, list(args), kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in PREDICATES and self._line.is_under_test(self._type_name):
+            return _live(self)
+        if name in PREDICATES or (name.startswith("__") and name not in ("__name__", "__doc__")):
+            raise AttributeError(f"{self._type_name!r} object has no attribute {name!r}")
+        return self._line.step("getattr", self._target, name)
+
+    def __eq__(self, other: object) -> Any:
+        if self._extends:
+            return _contents(self) == _contents(other)
+        if type(other) is not Remote or other._extends:
+            return NotImplemented
+        return self is other or self._line.step("eq", self._target, other)
+
+    def __hash__(self) -> int:
+        return _live(self) if self._line.is_under_test(self._type_name) else hash(self._type_name)
+
+    def __contains__(self, item: object) -> bool:
+        if self._extends:
+            return item in _contents(self)
+        if self._line.is_under_test(self._type_name):
+            return bool(_live(self))
+        return item in iter(self)
+
+    def __len__(self) -> int:
+        size: int = self._line.step("len", self._target)
+        if not self._line.is_under_test(self._type_name):
+            self._line.sizes.claim(self._target, size)
+        return size
+
+    def __iter__(self) -> Any:
+        items = self._line.step("iter", self._target)
+        if type(items) is Remote:
+            self._line.sizes.begin(self._target, items._target)
+        return items
+
+    def __next__(self) -> Any:
+        try:
+            item = self._line.step("next", self._target)
+        except StopIteration:
+            self._line.sizes.end(self._target)
+            raise
+        self._line.sizes.advance(self._target)
+        return item
+
+    def __instancecheck__(self, other: object) -> bool:
+        return type(other) is Remote and other._type_name == self.__name__
+
+    async def __anext__(self) -> Any:
+        return await self._line.step("anext", self._target)
+
+    __aiter__ = _forward("aiter")
+    __setattr__ = _forward("setattr")
+    __getitem__ = _forward("getitem")
+    __setitem__ = _forward("setitem")
+    __bool__ = _forward("bool")
+    __str__ = _forward("str")
+    __repr__ = _forward("repr")
+    __int__ = _forward("int")
+    __float__ = _forward("float")
+    __abs__ = _forward("abs")
+
+
+_BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
+for _name in (*_BINARY, *(f"r{name}" for name in _BINARY)):
+    setattr(Remote, f"__{_name}__", _live)
+for _name in "lt le gt ge neg invert enter exit aenter aexit delitem reversed round".split():
+    setattr(Remote, f"__{_name}__", _live)

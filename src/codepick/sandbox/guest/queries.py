@@ -1,0 +1,40 @@
+"""What the SQL engines' children share: one database, and a reply for each query."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .channel import Channel, start_clock
+from .codec import to_text
+from .faults import ended
+
+OTHER_ENGINE = "it is a DuckDB file"
+
+
+def rows_reply(columns: list[str], rows: list[Any], most_rows: int) -> str:
+    """A result that is cut off is a failure, so that two of them never agree."""
+    if len(rows) > most_rows:
+        return ended("memory", f"it returns over {most_rows:,} rows")
+    if any(bytes in map(type, row) for row in rows):
+        rows = [[[cell.hex()] if type(cell) is bytes else cell for cell in row] for row in rows]
+    return to_text(["ok", columns, rows])
+
+
+def serve_queries(
+    channel: Channel, connect: Callable[[Any], Any], query: Callable[[Any, str, int], str]
+) -> None:
+    spec = channel.receive()
+    start_clock(spec["seconds"])
+    try:
+        connection = connect(spec)
+    except Exception as error:
+        channel.reply("database", str(error) or "it does not fit in memory")
+        channel.finish(spent=True)
+        return
+    while True:
+        start_clock(0)
+        channel.finish()
+        text, limit, most_rows = channel.receive()
+        start_clock(limit)
+        channel.reply_line(query(connection, text, most_rows))

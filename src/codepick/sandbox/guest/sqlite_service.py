@@ -1,0 +1,83 @@
+"""Runs queries on one SQLite database, which nothing here can change."""
+
+from __future__ import annotations
+
+import sqlite3
+from typing import Any
+
+from . import faults
+from .channel import Channel
+from .codec import to_text
+from .queries import OTHER_ENGINE, rows_reply, serve_queries
+
+_MAGIC, _WAL_FLAG = b"SQLite format 3\0", slice(18, 19)
+_DATABASE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
+_HARMLESS_PRAGMAS = {"table_info", "table_xinfo", "foreign_key_list", "index_list", "data_version"}
+_UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
+
+
+def _authorise(action: int, first: str | None, second: str | None, *_: Any) -> int:
+    allowed = (
+        action in _READING
+        or (action == sqlite3.SQLITE_FUNCTION and second not in _UNSAFE_FUNCTIONS)
+        or (action == sqlite3.SQLITE_PRAGMA and first in _HARMLESS_PRAGMAS)
+        # SQLite asks this when it sets up json_each and its like. `query_only` still holds.
+        or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
+    )
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+def _address(spec: dict[str, Any]) -> str:
+    if "path" not in spec:
+        return ":memory:"
+    with open(spec["path"], "rb") as file:
+        header = file.read(100)
+    if header[8:12] == b"DUCK":
+        raise ValueError(OTHER_ENGINE)
+    if not header.startswith(_MAGIC):
+        raise ValueError("this is not an SQLite file, nor a DuckDB one; for a script, use `schema`")
+    # With no write-ahead log to read, SQLite would try to create one beside the file.
+    immutable = header[_WAL_FLAG] == b"\x02" and not spec["logged"]
+    return f"{spec['uri']}?mode=ro{'&immutable=1' * immutable}"
+
+
+def _connect(spec: dict[str, Any]) -> sqlite3.Connection:
+    connection = sqlite3.connect(_address(spec), uri=True, isolation_level=None)
+    connection.text_factory = lambda data: data.decode(errors="surrogateescape")
+    connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+    connection.execute("PRAGMA temp_store = MEMORY")
+    connection.executescript(spec.get("script", ""))
+    for create, insert, rows in spec.get("tables", ()):
+        connection.execute(create)
+        connection.executemany(insert, rows)
+    connection.commit()
+    connection.execute("PRAGMA query_only = ON")
+    connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+    connection.set_authorizer(_authorise)
+    return connection
+
+
+def _query(connection: sqlite3.Connection, query: str, most_rows: int) -> str:
+    try:
+        cursor = connection.execute(query)
+        if cursor.description is None:
+            raise sqlite3.ProgrammingError("there is no query")
+        columns = [column[0] for column in cursor.description]
+        rows = cursor.fetchmany(most_rows + 1)
+        cursor.close()
+        return rows_reply(columns, rows, most_rows)
+    except Exception as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DATABASE_FAULTS:
+            return to_text(["database", str(error)])
+        return to_text(faults.describe(error))
+
+
+def warm_up() -> None:
+    connection = _connect({"script": "CREATE TABLE t (a); INSERT INTO t VALUES ('x');"})
+    _query(connection, "SELECT a FROM t", 1)
+    connection.close()
+
+
+def serve(channel: Channel) -> None:
+    serve_queries(channel, _connect, _query)

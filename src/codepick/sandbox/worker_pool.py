@@ -1,0 +1,239 @@
+"""The process's warm workers, shared by all calls and threads."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from . import mechanisms
+from .interpreter import Interpreter, inodes, own_interpreter
+from .launch import UnavailableError
+from .limits import FILE_BYTES
+from .mechanisms import Mechanism
+from .process import Process
+from .reuse import Reusable, ReusePool
+from .worker import Worker
+
+L = TypeVar("L", bound=Reusable)
+
+# Imported once in a worker of their own, since each takes longer than most tests do.
+_HEAVY = {
+    "asyncio": (),
+    "matplotlib": ("pyplot",),
+    "networkx": (),
+    "numpy": ("linalg", "random", "testing"),
+    "pandas": ("testing",),
+    "pyarrow": (),
+    "pydantic": ("main",),
+    "pytest": (),
+    "scipy": ("integrate", "linalg", "optimize", "signal", "spatial", "special", "stats"),
+    "seaborn": (),
+    "sklearn": (),
+    "sqlalchemy": ("orm",),
+    "statsmodels": ("api",),
+    "sympy": (),
+    "torch": (),
+    "unittest": ("mock",),
+    "xarray": (),
+}
+_BRINGS_PANDAS = {"seaborn", "statsmodels", "xarray"}
+_BRINGS_NUMPY = {"matplotlib", "pandas", "scipy", "sklearn", "torch"}
+_HEAVY_PARTS = {f"{package}.{part}" for package, parts in _HEAVY.items() for part in parts}
+
+
+@dataclass(frozen=True)
+class Service:
+    """A module of `codepick.guest` that children run, and what its workers import beforehand."""
+
+    module: str
+    preload: tuple[str, ...] = ()
+    runs_python: bool = True
+    """If not, it has no use for the user's interpreter or project."""
+
+
+class _WorkerKey(NamedTuple):
+    """Workers of one key are interchangeable."""
+
+    service: Service
+    mode: str
+    landlock_version: int | None
+    interpreter: str
+    packages: frozenset[str]
+    files: tuple[tuple[str, int], ...]
+
+    @property
+    def is_special(self) -> bool:
+        """There can be any number of such keys, so only the latest few workers are kept."""
+        return bool(self.packages or self.interpreter or self.files)
+
+
+class _Workers:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[tuple[_WorkerKey, Worker]] = []
+        self._all: weakref.WeakSet[Worker] = weakref.WeakSet()
+
+    def take(self, key: _WorkerKey, start: Callable[[], Worker]) -> Worker:
+        while worker := self._take_idle(key):
+            if worker.alive:
+                return worker
+            worker.close()
+        worker = start()
+        self._all.add(worker)
+        return worker
+
+    def _take_idle(self, key: _WorkerKey) -> Worker | None:
+        with self._lock:
+            for index in reversed(range(len(self._idle))):
+                if self._idle[index][0] == key:
+                    return self._idle.pop(index)[1]
+        return None
+
+    def give_back(self, key: _WorkerKey, worker: Worker, most_heavy: int) -> None:
+        surplus = None
+        with self._lock:
+            self._idle.append((key, worker))
+            if key.is_special:
+                heavy = [at for at, (other, _) in enumerate(self._idle) if other.is_special]
+                if len(heavy) > most_heavy:
+                    surplus = self._idle.pop(heavy[0])[1]
+        if surplus:
+            surplus.close()
+
+    def close(self) -> None:
+        workers = list(self._all)
+        for worker in workers:
+            worker.disconnect()
+        for worker in workers:
+            worker.close()
+
+    def forget(self) -> None:
+        """After a fork the workers are still the parent's, and must see it go when it goes."""
+        for worker in list(self._all):
+            worker.disconnect()
+        self._lock, self._idle, self._all = threading.Lock(), [], weakref.WeakSet()
+
+
+_workers = _Workers()
+_working: dict[str, Mechanism] = {}
+"""For each mode, the mechanism that has passed its self-check here."""
+atexit.register(_workers.close)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_workers.forget)
+
+
+class Sandbox:
+    """One caller's way to the workers. Cancelling it ends that caller's children only."""
+
+    def __init__(
+        self,
+        *,
+        mode: str,
+        memory: int,
+        workers: int,
+        interpreter: Callable[[], Interpreter] = own_interpreter,
+        landlock_version: int | None = None,
+    ) -> None:
+        """`landlock_version` is the newest to use, so that an older kernel can be tried."""
+        self._mode, self._memory, self._landlock_version = mode, memory, landlock_version
+        self._interpreter = interpreter
+        self._most_heavy = 2 * workers + 2
+        self._most_pools = workers + 1  # as many as there are problems under way
+        self.cancelled = threading.Event()
+        self._latest: Worker | None = None
+        self._pools: dict[str, ReusePool[Any]] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def mechanism(self) -> str:
+        """What confined the latest child."""
+        if self._latest is None:
+            return ""
+        text = self._latest.mechanism.description
+        return text.replace("Landlock", f"Landlock {self._latest.landlock}")
+
+    def reuse_pool(self, key: str, start: Callable[[], L]) -> ReusePool[L]:
+        """What keeps no state, and so may serve several problems. The latest few pools stay."""
+        with self._lock:
+            found = self._pools.pop(key) if key in self._pools else ReusePool(start)
+            self._pools[key] = found
+            if len(self._pools) > self._most_pools:
+                self._pools.pop(next(iter(self._pools))).close()
+        return found
+
+    def close(self) -> None:
+        with self._lock:
+            while self._pools:
+                self._pools.popitem()[1].close()
+
+    def start(
+        self,
+        service: Service,
+        *,
+        imports: Iterable[str] = (),
+        threads: bool = False,
+        readable: Sequence[str] = (),
+        streams: Sequence[int] = (),
+    ) -> Process:
+        """A new child. `streams` become its standard input and output."""
+        interpreter = self._interpreter() if service.runs_python else own_interpreter()
+        heavy = [
+            name for name in interpreter.with_indirect(imports) if _is_heavy(name, interpreter)
+        ]
+        packages = frozenset(name.partition(".")[0] for name in heavy)
+        if packages & _BRINGS_PANDAS:
+            packages |= {"pandas"}
+        if packages & _BRINGS_NUMPY:
+            packages |= {"numpy"}
+        # Until it is known which mechanism works, it may be one that fixes a worker's files.
+        usual = _working.get(self._mode)
+        files = inodes(readable) if readable and (usual is None or usual.wrap) else ()
+        version = self._landlock_version
+        key = _WorkerKey(service, self._mode, version, interpreter.key, packages, files)
+        worker = _workers.take(key, lambda: _start_worker(key, interpreter, readable))
+        self._latest = worker
+        if files and not worker.mechanism.wrap:
+            key = key._replace(files=())
+        order = {
+            "memory": self._memory,
+            "threads": threads,
+            "readable": list(readable),
+            # Only names from the list: the worker imports them outside Landlock.
+            "preload": sorted(packages | {name for name in heavy if name in _HEAVY_PARTS}),
+        }
+        return Process(
+            worker,
+            order,
+            list(streams),
+            self.cancelled,
+            lambda used: _workers.give_back(key, used, self._most_heavy),
+        )
+
+
+def _start_worker(key: _WorkerKey, interpreter: Interpreter, readable: Sequence[str]) -> Worker:
+    settings = {
+        "service": key.service.module,
+        "preload": key.service.preload,
+        "landlock_version": key.landlock_version,
+        "file_bytes": FILE_BYTES,
+    }
+    known, causes = _working.get(key.mode), []
+    for mechanism in [known] if known else mechanisms.to_try(key.mode):
+        try:
+            worker = Worker(mechanism, interpreter, readable, settings)
+        except UnavailableError as error:
+            causes.append(f"{mechanism.name}: {error}")
+        else:
+            _working[key.mode] = mechanism
+            return worker
+    raise mechanisms.refusal(causes)
+
+
+def _is_heavy(module: str, interpreter: Interpreter) -> bool:
+    package = module.partition(".")[0]
+    return package in _HEAVY and interpreter.has_library(package)

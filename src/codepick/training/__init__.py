@@ -1,0 +1,1 @@
+"""Fitting `auto`'s weights and the rankers to graded problems."""
