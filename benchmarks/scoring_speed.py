@@ -9,8 +9,8 @@ from common import machine, parser
 import codepick
 from codepick.kinds import open_kind
 from codepick.models import LocalModel
-from codepick.models.passages import passages
 from codepick.models.prompts import Prompts
+from codepick.models.scorer import passages
 from codepick.settings import Settings
 
 SAMPLES = 10

@@ -1,16 +1,15 @@
 """codepick picks the correct program out of many language-model samples."""
 
 from .api.evaluate import evaluate
-from .api.rank import check, rank
-from .api.solve import Solution, solve, solve_async
+from .api.rank import check, check_pool, rank, rank_pool
+from .api.solve import solve, solve_async
 from .api.train import train
 from .errors import CodepickError, CodepickWarning, InputError, ModelError, SandboxError
 from .formats.pool_files import read_pool
-from .pipeline.pools import check_pool, rank_pool
+from .pipeline.solver import Solution
 from .problem import Candidate, Problem
 from .results import Diagnosis, Evaluation, Failure, Grading, Group, Ranking, Verdict
-
-__version__ = "0.1.0"
+from .version import __version__ as __version__
 
 __all__ = [
     "Candidate",

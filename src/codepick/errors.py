@@ -1,5 +1,16 @@
 """What can go wrong on codepick's side. A candidate's own failure is a verdict instead."""
 
+import re
+import traceback
+from typing import Any
+
+from pydantic import ValidationError
+
+_MOST_COMPLAINTS = 3
+_PASSWORDS = re.compile(
+    r"(\w:/+[^\s:/@]*:)[^\n]*(?=@)|((?:password|pwd)\s*=\s*)(?:'(?:\\.|[^'\\])*'|[^\s'\"]+)", re.I
+)
+
 
 class CodepickError(Exception):
     """The base of every error that codepick raises on purpose."""
@@ -41,5 +52,51 @@ class OptionError(InputError, SetupError):
     """An option cannot be used, whatever the problem."""
 
 
+class CancelledError(Exception):
+    """The caller has stopped waiting for this work."""
+
+
 def needs_extra(what: str, extra: str) -> str:
     return f"{what} the extra `{extra}`: in codepick's folder, run pip install '.[{extra}]'"
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, CodepickError):
+        return str(error)
+    *_, place = traceback.extract_tb(error.__traceback__) or [None]
+    where = f", at {place.filename} line {place.lineno}" if place else ""
+    return f"an unexpected {type(error).__name__}{where}: {error}"
+
+
+def explain(error: ValidationError) -> str:
+    """The fields at fault and their causes, without pydantic's own vocabulary."""
+    complaints: dict[str, str] = {}
+    for item in error.errors():
+        path = "".join(
+            f"[{part}]" if isinstance(part, int) else f".{part}"
+            for part in item["loc"]
+            if isinstance(part, int) or (part.isidentifier() and part not in ("str", "int", "bool"))
+        ).lstrip(".")
+        if item["type"] == "missing":
+            cause = "this field is required"
+        elif item["type"] == "extra_forbidden":
+            cause = "unknown field"
+        elif item["type"] == "value_error":
+            cause = item["msg"].removeprefix("Value error, ")
+        else:
+            expected = item["msg"].replace("Input should", "should").split(" or instance of")[0]
+            cause = f"{expected}, not {_brief(item['input'])}"
+        complaints.setdefault(path, f"{path}: {cause}" if path else cause)
+    found = list(complaints.values())
+    more = len(found) - _MOST_COMPLAINTS
+    return "; ".join(found[:_MOST_COMPLAINTS]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _brief(value: Any) -> str:
+    text = "null" if value is None else without_passwords(repr(value))
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def without_passwords(text: str) -> str:
+    """For text that is not ours, such as a driver's error."""
+    return _PASSWORDS.sub(lambda match: f"{match[1] or match[2]}***", text)

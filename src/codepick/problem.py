@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote
 
 from pydantic import (
     AfterValidator,
@@ -22,13 +25,20 @@ from pydantic import (
     model_validator,
 )
 
-from .databases import Postgres, QueryCallback, as_database, without_passwords
-from .errors import InputError
+from .errors import InputError, explain, needs_extra
 
 KindName = Literal["function", "stdio", "script", "sql", "bash"]
+"""The registry of kinds. Each is the class `KIND` in the module of that name under `kinds/`."""
 POOL_VERSION = 1
-
-_MOST_COMPLAINTS = 3
+USUAL_LANGUAGE = "python"
+# A Path has lost one of the slashes. One letter alone is a Windows drive.
+_URL = re.compile(r"\s*(?:jdbc:)?([a-z]\w+)(?:\+\w+)?://?(.*?)\s*", re.I | re.S).fullmatch
+_KEYWORDS = re.compile(r"\s*(?:host|hostaddr|port|dbname|user|password|service|sslmode)\s*=").match
+_HOST = r"(?:\[[\w:.%]+\]|[\w.%~-]*+)(?::\d*+)?"
+_LOGIN = re.compile(
+    rf"(?:([^:]*?)(?::(.*?))?@)??({_HOST}(?:,{_HOST})*+(?:/[^@?#/:]*)?(?:\?\w+=.*)?)", re.S
+).fullmatch
+_PASSWORD_IN_QUERY = re.compile(r"(?<=[?&])((?:ssl)?password)=(.*?)(?:&(?=\w+=)|$)", re.I | re.S)
 
 
 def canonical_key(key: str) -> str:
@@ -212,6 +222,85 @@ def _known_version(version: int) -> int:
     return version
 
 
+class Postgres:
+    """A server's address. No dataclass, since serialisers take those apart, password and all."""
+
+    def __init__(self, address: str, secrets: Mapping[str, Any]) -> None:
+        self.address, self.secrets = address, secrets
+
+    def __str__(self) -> str:
+        return self.address
+
+    def __repr__(self) -> str:
+        return repr(self.address)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Postgres) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.address)
+
+
+class QueryCallback:
+    """The user's `execute`. `relay` runs a job on the thread that it must be called from."""
+
+    def __init__(
+        self, execute: Callable[[str], Any], relay: Callable[[Callable[[], Any]], Any] | None = None
+    ) -> None:
+        self.execute, self.relay = execute, relay
+
+    def __repr__(self) -> str:
+        return "<execute>"
+
+
+def as_database(given: Any) -> Any:
+    """What a `database` field names. No complaint repeats it, since it may hold a password."""
+    if given is None or isinstance(given, Postgres | QueryCallback):
+        return given
+    if isinstance(given, Mapping):
+        if any(isinstance(p, str) and (_KEYWORDS(p) or _URL(p)) for p in given.values()):
+            raise ValueError("a table is a CSV file; give a URL as `database` itself")
+        return given
+    if not isinstance(given, str | os.PathLike):
+        raise ValueError("should be a file, a URL or {table: CSV file}")
+    text = str(os.fspath(given))
+    if _KEYWORDS(text):
+        return _from_conninfo(text)
+    if (url := _URL(text)) is None:
+        return given
+    if (scheme := url[1].lower()) in ("postgres", "postgresql", "pgsql"):
+        return _from_url(url[2])
+    if scheme in ("sqlite", "duckdb"):
+        return Path(url[2].removeprefix("/"))
+    raise ValueError(
+        f"codepick cannot open {scheme} URLs; in Python, pass `execute=` for any other engine"
+    )
+
+
+def _from_url(rest: str) -> Postgres:
+    """libpq reads it, less the passwords: it takes an unescaped one for a host, and prints that."""
+    secrets = {name.lower(): unquote(value) for name, value in _PASSWORD_IN_QUERY.findall(rest)}
+    parts = _LOGIN(_PASSWORD_IN_QUERY.sub("", rest).rstrip("?&"))
+    if parts is None:
+        raise ValueError("it cannot be read as postgresql://user:password@host:port/name")
+    user = f"{parts[1].replace('@', '%40')}@" if parts[1] else ""
+    password = {} if parts[2] is None else {"password": unquote(parts[2])}
+    return Postgres(f"postgresql://{user}{parts[3]}", password | secrets)
+
+
+def _from_conninfo(text: str) -> Postgres:
+    try:
+        import psycopg
+    except ImportError:
+        raise ValueError(needs_extra("PostgreSQL needs", "postgres")) from None
+    try:
+        given: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(text)
+    except psycopg.Error:
+        raise ValueError("it cannot be read as key=value pairs; quote one with spaces") from None
+    secrets = {name: given.pop(name) for name in list(given) if name.endswith("password")}
+    return Postgres(psycopg.conninfo.make_conninfo(**given), secrets)
+
+
 _Live = Annotated[
     InstanceOf[Postgres] | InstanceOf[QueryCallback], PlainSerializer(str, when_used="json")
 ]
@@ -277,35 +366,6 @@ class Problem(_Record):
         return self
 
 
-def explain(error: ValidationError) -> str:
-    """The fields at fault and their causes, without pydantic's own vocabulary."""
-    complaints: dict[str, str] = {}
-    for item in error.errors():
-        path = "".join(
-            f"[{part}]" if isinstance(part, int) else f".{part}"
-            for part in item["loc"]
-            if isinstance(part, int) or (part.isidentifier() and part not in ("str", "int"))
-        ).lstrip(".")
-        if item["type"] == "missing":
-            cause = "this field is required"
-        elif item["type"] == "extra_forbidden":
-            cause = "unknown field"
-        elif item["type"] == "value_error":
-            cause = item["msg"].removeprefix("Value error, ")
-        else:
-            expected = item["msg"].replace("Input should", "should").split(" or instance of")[0]
-            cause = f"{expected}, not {_brief(item['input'])}"
-        complaints.setdefault(path, f"{path}: {cause}" if path else cause)
-    found = list(complaints.values())
-    more = len(found) - _MOST_COMPLAINTS
-    return "; ".join(found[:_MOST_COMPLAINTS]) + (f"; and {more} more" if more > 0 else "")
-
-
-def _brief(value: Any) -> str:
-    text = "null" if value is None else without_passwords(repr(value))
-    return text if len(text) <= 60 else text[:57] + "..."
-
-
 @dataclass(frozen=True)
 class Sample:
     text: str
@@ -315,9 +375,9 @@ class Sample:
 
 @dataclass(frozen=True)
 class Task:
-    """What methods and kinds get. It has no reference, name, source or `meta` to leak."""
+    """What ranking sees of a problem. It has no reference, name, source or `meta` to leak."""
 
-    kind: KindName
+    kind: KindName | None
     prompt: str
     entry_point: str
     samples: Sequence[Sample]
@@ -329,6 +389,24 @@ class Task:
     compare: Compare
     database: Database | None
     schema: str | None
-    dialect: str | None = None
-    objects: str = ""
-    """A key for the values in its tests that JSON cannot hold."""
+    dialect: str | None
+    language: str = USUAL_LANGUAGE
+    """For the kinds that have more than one."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> Task:
+        return cls(
+            kind=problem.kind,
+            prompt=problem.prompt,
+            entry_point=problem.entry_point or "",
+            samples=[Sample(c.text, c.logprob, c.token_count) for c in problem.candidates],
+            ordered=problem.ordered,
+            tests=problem.tests,
+            examples=problem.examples,
+            inputs=problem.inputs,
+            setup=problem.setup,
+            compare=problem.compare,
+            database=problem.database,
+            schema=problem.schema_,
+            dialect=problem.dialect,
+        )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-from .kinds.base import Status
+Status = Literal["pass", "wrong", "error", "timeout", "memory", "crash"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,187 +1,145 @@
-"""The options that every call and command shares."""
+"""The options that every call and command shares, validated."""
 
 from __future__ import annotations
 
 import math
 import os
 import re
-import threading
-import time
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, get_args
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self
 
-from .cache.location import locate
-from .errors import InputError
-from .models.loader import ModelOptions, ModelSettings
-from .sandbox.cores import usable_cores
-from .sandbox.interpreter import Interpreter, open_interpreter, own_interpreter
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    DirectoryPath,
+    Field,
+    StrictInt,
+    ValidationError,
+)
+
+from .errors import InputError, explain
 
 SandboxMode = Literal["auto", "landlock", "bubblewrap", "container", "none"]
-_Path = str | os.PathLike[str]
-
 USUAL_CONFIDENCE = 0.8
 """What counts as confident, where `min_confidence` does not say."""
-
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
-_LEAST_MEMORY = 16 << 20
-_MOST_MEMORY = 1 << 50
-_LONGEST_TIMEOUT = 86_400
-_PATH_LISTS = ("path", "hide", "context")
-_UNSET_BY_DEFAULT = ("python", *_PATH_LISTS, "allow_superuser", "min_confidence", "calibration")
-_FRESH_SECONDS = 2.0
-_looking = threading.Lock()
 
 
-class Options(ModelOptions, total=False):
-    """Keyword arguments of every call that runs programs."""
-
-    workers: int | None
-    """Programs run at once. The default is one more than the usable cores."""
-    timeout: float
-    """The most CPU seconds for one test. The default is 3."""
-    memory: int | str
-    """The most memory for one program: bytes, or text such as "512MB". The default is 1 GB."""
-    seed: int
-    """Seeds sampling, generated inputs and intervals. The default is 0."""
-    cache: bool
-    """Whether to read and write the cache of runs. The default is True."""
-    cache_dir: str | os.PathLike[str] | None
-    """Where it is kept. The default is CODEPICK_CACHE_DIR, or else the user's cache folder."""
-    sandbox: SandboxMode
-    """By default programs are confined or not run. "container" and "none" give less safety."""
-    python: _Path | None
-    """The interpreter or virtual environment that runs programs. The default is this one."""
-    path: _Path | Iterable[_Path] | None
-    """Projects, packages or files that programs may read and import, less secrets and tests."""
-    hide: _Path | Iterable[_Path] | None
-    """More paths or name patterns to leave out of those."""
-    context: _Path | Iterable[_Path] | None
-    """Files that show a model the API that it is to use."""
-    allow_superuser: bool
-    """Run queries on PostgreSQL even under a role that can reach the server's files."""
-    exhaustive: bool
-    """Give every test the full limit when ranking, even where that cannot change the lead."""
-    rule: str | None
-    """Compare every problem's results by this rule, such as "spider" or "bird"."""
-    strict: bool
-    """Refuse tests whose verdict a candidate could forge, instead of marking the verdict."""
-    repair: bool
-    """Add missing imports, accept a renamed function, and drop broken code behind a body."""
-    min_confidence: float | None
-    """Abstain where the pick's confidence is lower. `solve` stops sampling once it is reached."""
-    calibration: _Path | None
-    """A file from `codepick calibrate`, in place of the parameters that `auto` ships with."""
-
-
-@dataclass(frozen=True)
-class Settings:
-    workers: int
-    timeout: float = 3.0
-    memory: int = 1 << 30
-    seed: int = 0
-    cache: bool = True
-    cache_dir: str | os.PathLike[str] | None = None
-    sandbox: SandboxMode = "auto"
-    python: str | None = None
-    path: tuple[str, ...] = ()
-    hide: tuple[str, ...] = ()
-    context: tuple[str, ...] = ()
-    allow_superuser: bool = False
-    exhaustive: bool = False
-    rule: str | None = None
-    strict: bool = False
-    repair: bool = False
-    min_confidence: float | None = None
-    calibration: _Path | None = None
-    models: ModelSettings = field(default_factory=ModelSettings)
-
-    @classmethod
-    def of(cls, options: Options) -> Settings:
-        known = list(Options.__annotations__)
-        for name in options.keys() - set(known):
-            raise TypeError(f"unknown option {name!r}; the options are {', '.join(known)}")
-        values: dict[str, Any] = dict(options)
-        if values.get("workers") is None:
-            # A run spends part of its time waiting for codepick, which would leave a core idle.
-            values["workers"] = usable_cores() + 1
-        if "memory" in values:
-            values["memory"] = parse_size(values["memory"])
-        for name in values.keys() & _PATH_LISTS:
-            values[name] = listed_paths(name, values[name])
-        if values.get("python") is not None:
-            [values["python"]] = listed_paths("python", [values["python"]])
-        models = ModelSettings.taken_from(values)
-        return cls(**values, models=models)
-
-    def signature(self) -> dict[str, Any]:
-        """What an evaluation's figures depend on."""
-        aside = ("workers", "cache", "cache_dir", "models")
-        own = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in aside}
-        own["calibration"] = self.calibration and os.fspath(self.calibration)
-        if not (self.python or self.path):
-            own["hide"] = ()
-        for name in _UNSET_BY_DEFAULT:
-            if own[name] is None or own[name] is False or own[name] == ():
-                del own[name]
-        return own | self.models.signature()
-
-    def interpreter(self) -> Interpreter:
-        """With the project's files as they were a moment ago, for callers that live long."""
-        if not (self.python or self.path):
-            return own_interpreter()
-        with _looking:
-            found: Interpreter | None
-            stale_at, found = vars(self).get("_interpreter", (0.0, None))
-            if found is None or time.monotonic() > stale_at:
-                started = time.monotonic()
-                folder = locate(self.cache_dir).folder
-                cache = [os.path.abspath(folder)] if folder else []
-                found = open_interpreter(self.python, self.path, [*self.hide, *cache])
-                rest = max(_FRESH_SECONDS, 50 * (time.monotonic() - started))
-                vars(self)["_interpreter"] = time.monotonic() + rest, found
-        return found
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Another machine must look at its own files."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.workers, int) or self.workers < 1:
-            raise InputError(f"workers must be a whole number from 1 up, not {self.workers!r}")
-        if not isinstance(self.timeout, int | float) or not 0 < self.timeout <= _LONGEST_TIMEOUT:
-            raise InputError(
-                f"timeout must be over 0 and at most {_LONGEST_TIMEOUT} seconds, "
-                f"not {self.timeout!r}"
-            )
-        if self.memory < _LEAST_MEMORY:
-            raise InputError(
-                f"memory must be at least 16MB, not {self.memory} bytes; give a unit, as in 512MB"
-            )
-        if self.memory > _MOST_MEMORY:
-            raise InputError("memory must be at most 1024TB")
-        if not isinstance(self.seed, int):
-            raise InputError(f"seed must be a whole number, not {self.seed!r}")
-        if self.sandbox not in (modes := get_args(SandboxMode)):
-            raise InputError(f"sandbox must be one of {', '.join(modes)}, not {self.sandbox!r}")
-        least = self.min_confidence
-        if least is not None and not (isinstance(least, int | float) and 0 <= least <= 1):
-            raise InputError(f"min_confidence must be a number from 0 to 1, not {least!r}")
-
-
-def listed_paths(option: str, given: Any) -> tuple[str, ...]:
-    listed = [given] if isinstance(given, str | os.PathLike) else given or ()
-    try:
-        return tuple(os.path.expanduser(path) for path in listed)
-    except TypeError:
-        raise InputError(f"{option} must be a path or a list of paths, not {given!r}") from None
-
-
-def parse_size(size: int | float | str) -> int:
+def parse_size(size: object) -> int:
     """Bytes, from a number or from text such as "512MB" or "1.5 GiB". A kilobyte is 1024."""
     if isinstance(size, int | float) and math.isfinite(size):
         return int(size)
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]?)(?:i?b)?", str(size).strip().lower())
     if match is None:
-        raise InputError(f"memory must be a size such as 512MB or 2GB, not {size!r}")
+        raise InputError(f"should be a size such as 512MB or 2GB, not {size!r}")
     return int(float(match[1]) * _UNITS[match[2]])
+
+
+def _memory(given: object) -> int:
+    if not 16 << 20 <= (size := parse_size(given)) <= 1 << 50:
+        raise ValueError(f"should be 16MB to 1024TB, not {size} bytes; give a unit, as in 512MB")
+    return size
+
+
+def parse_shard(shard: object) -> tuple[int, int]:
+    match = re.fullmatch(r" *(\d{1,9}) */ *(\d{1,9}) *", "0/1" if shard is None else str(shard))
+    if not match or int(match[1]) >= int(match[2]):
+        raise InputError(f"should be I/N with I from 0 to N - 1, as in 0/4, not {shard!r}")
+    return int(match[1]), int(match[2])
+
+
+def _as_text(path: Any) -> Any:
+    return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+
+def _as_list(paths: Any) -> Any:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths or ()
+
+
+def _replies(given: Any) -> Any:
+    return given != "none" and (_as_text(given) or False)
+
+
+Count = Annotated[int, Field(ge=0, strict=True)]
+PositiveCount = Annotated[int, Field(ge=1, strict=True)]
+Share = Annotated[float, Field(gt=0, le=1, strict=True)]
+Switch = Annotated[bool, BeforeValidator(bool)]
+_Path = Annotated[str, BeforeValidator(_as_text)]
+_Expanded = Annotated[_Path, AfterValidator(lambda path: os.path.expanduser(path))]
+_Paths = Annotated[tuple[_Expanded, ...], BeforeValidator(_as_list)]
+
+
+class Validated(BaseModel):
+    """Options whose faults are told as `InputError`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        known = cls.model_fields
+        for name in options.keys() - known.keys():
+            raise TypeError(f"unknown option {name!r}; the options are {', '.join(known)}")
+        try:
+            return cls.model_validate(options)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> Self:
+        """Removes its own from the options."""
+        return cls.of({name: options.pop(name) for name in cls.model_fields if name in options})
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Settings(Validated):
+    """`api/options.py` says what each means."""
+
+    timeout: Annotated[float, Field(gt=0, le=86_400, strict=True)] = 3.0
+    memory: Annotated[int, BeforeValidator(_memory)] = 1 << 30
+    seed: StrictInt = 0
+    sandbox: SandboxMode = "auto"
+    python: _Expanded | None = None
+    path: _Paths = ()
+    hide: _Paths = ()
+    context: _Paths = ()
+    allow_superuser: Switch = False
+    exhaustive: Switch = False
+    rule: str | None = None
+    strict: Switch = False
+    repair: Switch = False
+    min_confidence: Annotated[float, Field(ge=0, le=1, strict=True)] | None = None
+    calibration: _Path | None = None
+    workers: PositiveCount | None = None
+    cache: Switch = True
+    cache_dir: _Path | None = None
+    scorer: Any = None
+    ranker: Annotated[tuple[_Path, ...], BeforeValidator(_as_list)] = ()
+    demos: _Path | None = None
+    shots: Count = 3
+    templates: DirectoryPath | None = None
+    replies: Annotated[str | bool, BeforeValidator(_replies)] = True
+    concurrency: PositiveCount = 8
+    budget: PositiveCount | None = None
+    on_usage: Callable[[Any], object] | None = None
+
+    @property
+    def has_project(self) -> bool:
+        return bool(self.python or self.path)
+
+    def signature(self) -> dict[str, Any]:
+        """What results depend on, models and rankers apart."""
+        always = {"timeout", "memory", "seed", "sandbox", "exhaustive", "rule", "strict", "repair"}
+        if_set = {"python", "path", "context", "allow_superuser", "min_confidence", "calibration"}
+        if_set |= {"hide"} if self.has_project else set()
+        return self.model_dump(include=always) | self.model_dump(
+            include=if_set, exclude_defaults=True
+        )
+
+
+class PoolSettings(Settings):
+    shard: Annotated[tuple[int, int], BeforeValidator(parse_shard)] = (0, 1)
+    ray: str | None = None

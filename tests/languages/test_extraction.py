@@ -3,7 +3,7 @@ from support import verdict
 
 import codepick
 from codepick.kinds import infer_kind
-from codepick.languages.python.functions.declarations import infer_entry_point
+from codepick.languages.python.functions.entry_point import infer_entry_point
 
 PROMPT = 'import math\n\n\ndef half(x):\n    return x / 2\n\n\ndef f(x):\n    """Half of x, rounded up."""\n'
 GOOD = "def f(x):\n    return -(-x // 2)\n"

@@ -3,9 +3,9 @@
 from contextlib import closing
 
 import pytest
+from codepick.evidence.conditions import open_sandbox
 
 from codepick import Problem
-from codepick.evidence.conditions import open_sandbox
 from codepick.kinds import open_kind
 from codepick.settings import Settings
 

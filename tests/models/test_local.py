@@ -10,8 +10,8 @@ from models.reference import assert_scores_match
 
 import codepick
 from codepick import ModelError
+from codepick.errors import CancelledError
 from codepick.models import LocalModel, Passage, Request
-from codepick.sandbox import CancelledError
 
 CONTEXT = "def add(a, b):\n    '''Add two numbers.'''\n"
 PASSAGES = [

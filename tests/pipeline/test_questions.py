@@ -4,9 +4,9 @@ import pytest
 from models.fakes import ALSO_RIGHT, DOUBLE, RIGHT, WRONG, FakeModel
 
 import codepick
-from codepick.api.solve import Solver
 from codepick.cli.asking import ask_at_terminal
 from codepick.pipeline.questions import ALL_WRONG, NOTHING_TO_ASK
+from codepick.pipeline.solver import Solver
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
 PLUS_TWO = "def double(x):\n    return x + 2\n"

@@ -4,9 +4,9 @@ import pytest
 from support import codepick, function, json_lines, verdict, write_pool
 
 from codepick import check, check_pool
-from codepick.evaluation.feedback import EXECUTION_FAULTS, INTENT_FAULTS
+from codepick.languages.cases import EXECUTION_FAULTS, INTENT_FAULTS
+from codepick.rankers.inputs import Listing
 from codepick.rankers.labels import CLASSES, class_of, feedback_target, in_own_numbering
-from codepick.rankers.listing import Listing
 
 RAISING = {
     "name-error": "return y",

@@ -6,12 +6,14 @@ import pytest
 from graded_pools import FUNCTIONS, QUERY, SCRIPTS
 
 from codepick import InputError, Problem
+from codepick.pipeline.train_ranker import label
 from codepick.rankers.hyperparameters import hparams_taken_from
 from codepick.rankers.inputs import RankerInput
-from codepick.rankers.labelled import Example, Labelled
+from codepick.rankers.labels import Example
 from codepick.training import splits, validation
 from codepick.training.batches import Batches
-from codepick.training.corpus import NOT_RUN, label, select
+from codepick.training.corpus import NOT_RUN, select
+from codepick.training.progress import Labelled
 
 
 def corpus_of(method, *pools, validate=(), exclude=(), **options):

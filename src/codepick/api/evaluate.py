@@ -16,8 +16,11 @@ from ..formats.pool_files import Pool
 from ..formats.text import STANDARD_INPUT, FilePath
 from ..methods import parse_method
 from ..pipeline import one_problem
-from ..pipeline.pools import PoolOptions, over_pool, settings_of
+from ..pipeline.engine import Engine
+from ..pipeline.pools import over_pool
 from ..results import Evaluation, Failure
+from ..settings import PoolSettings
+from .options import PoolOptions
 
 USUAL_KS = (1, 2, 10)
 
@@ -41,7 +44,8 @@ def evaluate(
     ks = sorted({*USUAL_KS, *([k] if isinstance(k, int) else k)})
     if ks[0] < 1:
         raise InputError(f"k must be 1 or more, not {ks[0]}")
-    settings, board = settings_of(options), Scoreboard(list(chosen))
+    settings, board = PoolSettings.of(options), Scoreboard(list(chosen))
+    signature = Engine(settings).signature()
 
     if not any(method.gives_confidence for method in chosen.values()):
         for name, method in chosen.items():
@@ -49,7 +53,7 @@ def evaluate(
 
     def run(*, for_report: bool) -> Iterator[Measured | Failure]:
         work = partial(one_problem.measure_problem, methods=chosen, ks=ks, for_report=for_report)
-        for result in over_pool(pool, options, work):
+        for result in over_pool(pool, settings, work):
             board.add(result)
             if progress:
                 progress()
@@ -57,7 +61,7 @@ def evaluate(
 
     if report is None:
         deque(run(for_report=False), maxlen=0)
-        return board.evaluation(settings.seed, settings.signature())
+        return board.evaluation(settings.seed, signature)
 
     from ..evaluation.report.page import Report
 
@@ -71,6 +75,6 @@ def evaluate(
         for result in run(for_report=True):
             if isinstance(result, Measured) and result.study:
                 page.add(result.study)
-        evaluation = board.evaluation(settings.seed, settings.signature())
+        evaluation = board.evaluation(settings.seed, signature)
         write(page.html(evaluation, list(chosen), board.picks()))
     return evaluation

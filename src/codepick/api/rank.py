@@ -1,51 +1,32 @@
-"""The library's calls. They block, keep no state between calls, and are safe in any thread."""
+"""The calls that rank and grade: one problem, or a pool of them."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar, Unpack, cast
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, TypeVar, Unpack
 
 from ..errors import CodepickWarning
-from ..formats.text import FilePath
+from ..formats.pool_files import Pool
 from ..methods import parse_method
 from ..pipeline import one_problem
 from ..pipeline.engine import Engine
+from ..pipeline.pools import over_pool
 from ..pipeline.relay import relayed
-from ..problem import Candidate, KindName, Problem
-from ..results import Grading, Ranking, Verdict
-from ..settings import Options, Settings
+from ..problem import Problem
+from ..results import Failure, Grading, Ranking, Verdict
+from ..settings import PoolSettings, Settings
+from .options import FIELDS, Arguments, Candidates, PoolOptions, Tests
 
 R = TypeVar("R", bound=Ranking | Grading)
-
-Candidates = Iterable[str | Candidate | Mapping[str, Any]]
-Tests = str | Iterable[str | Mapping[str, Any]]
-
-
-class Arguments(Options, total=False):
-    """The options, and the fields of a pool's problem that describe the task."""
-
-    kind: KindName
-    entry_point: str
-    examples: Tests
-    inputs: Iterable[str | Sequence[Any] | Mapping[str, Any]]
-    database: FilePath | Mapping[str, FilePath]
-    execute: Callable[[str], Any]
-    dialect: str
-    schema: str
-    setup: str
-    compare: Mapping[str, Any]
-    ordered: bool
-
-
-FIELDS = Arguments.__annotations__.keys() - Options.__annotations__.keys()
 
 
 def _split(
     prompt: str | Problem, candidates: Candidates | None, arguments: Arguments, **fields: Any
 ) -> tuple[Problem, Settings]:
     options = {name: value for name, value in arguments.items() if name not in FIELDS}
-    settings = Settings.of(cast(Options, options))
+    settings = Settings.of(options)
     fields |= {name: value for name, value in arguments.items() if name in FIELDS}
     fields = {name: value for name, value in fields.items() if value is not None}
     if not isinstance(prompt, Problem):
@@ -97,3 +78,20 @@ def check(
     with Engine(settings) as engine:
         grading = relayed(problem, lambda p: one_problem.check_problem(p, engine))
     return warned(grading).verdicts
+
+
+def rank_pool(
+    pool: Pool, method: str = "auto", **options: Unpack[PoolOptions]
+) -> Iterator[Ranking | Failure]:
+    """Rank each problem of a file, or of any iterable, as the results are asked for."""
+    chosen = parse_method(method)
+    return over_pool(
+        pool,
+        PoolSettings.of(options),
+        partial(one_problem.rank_problem, name=method, method=chosen),
+    )
+
+
+def check_pool(pool: Pool, **options: Unpack[PoolOptions]) -> Iterator[Grading | Failure]:
+    """Grade each problem of a file, or of any iterable, by its `reference`."""
+    return over_pool(pool, PoolSettings.of(options), one_problem.check_problem)

@@ -6,14 +6,11 @@ import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import CodepickWarning
 from ..formats.pool_files import Pool
-from ..training.progress import Progress
-
-if TYPE_CHECKING:
-    from ..rankers.labelled import Corpus
+from ..training.progress import Corpus, Progress
 
 Pools = Pool | Sequence[Pool]
 

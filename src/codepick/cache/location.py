@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import platformdirs
+import psutil
 
 COPIES = "databases"
 """The folder in the cache where a cluster's node keeps the databases that it was sent."""
@@ -21,7 +22,6 @@ _NETWORK = re.compile(
     r"nfs4?|cifs|smb\w*|afs|ceph|lustre|gpfs|beegfs|glusterfs|panfs|wekafs|pvfs2|ocfs2|gfs2"
     r"|9p|virtiofs|vboxsf|fuse(\.(?!.*overlay).*)?"
 )
-_MOUNTS = Path("/proc/self/mounts")
 
 
 class Location(NamedTuple):
@@ -81,12 +81,7 @@ def _fault(folder: Path) -> str | None:
 
 
 def _file_system(path: Path) -> str:
-    try:
-        table = os.fsdecode(_MOUNTS.read_bytes())
-    except OSError:
-        return ""
-    systems = {}
-    for line in table.split("\n")[:-1]:
-        _, point, system, *_ = line.split(" ")
-        systems[re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point)] = system
-    return next((systems[str(p)] for p in (path, *path.parents) if str(p) in systems), "")
+    with suppress(OSError):
+        systems = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
+        return next((systems[str(p)] for p in (path, *path.parents) if str(p) in systems), "")
+    return ""

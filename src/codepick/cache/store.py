@@ -1,4 +1,4 @@
-"""A store of finished work, by content. Losing it costs time and never changes a result."""
+"""JSON values under content keys, shared by threads and processes."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 
 from ..errors import InputError
 from ..settings import parse_size
-from . import cache_file
-from .location import locate
+from . import sqlite_file
+from .location import Location
 
 T = TypeVar("T")
 
@@ -37,9 +37,9 @@ def size_cap() -> int:
     raise InputError(f"CODEPICK_CACHE_SIZE must be a size from 1MB up, such as 20GB, not {given!r}")
 
 
-def open_cache(given: str | os.PathLike[str] | None, warn: Callable[[str], None]) -> Cache:
-    folder, detour, named = locate(given)
-    cache = Cache(folder and folder / cache_file.NAME, warn)
+def open_cache(location: Location, warn: Callable[[str], None]) -> Cache:
+    folder, detour, named = location
+    cache = Cache(folder and folder / sqlite_file.NAME, warn)
     # A home folder on the network is no news to its owner.
     if detour and (named or folder is None):
         cache.complain(detour)
@@ -47,14 +47,14 @@ def open_cache(given: str | os.PathLike[str] | None, warn: Callable[[str], None]
 
 
 class Cache:
-    """JSON values under hexadecimal keys, shared by threads and processes. It never raises."""
+    """It never raises: its trouble is a warning, and work goes on without it."""
 
     def __init__(self, path: Path | None, warn: Callable[[str], None]) -> None:
         self._path, self._warn = path, warn
         self._most_bytes = size_cap() if path else 0
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
-        self._mended = self._failed = False
+        self._restarted = self._failed = False
         self.complaints: set[str] = set()
         self._refreshed: list[tuple[bytes, bytes]] = []
         self._lock = threading.Lock()
@@ -106,7 +106,7 @@ class Cache:
         def write(connection: sqlite3.Connection) -> None:
             with connection:
                 connection.executemany("REPLACE INTO entries VALUES (?, ?, ?)", dated)
-            cache_file.trim(connection, self._most_bytes)
+            sqlite_file.trim(connection, self._most_bytes)
 
         self._use(write)
 
@@ -115,9 +115,9 @@ class Cache:
             while path := self._path:
                 try:
                     if self._connection is None:
-                        self._inode = cache_file.inode(path)
-                        self._connection = cache_file.connect(path)
-                        self._inode = cache_file.inode(path)
+                        self._inode = sqlite_file.inode(path)
+                        self._connection = sqlite_file.connect(path)
+                        self._inode = sqlite_file.inode(path)
                     return action(self._connection)
                 except (sqlite3.Error, OSError) as error:
                     if not self._recover(path, error):
@@ -126,16 +126,16 @@ class Cache:
 
     def _recover(self, path: Path, error: Exception) -> bool:
         """Whether to try again. A file that is open stays in use, since reading may still work."""
-        if cache_file.is_damage(error):
+        if sqlite_file.is_damage(error):
             self._disconnect()
-            if not self._mended:
-                self._mended = True
+            if not self._restarted:
+                self._restarted = True
                 try:
-                    cache_file.mend(path, self._inode)
+                    sqlite_file.set_aside(path, self._inode)
                 except (sqlite3.Error, OSError) as second:
                     error = second
                 else:
-                    self.complain(f"the cache at {path} was damaged; all that can be read is kept")
+                    self.complain(f"the cache at {path} was damaged, so a new one was begun")
                     return True
         if self._connection is None:
             self._path = None

@@ -11,8 +11,8 @@ from typing import Annotated
 
 import typer
 
-from .. import __version__
 from ..errors import CodepickError, CodepickWarning
+from ..version import __version__
 from . import (
     cache_command,
     calibrate_command,

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..cache import cache_file
+from ..cache import sqlite_file
 from ..cache.location import COPIES, locate
 from ..cache.store import size_cap
 from ..errors import SetupError
@@ -34,14 +34,14 @@ def cache(
         raise SetupError(detour)
     if detour:
         console.warn(detour)
-    path = folder / cache_file.NAME
+    path = folder / sqlite_file.NAME
     if clear and folder.is_dir():
-        cache_file.remove(path)
+        sqlite_file.remove(path)
         shutil.rmtree(folder / COPIES, ignore_errors=True)
     found: dict[str, Any] = {
         "folder": str(folder),
         "entries": _count(path),
-        "bytes": _size(cache_file.files(path)),
+        "bytes": _size(sqlite_file.files(path)),
         "max_bytes": size_cap(),
         "database_bytes": _size((folder / COPIES).glob("*/*")),
     }
@@ -59,11 +59,11 @@ def _count(path: Path) -> int | None:
     if not path.exists():
         return 0
     try:
-        with closing(cache_file.connect(path)) as connection:
+        with closing(sqlite_file.connect(path)) as connection:
             return int(connection.execute("SELECT count(*) FROM entries").fetchone()[0])
     except sqlite3.Error as error:
-        mended = "; the next run mends it" if cache_file.is_damage(error) else ""
-        console.warn(f"{path} cannot be read ({error}){mended}")
+        remedy = "; the next run begins a new one" if sqlite_file.is_damage(error) else ""
+        console.warn(f"{path} cannot be read ({error}){remedy}")
         return None
 
 

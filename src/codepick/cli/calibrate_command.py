@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..api.options import PoolOptions
 from ..errors import InputError
 from ..formats.output import STANDARD_OUTPUT, require_unread, writing_text
-from ..pipeline.pools import PoolOptions, over_pool
+from ..kinds import kind_class
+from ..pipeline.pools import over_pool
 from ..results import Failure
+from ..settings import PoolSettings
 from . import console
 from .model_options import with_scoring
 from .options import AsJson
@@ -37,17 +40,18 @@ def calibrate(
 ) -> None:
     """Refit auto's weights and confidence to your own graded pools."""
     from ..methods.auto import parameters
-    from ..training.calibration import FEWEST_PROBLEMS, compare, graded_problem, refit
+    from ..pipeline.one_problem import graded_problem
+    from ..training.calibration import FEWEST_PROBLEMS, compare, refit
 
     if str(output) == STANDARD_OUTPUT:
         raise InputError("--output takes a file, since standard output is for the figures")
     require_unread("--output", output, pools)
-    start, failures = parameters.load(), 0
+    settings, start, failures = PoolSettings.of(options), parameters.load(), 0
     by_kind: dict[KindName, list[GradedProblem]] = {}
     with writing_text(output) as write:
         for pool in pools:
             with console.progress("Grading", partial(count_problems, pool)) as advance:
-                for result in over_pool(pool, options, partial(graded_problem, start=start)):
+                for result in over_pool(pool, settings, partial(graded_problem, start=start)):
                     if isinstance(result, Failure):
                         failures += 1
                         console.complain(result.error)
@@ -63,9 +67,17 @@ def calibrate(
             )
         for kind in by_kind.keys() - enough.keys():
             console.warn(f"{kind} has under {FEWEST_PROBLEMS} problems, so it keeps its weights")
-        write(parameters.as_text({k: refit(problems, start[k]) for k, problems in enough.items()}))
+        write(
+            parameters.as_text(
+                {
+                    k: refit(problems, parameters.weights_for(kind_class(k), start))
+                    for k, problems in enough.items()
+                }
+            )
+        )
     figures: dict[KindName, dict[str, Any]] = {
-        k: {"problems": len(t), **compare(t, start[k])} for k, t in enough.items()
+        k: {"problems": len(t), **compare(t, parameters.weights_for(kind_class(k), start))}
+        for k, t in enough.items()
     }
     helped = False
     for kind, found in figures.items():

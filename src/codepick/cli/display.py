@@ -11,8 +11,8 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from ..languages.values import shorten
 from ..results import Evaluation, Grading, Ranking, Verdict
+from ..strings import shorten
 from .console import out, plain
 
 _MEMBERS_NAMED = 6

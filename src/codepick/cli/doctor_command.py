@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ..settings import Options, Settings
+from ..api.options import Options
+from ..settings import Settings
 from . import console
 from .console import out, plain
 from .options import AsJson, with_machine_options

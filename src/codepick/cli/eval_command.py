@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from ..api.evaluate import evaluate
+from ..api.options import PoolOptions
 from ..errors import InputError
-from ..pipeline.pools import PoolOptions
 from . import console
 from .confidence_options import with_confidence
 from .model_options import with_scoring

@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any
 
-from ..models.loader import ModelOptions, Sampling
+from ..api.options import ModelOptions
+from ..models.loader import USUAL_SAMPLING
 from . import usage
 from .options import adds_options, expands, flag
 
@@ -51,12 +52,16 @@ def _models(
 
 
 def _sampling(
-    n: Annotated[int, flag(_SAMPLING, "Programs for each task.", "-n", metavar="N")] = Sampling.n,
-    temperature: Annotated[float, flag(_SAMPLING, "How freely to sample.")] = Sampling.temperature,
-    top_p: Annotated[float, flag(_SAMPLING, "Nucleus sampling's share.")] = Sampling.top_p,
+    n: Annotated[
+        int, flag(_SAMPLING, "Programs for each task.", "-n", metavar="N")
+    ] = USUAL_SAMPLING.n,
+    temperature: Annotated[
+        float, flag(_SAMPLING, "How freely to sample.")
+    ] = USUAL_SAMPLING.temperature,
+    top_p: Annotated[float, flag(_SAMPLING, "Nucleus sampling's share.")] = USUAL_SAMPLING.top_p,
     max_tokens: Annotated[
         int, flag(_SAMPLING, "The longest reply, with its reasoning.", metavar="N")
-    ] = Sampling.max_tokens,
+    ] = USUAL_SAMPLING.max_tokens,
     greedy: Annotated[
         bool, flag(_SAMPLING, "Put one more sample first, at temperature 0.", "--greedy")
     ] = False,
@@ -65,10 +70,10 @@ def _sampling(
     ] = None,
     test_samples: Annotated[
         int, flag(_SAMPLING, "Replies to ask for tests; 0 for none.", metavar="N")
-    ] = Sampling.test_samples,
+    ] = USUAL_SAMPLING.test_samples,
     tests_per_sample: Annotated[
         int, flag(_SAMPLING, "The most tests to take from a reply.", metavar="N")
-    ] = Sampling.tests_per_sample,
+    ] = USUAL_SAMPLING.tests_per_sample,
     strip_examples: Annotated[
         bool, flag(_SAMPLING, "Keep worked examples from the model.", "--strip-examples")
     ] = False,

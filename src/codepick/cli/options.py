@@ -12,7 +12,7 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from ..settings import Options
+from ..api.options import Options
 
 Command = Callable[..., None]
 

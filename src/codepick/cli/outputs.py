@@ -13,7 +13,7 @@ import typer
 
 from ..errors import InputError
 from ..formats.output import STANDARD_OUTPUT, require_unread, writing_records
-from ..formats.samples import sample_record
+from ..formats.programs import sample_record
 from ..pipeline.exports import Export
 from ..results import Ranking
 from . import console

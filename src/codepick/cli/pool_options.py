@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Annotated
 
-from ..pipeline.pools import PoolOptions
+from ..api.options import PoolOptions
 from . import console
 from .options import Command, adds_options, flag, with_options
 

@@ -14,15 +14,17 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from ..api.evaluate import evaluate
+from ..api.options import Options, PoolOptions
+from ..api.rank import check_pool, rank_pool
 from ..errors import CodepickError, InputError
 from ..formats import text
 from ..formats.pool_files import Pool
+from ..formats.programs import read_source
 from ..methods import METHODS, parse_method
-from ..pipeline import pools
 from ..pipeline.exports import rank_for_training
-from ..pipeline.pools import PoolOptions
+from ..pipeline.pools import over_pool
 from ..results import Failure, Grading, Ranking
-from ..settings import USUAL_CONFIDENCE, Options
+from ..settings import USUAL_CONFIDENCE, PoolSettings, parse_shard
 from . import console, outputs, source_files
 from .confidence_options import with_confidence
 from .model_options import with_scoring
@@ -53,7 +55,7 @@ def count_problems(pool: Pool, shard: str | None = None) -> int | None:
     if not isinstance(pool, str | os.PathLike) or not Path(pool).is_file():
         return None
     try:
-        index, count = pools.parse_shard(shard)
+        index, count = parse_shard(shard)
         whole = sum(line.startswith("{") for line in text.lines(pool))
         return len(range(index, whole, count)) or None
     except CodepickError:
@@ -110,9 +112,9 @@ def rank(
     results: Iterator[Ranking | Failure]
     if exports[outputs.CHAT] or exports[outputs.PAIRS]:
         work = partial(rank_for_training, name=method, method=parse_method(method))
-        results = pools.over_pool(pool, options, work)
+        results = over_pool(pool, PoolSettings.of(options), work)
     else:
-        results = pools.rank_pool(pool, method, **options)
+        results = rank_pool(pool, method, **options)
     with outputs.writing({outputs.OUTPUT: output, **exports}, read) as writers:
         write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
         exporter = outputs.Exporter(writers, USUAL_CONFIDENCE if least is None else least)
@@ -147,12 +149,12 @@ def check(
     if trusted or solution:
         task["reference"] = {
             "tests": trusted,
-            "solution": solution and source_files.read_source(solution),
+            "solution": solution and read_source(solution),
         }
     pool, names = _pool(files, task)
     if names and "reference" not in task:
         raise InputError("there is nothing to grade by: add --tests FILE or --solution FILE")
-    results = pools.check_pool(pool, **options)
+    results = check_pool(pool, **options)
     with outputs.writing({outputs.OUTPUT: output}, read) as writers:
         write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
 
@@ -176,7 +178,7 @@ def demo(options: Options) -> None:
         style="dim",
     )
     with resources.as_file(resources.files(__package__) / "demo.jsonl") as pool:
-        status = _report(pools.rank_pool(pool, **options), pool, "Ranking", show_ranking)
+        status = _report(rank_pool(pool, **options), pool, "Ranking", show_ranking)
         console.out().print("Graded by hidden tests that no method saw:\n")
         show_evaluation(evaluate(pool, "auto,first", **options))
     raise typer.Exit(status)

@@ -10,12 +10,13 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from ..api.solve import SolveArguments, Solver
+from ..api.options import ModelOptions, Options, SolveArguments
+from ..api.solve import solver_for
 from ..errors import InputError
 from ..formats import text
 from ..formats.output import STANDARD_OUTPUT, folder_of, require_unread, writing_records
-from ..models.loader import ModelOptions, Sampling
-from ..settings import Options, Settings
+from ..models.loader import open_sampling
+from ..settings import Settings
 from . import console, usage
 from .asking import ask_at_terminal
 from .confidence_options import with_confidence
@@ -81,7 +82,9 @@ def solve(
     own = {"method": method, "per_round": per_round, "agreement": agreement}
     with usage.reported(models, live=not interactive) as counted:
         arguments = cast(SolveArguments, {**task, **sampling, **options, **counted, **own})
-        solution = Solver(prompt, model, arguments).run(ask_at_terminal if interactive else None)
+        solution = solver_for(prompt, model, arguments).run(
+            ask_at_terminal if interactive else None
+        )
     if as_json:
         console.emit(solution.to_dict())
     else:
@@ -130,8 +133,8 @@ def generate(
         options = {**sampling, **counted, "seed": seed, "cache": not no_cache}
         options |= {"cache_dir": cache_dir, "context": context, "allow_superuser": allow_superuser}
         generation = Generation(
-            Sampling.taken_from(model, options),
-            Settings.of(cast(Options, options)),
+            open_sampling(model, options),
+            Settings.of(options),
             logprobs=logprobs or models["scorer"] is not None,
             folder=folder_of(output),
         )

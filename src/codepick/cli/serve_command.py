@@ -10,9 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
+from ..api.options import Options
 from ..errors import InputError, SetupError, needs_extra
 from ..server.config import KEY_VARIABLE, UPSTREAM_KEY_VARIABLE, Config
-from ..settings import Options, Settings, parse_size
+from ..settings import Settings, parse_size
 from . import console, source_files
 from .confidence_options import with_confidence
 from .model_options import with_scoring_unbudgeted
@@ -50,22 +51,23 @@ def serve(
     max_queue: Annotated[int, flag(_LIMITS, "The most requests under way.", metavar="N")] = 64,
 ) -> None:
     """Serve best-of-N in front of an OpenAI-compatible server, and rank and check over HTTP."""
-    config = Config(
-        settings=Settings.of(options),
-        host=host,
-        port=port,
-        key=os.environ.get(KEY_VARIABLE, "").strip(),
-        allowed_hosts=frozenset(map(_host_name, allow_host or ())),
-        upstream=upstream,
-        upstream_key=os.environ.get(UPSTREAM_KEY_VARIABLE, "").strip(),
-        n=n,
-        method=method,
-        test_samples=test_samples,
-        databases=_databases(database or ()),
-        max_n=max_n,
-        max_body=_size(max_body),
-        max_queue=max_queue,
-    )
+    given = {
+        "settings": Settings.of(options),
+        "host": host,
+        "port": port,
+        "key": os.environ.get(KEY_VARIABLE, "").strip(),
+        "allowed_hosts": frozenset(map(_host_name, allow_host or ())),
+        "upstream": upstream,
+        "upstream_key": os.environ.get(UPSTREAM_KEY_VARIABLE, "").strip(),
+        "n": n,
+        "method": method,
+        "test_samples": test_samples,
+        "databases": _databases(database or ()),
+        "max_n": max_n,
+        "max_body": _size(max_body),
+        "max_queue": max_queue,
+    }
+    config = Config.of(given)
     if not all(map(find_spec, ("fastapi", "uvicorn", "httpx", "prometheus_client"))):
         raise SetupError(needs_extra("the server needs", "server"))
     from ..server.running import run

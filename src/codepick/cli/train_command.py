@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from ..api.options import Options
 from ..rankers.hyperparameters import HPARAMS, HParams
-from ..settings import Options
 from ..training.progress import Progress
 from . import console
 from .options import AsJson, expands, flag, with_options
 
 if TYPE_CHECKING:
-    from ..rankers.labelled import Corpus
+    from ..training.progress import Corpus
 
 _DATA = "validation problems subsample gold samples balance".split()
 _MODEL = "backbone layers freeze_embeddings pooling max_length task_length comments".split()

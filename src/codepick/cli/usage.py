@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from ..api.options import ModelOptions
 from ..models import Usage
-from ..models.loader import ModelOptions
 from . import console
 
 

@@ -10,12 +10,16 @@ from typing import Any
 from ..errors import InputError
 from ..evidence.executor import Executor
 from ..hashing import digest, plain_data
-from ..kinds.base import Case, Program, ProgramRun, Result
+from ..kinds.base import Kind
+from ..kinds.running import ProgramRun
+from ..languages.cases import Case, Program, Result
 from ..problem import Reference
 from ..results import Verdict
-from .feedback import fault_of, feedback_on
 
 _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 4, 4, 256
+
+
+_LONGEST_QUOTE = 200
 
 
 class Grader:
@@ -25,20 +29,20 @@ class Grader:
                 "there is nothing to grade by: add `reference` with its `tests`, `answer`, "
                 "`solution` or `labels`"
             )
-        self._executor, self._reference = executor, reference
+        self.executor, self._reference = executor, reference
         self._unsaved: dict[str, Any] = {}
         self._cases: Sequence[Case] | None = None
         self._lock = threading.Lock()
         self._context = self._identify() if self.runs_programs and executor.cache.enabled else None
-        self._graded = self._recalled()
+        self._graded = self._cached()
 
     @property
     def runs_programs(self) -> bool:
-        return self._reference.labels is None and self._executor.kind.executes
+        return self._reference.labels is None and self.executor.kind.executes
 
     def _identify(self) -> str | None:
         """What verdicts are cached under, or None where no key could tell two references apart."""
-        task, timeout = self._executor.task, self._executor.engine.settings.timeout
+        task, timeout = self.executor.task, self.executor.settings.timeout
         # A reference that is only a solution is run on the visible inputs.
         visible = task.prompt, task.tests, task.examples, task.inputs, task.compare
         own_cases = self._reference.tests or self._reference.inputs
@@ -47,10 +51,10 @@ class Grader:
             content = plain_data((self._reference, given))
         except (TypeError, RecursionError):
             return None
-        return digest("verdict", self._executor.context, content, timeout)
+        return digest("verdict", self.executor.context, content, timeout)
 
     def verdicts(self) -> list[Verdict]:
-        executor = self._executor
+        executor = self.executor
         if self._reference.labels is not None:
             return [Verdict(status="pass" if ok else "wrong") for ok in self._reference.labels]
         if not executor.kind.executes:
@@ -58,7 +62,7 @@ class Grader:
             return [Verdict(status=status) for status in statuses]
         try:
             todo = [program for program in executor.programs if program.key not in self._graded]
-            executor.engine.each(self._grade_alone, todo)
+            executor.each(self._grade_alone, todo)
         finally:
             executor.cache.put(self._unsaved)
         results = [self._graded[program.key][2] for program in executor.programs]
@@ -66,36 +70,53 @@ class Grader:
             executor.runner.blame_tests(results, self._reference)
         return [self._verdict(program) for program in executor.candidates]
 
-    def _recalled(self) -> dict[str, tuple[str, int | None, Result]]:
-        programs = self._executor.programs if self._context else []
+    def results(self) -> list[list[Result]]:
+        """Each candidate's on every test, for partial credit."""
+        executor = self.executor
+        cases = executor.runner.reference(self._reference)
+
+        def row(program: Program) -> list[Result]:
+            with closing(executor.start(program)) as run:
+                results = list(run.results(cases, executor.settings.timeout))
+            for result in results:
+                executor.notice(program, result)
+            return results
+
+        rows = executor.each(row, executor.programs)
+        if not any(all(result.status == "pass" for result in row) for row in rows):
+            executor.runner.blame_tests(set().union(*rows), self._reference)
+        return [rows[program] for program in executor.program_of]
+
+    def _cached(self) -> dict[str, tuple[str, int | None, Result]]:
+        programs = self.executor.programs if self._context else []
         keys = {digest(self._context, program.key): program.key for program in programs}
-        stored = self._executor.cache.get_many(list(keys))
+        stored = self.executor.cache.get_many(list(keys))
         return {
             keys[key]: (code, test, Result(*fields)) for key, (code, test, fields) in stored.items()
         }
 
     def _grade_alone(self, program: Program) -> None:
-        with closing(self._executor.runner.attempt(program)) as attempt:
-            self._grade(program, attempt)
+        with closing(self.executor.start(program)) as run:
+            self._grade(program, run)
 
-    def grade_in(self, program: Program, attempt: ProgramRun[Any]) -> None:
-        """Use a process that has just finished giving its evidence."""
+    def grade_after(self, program: Program, ranking: ProgramRun[Any]) -> None:
+        """In a process that has just finished giving its evidence, and that its owner will end."""
         if program.key not in self._graded:
-            self._grade(program, attempt)
+            self._grade(program, self.executor.start(program, ranking))
 
-    def _grade(self, program: Program, attempt: ProgramRun[Any]) -> None:
-        graded = self._graded[program.key] = program.code, *self._first_failure(attempt)
+    def _grade(self, program: Program, run: ProgramRun[Any]) -> None:
+        graded = self._graded[program.key] = program.code, *self._first_failure(run)
         if self._context:
             self._unsaved[digest(self._context, program.key)] = graded
 
-    def _first_failure(self, attempt: ProgramRun[Any]) -> tuple[int | None, Result]:
+    def _first_failure(self, run: ProgramRun[Any]) -> tuple[int | None, Result]:
         with self._lock:
             if self._cases is None:
-                self._cases = self._executor.runner.reference(self._reference)
-        limit = self._executor.engine.settings.timeout
+                self._cases = self.executor.runner.reference(self._reference)
+        limit = self.executor.settings.timeout
         start, size, isolated = 0, _FIRST_BATCH, True
         while batch := self._cases[start : start + size]:
-            for index, result in enumerate(attempt.results(batch, limit), start):
+            for index, result in enumerate(run.results(batch, limit), start):
                 if result.status != "pass":
                     return index, result
                 isolated &= result.isolated
@@ -104,10 +125,10 @@ class Grader:
 
     def _verdict(self, program: Program) -> Verdict:
         ran, test, result = self._graded[program.key]
-        self._executor.notice(program, result)
-        kind = self._executor.kind
+        self.executor.notice(program, result)
+        kind = self.executor.kind
         if result.line:
-            result = result._replace(line=kind.own_line(result.line, ran, program.code))
+            result = result._replace(line=kind.language.own_line(result.line, ran, program.code))
         return Verdict(
             status=result.status,
             test=test,
@@ -116,7 +137,43 @@ class Grader:
             error=result.error,
             message=result.message,
             line=result.line,
-            fault=fault_of(result, kind.task.entry_point, kind.language),
+            fault=_fault(result, kind),
             feedback=feedback_on(result, program.code),
             isolated=result.isolated,
         )
+
+
+def _fault(result: Result, kind: Kind) -> str | None:
+    """The failure's class, after CodeRanker (Inala et al., 2022)."""
+    if result.status == "pass":
+        return None
+    if result.status == "wrong":
+        return result.mismatch or "other-output"
+    if result.status == "timeout":
+        return "timeout"
+    return kind.language.fault(result, kind.task.entry_point)
+
+
+def feedback_on(result: Result, code: str) -> str | None:
+    """The result's line must be in the numbering of `code`."""
+    if result.status == "pass":
+        return None
+    if result.status == "wrong":
+        if result.value is None:
+            return _sentence("The program fails a test", result.message)
+        if result.expected is None:
+            return _sentence(f"The program gives {result.value}, which is wrong", result.message)
+        return f"The program gives {result.value} where {result.expected} is expected."
+    lines, where = code.split("\n"), "The program"
+    if result.line and 0 < result.line <= len(lines):
+        where = f"Line {result.line}, `{lines[result.line - 1].strip()[:_LONGEST_QUOTE]}`,"
+    what = {
+        "timeout": "does not finish in time",
+        "memory": "runs out of memory",
+        "crash": "crashes",
+    }.get(result.status, f"raises {result.error or 'an error'}")
+    return _sentence(f"{where} {what}", result.message)
+
+
+def _sentence(opening: str, detail: str | None) -> str:
+    return f"{opening}: {detail}" if detail else f"{opening}."

@@ -6,15 +6,18 @@ import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..cache.store import Cache
 from ..hashing import digest
-from ..kinds.base import Case, Kind, Program, ProgramRun, Result, Runner
+from ..kinds.base import Kind
+from ..kinds.running import ProgramRun, Runner
+from ..languages.cases import Case, Program, ReplyMemory, Result
 from ..lazy import lazy
-from ..pipeline.engine import Engine
 from ..sandbox.mechanisms import EXPOSED
 
+T = TypeVar("T")
+R = TypeVar("R")
 Row = list[Result | None]
 
 
@@ -70,10 +73,12 @@ class _Record:
 
 
 class Executor:
-    def __init__(self, kind: Kind, engine: Engine) -> None:
-        self.kind, self.engine, self.task = kind, engine, kind.task
-        by_text = {text: kind.extract(text) for text in {s.text: None for s in self.task.samples}}
-        self.candidates = [by_text[sample.text] for sample in self.task.samples]
+    def __init__(self, kind: Kind, cache: Cache, ranking: Executor | None = None) -> None:
+        """Grading's reuses the programs and replies of `ranking`, which learns nothing back."""
+        self.kind, self.task, self.settings = kind, kind.task, kind.settings
+        self.cache = Cache(None, print) if kind.is_live else cache
+        """A live database may answer otherwise next time."""
+        self.candidates: list[Program] = ranking.candidates if ranking else _extracted(kind)
         """Each candidate's own program."""
         first: dict[str, Program] = {}
         for program in self.candidates:
@@ -82,29 +87,28 @@ class Executor:
         """One program for each key: the ones that run."""
         numbers = self._numbers = {key: number for number, key in enumerate(first)}
         self.program_of = [numbers[program.key] for program in self.candidates]
+        self._memory: ReplyMemory = ReplyMemory(ranking._memory if ranking else None)
         self._records: dict[str, _Record] = {}
-        self.afterwards: Callable[[Program, ProgramRun[Any]], object] | None = None
-        """More work for a program's process before it is ended, which saves starting another."""
-        self._missing: dict[str, set[str]] = {}
+        self._missing: dict[str, set[str]] = ranking._missing if ranking else {}
         self._withheld: set[str] = set()
 
     @lazy
     def runner(self) -> Runner[Any]:
-        return self.kind.runner(self.engine.sandbox)
+        return self.kind.runner(self._memory)
 
     @lazy
     def context(self) -> str:
-        context = digest(self.engine.conditions, self.kind.name, self.runner.context)
-        # An engine can outlive a change to the project.
+        context = digest(self.kind.sandbox.identity, self.kind.name, self.runner.context)
         return digest(context, project.identity) if (project := self.kind.project) else context
 
-    @lazy
-    def cache(self) -> Cache:
-        """For what running the programs gave. A live database may answer otherwise next time."""
-        return Cache(None, print) if self.kind.is_live else self.engine.cache
+    def start(self, program: Program, after: ProgramRun[Any] | None = None) -> ProgramRun[Any]:
+        return self.runner.start(program, after)
 
-    def recall(self, programs: Sequence[Program]) -> None:
-        """Look up what is known of these."""
+    def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        return self.kind.sandbox.each(work, items)
+
+    def look_up(self, programs: Sequence[Program]) -> None:
+        """Read what the cache has of these, in one query."""
         new = {
             digest("runs", self.context, p.key): p for p in programs if p.key not in self._records
         }
@@ -118,28 +122,28 @@ class Executor:
     def run_together(self, program: Program, batches: Sequence[CaseBatch]) -> list[Row]:
         """In one process, as far as that lasts."""
         with ExitStack() as stack:
-            attempt = functools.cache(lambda: stack.enter_context(self._attempt(program)))
-            return [self._row(program, attempt, *batch) for batch in batches]
+            run = functools.cache(lambda: stack.enter_context(self._running(program)))
+            return [self._row(program, run, *batch) for batch in batches]
 
     def _row(
         self,
         program: Program,
-        attempt: Callable[[], ProgramRun[Any]],
+        run: Callable[[], ProgramRun[Any]],
         cases: Sequence[Case],
         limit: float,
         patience: int,
     ) -> Row:
         if program.key not in self._records:
-            self.recall([program])
+            self.look_up([program])
         record = self._records[program.key]
-        limit = max(limit, min(self.runner.least_limit(program), self.engine.settings.timeout))
+        limit = max(limit, min(self.runner.least_limit(program), self.settings.timeout))
         row = [record.get(case.key, limit) for case in cases]
         missing = [index for index in range(_reach(row, patience)) if row[index] is None]
         if missing:
-            results = attempt().results([cases[index] for index in missing], limit)
+            results = run().results([cases[index] for index in missing], limit)
             for index, result in zip(missing, results, strict=False):
                 if result.line and record.code != program.code:
-                    line = self.kind.own_line(result.line, program.code, record.code)
+                    line = self.kind.language.own_line(result.line, program.code, record.code)
                     result = result._replace(line=line)
                 row[index] = result
                 record.put(cases[index].key, limit, result)
@@ -151,11 +155,11 @@ class Executor:
         return row[:reach] + [None] * (len(row) - reach)
 
     @contextmanager
-    def _attempt(self, program: Program) -> Iterator[ProgramRun[Any]]:
-        with closing(self.runner.attempt(program)) as attempt:
-            yield attempt
-            if self.afterwards and program.key in self._numbers:
-                self.afterwards(program, attempt)
+    def _running(self, program: Program) -> Iterator[ProgramRun[Any]]:
+        with closing(self.start(program)) as run:
+            yield run
+            if (use := _borrowers.get(self)) and program.key in self._numbers:
+                use(program, run)
 
     def notice(self, program: Program, result: Result | None) -> None:
         if result and result.line and result.error == "ModuleNotFoundError":
@@ -174,7 +178,7 @@ class Executor:
             found.append(
                 f"programs asked for {path}, which is hidden; to show it, give it as a path"
             )
-        if self.engine.settings.sandbox == "container" and "runner" in vars(self):
+        if self.settings.sandbox == "container" and "runner" in vars(self):
             found.append(EXPOSED)
         return found
 
@@ -183,6 +187,28 @@ class Executor:
             self.runner.close()
         if self.cache.enabled:
             self.cache.put({r.key: r.stored() for r in self._records.values() if r.changed})
+
+
+# Beside the executors and not on them, so that nothing leads from evidence to a grader.
+_borrowers: dict[Executor, Callable[[Program, ProgramRun[Any]], object]] = {}
+
+
+@contextmanager
+def lending_processes(
+    executor: Executor, use: Callable[[Program, ProgramRun[Any]], object]
+) -> Iterator[None]:
+    """`use` gets each program's process once that has given its evidence, which saves a fork."""
+    _borrowers[executor] = use
+    try:
+        yield
+    finally:
+        del _borrowers[executor]
+
+
+def _extracted(kind: Kind) -> list[Program]:
+    texts = [sample.text for sample in kind.task.samples]
+    by_text = {text: kind.extract(text) for text in dict.fromkeys(texts)}
+    return [by_text[text] for text in texts]
 
 
 def _reach(row: Row, patience: int) -> int:

@@ -1,185 +1,207 @@
-"""Evidence as a method sees it. Each table is gathered when first asked for, and then shared."""
+"""Evidence as a method sees it. Each part is gathered when first asked for, and then shared."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import replace
-from functools import partial
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
 from ..hashing import digest
-from ..kinds.base import Case, Kind, Program
-from ..lazy import lazy
+from ..kinds.base import Kind
+from ..kinds.running import Runner
+from ..languages.cases import Case, Program
 from ..models.protocol import View
 from ..problem import Sample, Test
-from ..rankers.opinions import diagnose
+from ..rankers.hyperparameters import HParams
+from ..rankers.inputs import SHOWN_CALLS, Listing, RankerInput, listing_of, ranker_input
+from ..rankers.predictions import Rankers
 from ..results import Diagnosis
 from .executor import Executor
 from .result_table import Table
 from .time_limits import Cases, Purpose, run_all
 
+if TYPE_CHECKING:
+    from ..models.scorer import Scorer
+
+T = TypeVar("T")
 USUAL_INVENTED = 30
-
-
-class Gatherer:
-    def __init__(self, executor: Executor, tests: Sequence[Test] | None = None) -> None:
-        """`tests` stand in for the task's generated ones."""
-        self.executor = executor
-        self._task = executor.task if tests is None else replace(executor.task, tests=tests)
-        self.has_tests = bool(self._task.tests)
-        self._tests: dict[Purpose, Table] = {}
-        self._outputs: dict[int, Table] = {}
-        self.diagnoses: dict[str, list[Diagnosis] | None] = {}
-        self._likelihoods: dict[View, Sequence[tuple[float, int]]] = {}
-
-    def _cases(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Cases:
-        cases = make() if self.executor.kind.executes else []
-        repeats = Counter(case.key for case in cases)
-        distinct = sorted({c.key: c for c in cases}.values(), key=lambda c: (c.size, c.key))
-        return Cases(distinct, [repeats[case.key] for case in distinct], purpose)
-
-    def _tables(self, *wanted: Cases) -> list[Table]:
-        filled = [each for each in wanted if each.cases]
-        found = iter(run_all(self.executor, filled) if filled else ())
-        tables = []
-        for cases, weights, _ in wanted:
-            rows = next(found) if cases else [[]] * len(self.executor.programs)
-            by_candidate = [rows[program] for program in self.executor.program_of]
-            tables.append(Table(cases, np.array(weights, dtype=np.int64), by_candidate))
-        return tables
-
-    def _table(self, make: Callable[[], Sequence[Case]], purpose: Purpose) -> Table:
-        return self._tables(self._cases(make, purpose))[0]
-
-    @lazy
-    def _trusted(self) -> list[Test]:
-        return list(self._task.examples) or self.executor.kind.prompt_examples()
-
-    @lazy
-    def examples(self) -> Table:
-        table = self._table(lambda: self.executor.runner.examples(self._trusted), Purpose.EXAMPLES)
-        if table and self._task.examples and not table.passed.all(axis=1).any():
-            self.executor.runner.blame_tests(chain(*table.rows), None)
-        return table
-
-    @lazy
-    def _test_cases(self) -> Sequence[Case]:
-        return self.executor.runner.tests(self._task.tests)
-
-    def tests(self, purpose: Purpose) -> Table:
-        if not self._task.tests:
-            return self.examples
-        if purpose not in self._tests:
-            self._tests[purpose] = self._table(lambda: self._test_cases, purpose)
-        return self._tests[purpose]
-
-    @lazy
-    def _known(self) -> Cases:
-        def make() -> Sequence[Case]:
-            runner = self.executor.runner
-            found = runner.found_inputs([*self._trusted, *self._task.tests])
-            return list({c.key: c for c in [*runner.inputs(self._task.inputs), *found]}.values())
-
-        return self._cases(make, Purpose.INPUTS)
-
-    def outputs(self, invented: int | None) -> Table:
-        if invented is None:
-            supplied = (self._task.inputs or self._task.tests) and self._known.cases
-            invented = 0 if supplied else USUAL_INVENTED
-        if invented not in self._outputs:
-            more = self._cases(partial(self._invent, invented), Purpose.INVENTED)
-            known, added = self._tables(self._known, more)
-            self._outputs[invented] = known.beside(added) if added else known
-        return self._outputs[invented]
-
-    def _invent(self, count: int) -> Sequence[Case]:
-        return self.executor.runner.invented_inputs(self._known.cases, count) if count else []
-
-    def likelihoods(self, view: View) -> Sequence[tuple[float, int]]:
-        from ..models.passages import passages
-
-        if view not in self._likelihoods:
-            session, codes = self.executor.engine.models, [p.code for p in self.executor.candidates]
-            scorer = self.executor.engine.settings.models.scorer
-            assert scorer is not None
-            read = passages(session.prompts, self.executor.kind, codes, view)
-            self._likelihoods[view] = session.likelihoods(scorer, read)
-        return self._likelihoods[view]
 
 
 class Evidence:
     """What is known of some of a task's candidates. Nothing hidden can be reached from here."""
 
-    def __init__(self, gatherer: Gatherer, members: Sequence[int] | None = None) -> None:
-        self._gatherer, executor = gatherer, gatherer.executor
-        self._whole = members is None
-        self._members = list(range(len(executor.candidates)) if members is None else members)
+    def __init__(
+        self, executor: Executor, scorer: Scorer | None = None, rankers: Rankers | None = None
+    ) -> None:
+        self._executor, self._scorer, self._rankers = executor, scorer, rankers
+        self._task = executor.task
+        self._gathered: dict[Hashable, Any] = {}
+        self._members: list[int] | None = None
         self.kind: Kind = executor.kind
-        self.seed = executor.engine.settings.seed
-        self.has_tests = gatherer.has_tests
-        """Whether there are generated tests, as against examples."""
-        self.calibration = executor.engine.settings.calibration
-        self.has_scorer = executor.engine.settings.models.scorer is not None
-        self.samples: list[Sample] = [executor.task.samples[i] for i in self._members]
-        self.programs: list[Program] = [executor.candidates[i] for i in self._members]
+        self.seed, self.calibration = executor.settings.seed, executor.settings.calibration
+        self.has_scorer = scorer is not None
+        self.samples: list[Sample] = list(self._task.samples)
+        self.programs: list[Program] = list(executor.candidates)
 
     def __len__(self) -> int:
-        return len(self._members)
+        return len(self.samples)
+
+    @property
+    def has_tests(self) -> bool:
+        """Whether there are generated tests, as against examples."""
+        return bool(self._task.tests)
 
     def rng(self) -> np.random.Generator:
         """A new one, by the seed and the task, so that neither order nor neighbours matter."""
-        return np.random.default_rng(int(digest(self.seed, self.kind.task.prompt), 16))
+        return np.random.default_rng(int(digest(self.seed, self._task.prompt), 16))
 
     def among(self, candidates: Sequence[int]) -> Evidence:
-        return Evidence(self._gatherer, [self._members[i] for i in candidates])
+        """It shares all that is gathered."""
+        part = copy(self)
+        part._members = [self._members[i] if self._members else i for i in candidates]
+        part.samples = [self.samples[i] for i in candidates]
+        part.programs = [self.programs[i] for i in candidates]
+        return part
 
-    def _part(self, table: Table) -> Table:
-        return table if self._whole else table.of(self._members)
+    def with_tests(self, tests: Sequence[Test]) -> Evidence:
+        """As if these were the generated ones."""
+        other = copy(self)
+        other._task, other._gathered = replace(self._task, tests=tests), {}
+        return other
 
     def tests(self, *, by_size: bool = False) -> Table:
         """The generated tests or, where there are none, the examples.
 
         A method that favours large groups says so, which spares it waiting for lone slow programs.
         """
-        return self._part(self._gatherer.tests(Purpose.TESTS if by_size else Purpose.PASSES))
+        if not self.has_tests:
+            return self.examples()
+        purpose = Purpose.TESTS if by_size else Purpose.PASSES
+        cases = self._cases("tests", lambda runner: runner.tests(self._task.tests))
+        return self._rows(self._once(purpose, lambda: self._tables((cases, purpose))[0]))
 
     def examples(self) -> Table:
         """The trusted tests: those given, or else those that the prompt states."""
-        return self._part(self._gatherer.examples)
+
+        def gather() -> Table:
+            cases = self._cases("examples", lambda runner: runner.examples(self._trusted()))
+            [table] = self._tables((cases, Purpose.EXAMPLES))
+            if table and self._task.examples and not table.passed.all(axis=1).any():
+                self._executor.runner.blame_tests(chain(*table.rows), None)
+            return table
+
+        return self._rows(self._once(Purpose.EXAMPLES, gather))
 
     def outputs(self, invented: int | None = None) -> Table:
         """Values on the given inputs, the tests' inputs, and so many invented ones.
 
         By default, inputs are invented only where the user supplied none.
         """
-        return self._part(self._gatherer.outputs(invented))
+        return self._rows(self._outputs(invented))
 
     def likelihoods(self, view: View) -> list[tuple[float, int]]:
         """The scoring model's log-probability for each candidate, and its number of tokens."""
-        found = self._gatherer.likelihoods(view)
-        return [found[member] for member in self._members]
+        scorer = self._scorer
+        assert scorer is not None
+        codes = [program.code for program in self._executor.candidates]
+        return self._items(self._once(view, lambda: scorer.likelihoods(self.kind, codes, view)))
 
-    def diagnoses(self, **asked: Any) -> list[Diagnosis] | None:
-        """A trained ranker's view of each candidate, or None where no ranker was given."""
-        key = repr(sorted(asked.items()))
-        known = self._gatherer.diagnoses
-        if key not in known:
-            known[key] = diagnose(self._gatherer, **asked)
-        found = known[key]
-        return found and [found[member] for member in self._members]
+    def diagnoses(
+        self, method: str | None = None, name: str | None = None, feedback: bool = False
+    ) -> list[Diagnosis] | None:
+        """The view of the first ranker of this method and name, or None where none was given."""
+        if (rankers := self._rankers) is None:
+            return None
+        ranker = rankers.find(method, name)
+
+        def gather() -> list[Diagnosis]:
+            read = self.ranker_inputs(ranker.description.hparams)
+            return rankers.diagnoses(ranker, self.kind, read, feedback=feedback)
+
+        return self._items(self._once((ranker.folder, feedback), gather))
+
+    def ranker_inputs(self, hparams: HParams) -> list[tuple[RankerInput, Listing]]:
+        """For all of the task's candidates. The user's own inputs are shown first."""
+        codes = [program.code for program in self._executor.candidates]
+        listings = {c: listing_of(c, self.kind, comments=hparams.comments) for c in set(codes)}
+        table = (
+            self._outputs(None) if hparams.reads_results else self._tables(([], Purpose.INPUTS))[0]
+        )
+        given = self.given_inputs() if table else set()
+        order = sorted(range(len(table.cases)), key=lambda at: table.cases[at].key not in given)
+        shown = table.only(order[:SHOWN_CALLS])
+        return [
+            (ranker_input(self.kind, listings[code], shown.cases, row), listings[code])
+            for code, row in zip(codes, shown.rows, strict=True)
+        ]
 
     def given_inputs(self) -> set[str]:
         """The keys of the inputs that the user gave, as against those found or invented."""
-        executor = self._gatherer.executor
-        given = executor.kind.executes and executor.task.inputs
-        return {case.key for case in executor.runner.inputs(given)} if given else set()
+        return {case.key for case in self._given()} if self._task.inputs else set()
 
     def tells_apart(self) -> bool:
-        return self._gatherer.executor.runner.tells_apart
+        return self._executor.runner.tells_apart
 
     def echoes(self, case: Case) -> set[str]:
-        return self._gatherer.executor.runner.echo(case)
+        return self._executor.runner.echo(case)
+
+    def _once(self, key: Hashable, gather: Callable[[], T]) -> T:
+        if key not in self._gathered:
+            self._gathered[key] = gather()
+        return cast(T, self._gathered[key])
+
+    def _rows(self, table: Table) -> Table:
+        return table if self._members is None else table.of(self._members)
+
+    def _items(self, items: Sequence[T]) -> list[T]:
+        return list(items) if self._members is None else [items[i] for i in self._members]
+
+    def _cases(self, key: Hashable, make: Callable[[Runner[Any]], list[Case]]) -> list[Case]:
+        return self._once(key, lambda: make(self._executor.runner) if self.kind.executes else [])
+
+    def _trusted(self) -> list[Test]:
+        return self._once("trusted", lambda: [*self._task.examples] or self.kind.prompt_examples())
+
+    def _given(self) -> list[Case]:
+        return self._cases("given", lambda runner: runner.inputs(self._task.inputs))
+
+    def _outputs(self, invented: int | None) -> Table:
+        def known_inputs(runner: Runner[Any]) -> list[Case]:
+            found = runner.found_inputs([*self._trusted(), *self._task.tests])
+            return _distinct([*self._given(), *found])
+
+        known = self._cases("known", known_inputs)
+        if invented is None:
+            invented = 0 if known and (self._task.inputs or self._task.tests) else USUAL_INVENTED
+
+        def gather() -> Table:
+            wanted = invented and self.kind.executes
+            more = self._executor.runner.invented_inputs(known, invented) if wanted else []
+            table, added = self._tables((known, Purpose.INPUTS), (more, Purpose.INVENTED))
+            return table.beside(added) if added else table
+
+        return self._once(("outputs", invented), gather)
+
+    def _tables(self, *wanted: tuple[Sequence[Case], Purpose]) -> list[Table]:
+        """Each has a row for every candidate of the task. A case's repeats are its weight."""
+        columns = []
+        for cases, purpose in wanted:
+            repeats, distinct = Counter(case.key for case in cases), _distinct(cases)
+            columns.append(Cases(distinct, [repeats[case.key] for case in distinct], purpose))
+        filled = [each for each in columns if each.cases]
+        found = iter(run_all(self._executor, filled) if filled else ())
+        tables = []
+        for cases, weights, _ in columns:
+            rows = next(found) if cases else [[]] * len(self._executor.programs)
+            by_candidate = [rows[program] for program in self._executor.program_of]
+            tables.append(Table(cases, np.array(weights, dtype=np.int64), by_candidate))
+        return tables
+
+
+def _distinct(cases: Sequence[Case]) -> list[Case]:
+    return sorted({c.key: c for c in cases}.values(), key=lambda case: (case.size, case.key))

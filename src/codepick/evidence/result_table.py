@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Flags
-from ..kinds.base import Case, Result
+from ..languages.cases import Case, Result
 from ..lazy import lazy
 
 FAILED = -1

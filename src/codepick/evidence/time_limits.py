@@ -1,8 +1,8 @@
 """Spends the time limit where it matters.
 
 Nearly all runs take microseconds, and nearly all that do not will never end. So every program
-starts under a very short limit, and climbs to the longer ones only while finishing could change
-which programs lead. Each decision rests on whole rounds of results, never on the order of work.
+starts under a very short limit, and is run again under longer ones only while finishing could
+change which programs lead. Each decision rests on whole rounds of results, not on their order.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from enum import Enum, auto
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..kinds.base import ENDLESS, Case, Program, Result
+from ..languages.cases import ENDLESS, Case, Program, Result
 from ..settings import Settings
 from .executor import CaseBatch, Executor, Row
 from .leaders import Pattern, Standings, cases_in
@@ -21,9 +21,9 @@ from .leaders import Pattern, Standings, cases_in
 FIRST_LIMIT = 0.008
 SECOND_LIMIT = 0.1
 PATIENCE = 2
-"""Time-outs on one rung, after which a program's other cases wait for the next."""
+"""Time-outs under one limit, after which a program's other cases wait for the next."""
 LEAST_CHANGE = 0.2
-"""Above the second rung, the share of the leading group that a climb must be able to change."""
+"""Above the second limit, the share of the leading group that a rerun must be able to change."""
 
 _CUT_SHORT = Result("timeout", message="cut short, since finishing would not put it in the lead")
 NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
@@ -51,35 +51,35 @@ class Cases(NamedTuple):
 
 
 def run_all(executor: Executor, tables: Sequence[Cases]) -> list[list[list[Result]]]:
-    """For each table, a row of results for each distinct program. They share the first rung."""
-    ladders = [_rungs(executor.engine.settings, len(table.cases)) for table in tables]
+    """For each table, a row of results for each distinct program. They share the first process."""
+    schedules = [_limits(executor.settings, len(table.cases)) for table in tables]
     batches = [
-        CaseBatch(table.cases, rungs[0], PATIENCE if len(rungs) > 1 else len(table.cases))
-        for table, rungs in zip(tables, ladders, strict=True)
+        CaseBatch(table.cases, limits[0], PATIENCE if len(limits) > 1 else len(table.cases))
+        for table, limits in zip(tables, schedules, strict=True)
     ]
-    executor.recall(executor.programs)
-    found = executor.engine.each(
+    executor.look_up(executor.programs)
+    found = executor.each(
         lambda program: executor.run_together(program, batches), executor.programs
     )
     return [
-        _finished(executor, table, [rows[at] for rows in found], rungs[1:])
-        for at, (table, rungs) in enumerate(zip(tables, ladders, strict=True))
+        _finished(executor, table, [rows[at] for rows in found], limits[1:])
+        for at, (table, limits) in enumerate(zip(tables, schedules, strict=True))
     ]
 
 
-def _rungs(settings: Settings, cases: int) -> list[float]:
+def _limits(settings: Settings, cases: int) -> list[float]:
     lower = () if settings.exhaustive or cases == 1 else (FIRST_LIMIT, SECOND_LIMIT)
-    return [*(rung for rung in lower if rung < settings.timeout), settings.timeout]
+    return [*(limit for limit in lower if limit < settings.timeout), settings.timeout]
 
 
 def _finished(
-    executor: Executor, table: Cases, rows: list[Row], rungs: Sequence[float]
+    executor: Executor, table: Cases, rows: list[Row], limits: Sequence[float]
 ) -> list[list[Result]]:
-    if rungs and any(map(_is_open, (cell for row in rows for cell in row))):
-        climb = _Climb(executor, table, rows)
-        for rung in rungs:
-            climb.to(rung)
-        return climb.finished()
+    if limits and any(map(_is_open, (cell for row in rows for cell in row))):
+        reruns = _Reruns(executor, table, rows)
+        for limit in limits:
+            reruns.under(limit)
+        return reruns.finished()
     return [[cell or _CUT_SHORT for cell in row] for row in rows]
 
 
@@ -91,7 +91,7 @@ def _smallest_first(pattern: Pattern) -> list[int]:
     return cases_in(pattern.pending)
 
 
-class _Climb:
+class _Reruns:
     def __init__(self, executor: Executor, table: Cases, rows: list[Row]) -> None:
         self._executor, self._rows = executor, rows
         self._cases, self._weights, self._purpose = table
@@ -117,12 +117,12 @@ class _Climb:
         cell = self._rows[program][case]
         return _is_open(cell) and (program, case) not in self._exhausted
 
-    def to(self, limit: float) -> None:
-        """Rounds of one telling case for each contender, until none is left on this rung."""
+    def under(self, limit: float) -> None:
+        """Rounds of one telling case for each contender, until none is left under this limit."""
         self._exhausted = set()
-        strikes = Counter[int]()
-        while plans := self._plans(limit, strikes):
-            found = self._executor.engine.each(lambda plan: self._try(*plan, limit), plans)
+        timeouts = Counter[int]()
+        while plans := self._plans(limit, timeouts):
+            found = self._executor.each(lambda plan: self._try(*plan, limit), plans)
             for (program, cases), results in zip(plans, found, strict=True):
                 for case, result in zip(cases, results, strict=True):
                     self._rows[program][case] = result or self._rows[program][case]
@@ -135,8 +135,8 @@ class _Climb:
                         self._slow.add(program)
                     if result and _is_open(result):
                         # If its smallest case is too slow, and valid, the others are too.
-                        hopeless = not strikes[program] and self._is_valid(case)
-                        strikes[program] += PATIENCE if hopeless else 1
+                        hopeless = not timeouts[program] and self._is_valid(case)
+                        timeouts[program] += PATIENCE if hopeless else 1
                         self._exhausted |= {(program, twin) for twin in self._twins(case)}
 
     def _is_valid(self, case: int) -> bool:
@@ -153,7 +153,7 @@ class _Climb:
             if self._is_endless(original, chosen[len(results)]):
                 results.append(NEVER_ENDS)
                 continue
-            # As far as it gets on the first rung, and then one case on this one.
+            # As far as it gets under the first limit, and then one case under this one.
             results += self._executor.run(original, chosen[len(results) :][:1], limit, 1)
             if _is_open(results[-1]):
                 break
@@ -165,7 +165,7 @@ class _Climb:
 
     def _is_endless(self, program: Program, case: Case) -> bool:
         if program.key not in self._watched:
-            self._watched[program.key] = self._executor.kind.watched(program)
+            self._watched[program.key] = self._executor.kind.language.watched(program)
         watched = self._watched[program.key]
         result = watched and self._executor.run(watched, [case], FIRST_LIMIT, 1)[0]
         return bool(result and result.error == ENDLESS)
@@ -190,29 +190,29 @@ class _Climb:
             patterns.append(Pattern(passed, pending, self._copies[program]))
         return patterns
 
-    def _plans(self, limit: float, strikes: Counter[int]) -> list[tuple[int, list[int]]]:
+    def _plans(self, limit: float, timeouts: Counter[int]) -> list[tuple[int, list[int]]]:
         patterns = self._patterns()
-        contest, by_passes = (
+        standings, by_passes = (
             Standings(patterns, self._weights, self._subjects, by_size=view)
             for view in (True, False)
         )
         least = LEAST_CHANGE if limit > SECOND_LIMIT else 0.0
         plans = []
         for program, pattern in enumerate(patterns):
-            if not pattern.pending or strikes[program] >= PATIENCE + (program in self._slow):
+            if not pattern.pending or timeouts[program] >= PATIENCE + (program in self._slow):
                 continue
             if self._purpose is Purpose.EXAMPLES:
                 wanted = pattern.passed | pattern.pending == (1 << len(self._cases)) - 1
             elif self._purpose is Purpose.INVENTED and least and not self._never_quick[program]:
                 wanted = False
-            elif not self._graded and (program in self._slow or contest.is_held_back(program)):
+            elif not self._graded and (program in self._slow or standings.is_held_back(program)):
                 wanted = True  # a missing value keeps it from agreeing with anyone
             else:
-                wanted = contest.stake(pattern) > least or (
+                wanted = standings.stake(pattern) > least or (
                     self._purpose is Purpose.PASSES and by_passes.stake(pattern) > least
                 )
             if wanted:
                 # The smallest case is the quickest, unless it was invalid and timed out.
-                order = contest.most_passed_first if strikes[program] == 1 else _smallest_first
+                order = standings.most_passed_first if timeouts[program] == 1 else _smallest_first
                 plans.append((program, order(pattern)))
         return plans

@@ -10,12 +10,11 @@ import os
 import secrets
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..locking import lock
 from .text import FilePath
 
 STANDARD_OUTPUT = "-"
@@ -87,10 +86,10 @@ def writing_text(path: FilePath) -> Iterator[Callable[[str], object]]:
         with blamed():
             if not special:
                 _remove_abandoned(final)
+                held.callback(Path(f"{partial}.lock").unlink, missing_ok=True)
+                held.enter_context(_lock_on(partial))
             descriptor = os.open(partial, _WRITING, 0o666)
             held.callback(os.close, descriptor)
-            if not special:
-                lock(descriptor, wait=False)
             stream: Any = stack.enter_context(os.fdopen(descriptor, "wb", closefd=False))
             if final.suffix == ".gz":
                 stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
@@ -112,9 +111,15 @@ def writing_text(path: FilePath) -> Iterator[Callable[[str], object]]:
                 partial.unlink()
 
 
+def _lock_on(partial: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock  # slow to import, and most commands write no file
+
+    return FileLock(f"{partial}.lock", blocking=False, thread_local=False)
+
+
 def _remove_abandoned(final: Path) -> None:
-    """What killed runs had written so far. One that is still writing holds a lock."""
+    """What killed runs had written so far. One that is still writing holds its lock."""
     for partial in final.parent.glob(f".{glob.escape(final.name)}.{'[0-9a-f]' * 8}.partial"):
-        with suppress(OSError), partial.open("r+b") as file:
-            if lock(file.fileno(), wait=False):
-                partial.unlink()
+        with suppress(OSError), _lock_on(partial):
+            partial.unlink()
+            os.unlink(f"{partial}.lock")

@@ -24,6 +24,9 @@ class Entry(NamedTuple):
     problem: Problem
     origin: str
 
+    def failure(self, cause: str) -> Failure:
+        return Failure(id=self.problem.id, error=f"{self.origin}: {cause}")
+
 
 def read_pool(path: FilePath) -> Iterator[Problem | Failure]:
     """The problems of a pool file, and a `Failure` in place of each line that cannot be used."""

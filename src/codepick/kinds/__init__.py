@@ -1,25 +1,21 @@
-"""The kinds of program. Each owns its language: extraction, running and comparing results."""
+"""The kinds of program. A kind says how a program is exercised, and what its result means."""
 
 from __future__ import annotations
 
 import contextlib
 import importlib
-import json
-import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
 
 from ..errors import InputError
-from ..hashing import digest
-from ..problem import CallInput, CallTest, KindName, Problem, Sample, StdioTest, Task
+from ..languages import language_named, language_of
+from ..problem import CallTest, KindName, Reference, StdioTest, Task, Test
+from ..sandbox import Sandbox
 from ..settings import Settings
 from .base import Kind
 
-_CLASSES = {
-    "function": "FunctionKind",
-    "stdio": "StdioKind",
-    "script": "ScriptKind",
-    "sql": "SqlKind",
-    "bash": "BashKind",
-}
 _FORMS: dict[type, str] = {
     str: "Python source",
     CallTest: '{"args", "expected"}',
@@ -27,91 +23,77 @@ _FORMS: dict[type, str] = {
 }
 
 
-def kind_class(name: KindName) -> type[Kind]:
+def kind_class(name: str) -> type[Kind]:
     """Imported on demand, since some kinds need parsers that are slow to load."""
-    found: type[Kind] = getattr(importlib.import_module(f"{__name__}.{name}"), _CLASSES[name])
+    found: type[Kind] = importlib.import_module(f"{__name__}.{name}").KIND
     return found
 
 
-def _reads_input(text: str) -> bool:
-    """A prompt such as input("Number: ") belongs to a demonstration, and not to a contest."""
-    return re.search(r"\binput\(\)|\bsys\.stdin\b|\bopen\(0", text) is not None
+def kind_of_file(path: Path) -> KindName | None:
+    """The kind that the file's language implies. One with functions implies none."""
+    if (language := language_of(path)) is None or language.functions:
+        return None
+    kinds = map(kind_class, get_args(KindName))
+    return next((kind.name for kind in kinds if kind.only_language == language.name), None)
 
 
-def infer_kind(problem: Problem) -> KindName:
-    if problem.kind:
-        return problem.kind
-    if problem.database or problem.schema_ or problem.dialect:
+def infer_kind(task: Task, reference: Reference | None = None) -> KindName:
+    if task.kind:
+        return task.kind
+    if task.database or task.schema or task.dialect:
         return "sql"
-    hidden = problem.reference
-    tests = [*problem.examples, *problem.tests, *(hidden.tests if hidden else ())]
+    tests = [*task.examples, *task.tests, *(reference.tests if reference else ())]
     if any(isinstance(test, StdioTest) for test in tests):
         return "stdio"
-    if tests or (hidden and hidden.inputs):
+    if tests or (reference and reference.inputs):
         return "function"
-    if hidden and hidden.answer is not None:
+    if reference and reference.answer is not None:
         return "script"
-    texts = [candidate.text for candidate in problem.candidates]
-    if name := problem.entry_point:
-        declared = re.compile(rf"(?:def|class) {re.escape(name.rpartition('.')[2])}\b").search
-        if not problem.inputs and not any(map(declared, [problem.prompt, *texts])):
-            return "script"
-    elif "def " not in problem.prompt and 2 * sum(map(_reads_input, texts)) >= max(len(texts), 1):
+    language, name = language_named(task.language), task.entry_point
+    if not name and language.stdio and language.stdio.are_meant(task):
         return "stdio"
+    if task.inputs or not task.samples or not language.functions:
+        return "function"
+    texts = [task.prompt, *(sample.text for sample in task.samples)]
+    if name:
+        declared = any(language.functions.is_declared(name, text) for text in texts)
+        return "function" if declared else "script"
+    for kind in ("function", "script"):
+        with contextlib.suppress(InputError):
+            kind_class(kind).entry_point(task, reference)
+            return kind
     return "function"
 
 
-def open_kind(problem: Problem, settings: Settings) -> Kind:
-    """The problem's kind, bound to all of the problem that is not hidden."""
-    kind = kind_class(infer_kind(problem))
+def open_kind(
+    task: Task, settings: Settings, sandbox: Sandbox, reference: Reference | None = None
+) -> Kind:
+    """The task's kind, bound to it. Grading passes its reference, which may settle what is open.
+
+    Ranking passes none, so that no name or kind comes from what is hidden.
+    """
+    kind = kind_class(infer_kind(task, reference))
     if settings.rule:
-        compare = problem.compare.model_copy(update={"rule": settings.rule})
-        problem = problem.model_copy(update={"compare": compare})
-    _check_fields(kind, problem)
-    task = Task(
-        kind=kind.name,
-        prompt=problem.prompt,
-        entry_point=kind.entry_point(problem),
-        samples=[Sample(c.text, c.logprob, c.token_count) for c in problem.candidates],
-        ordered=problem.ordered,
-        tests=problem.tests,
-        examples=problem.examples,
-        inputs=problem.inputs,
-        setup=problem.setup,
-        compare=problem.compare,
-        database=problem.database,
-        schema=problem.schema_,
-        dialect=problem.dialect,
-        objects=_objects_key(problem),
-    )
-    return kind(task, settings)
+        task = replace(task, compare=task.compare.model_copy(update={"rule": settings.rule}))
+    _check_fields(kind, task, reference.tests if reference else ())
+    task = replace(task, kind=kind.name, entry_point=kind.entry_point(task, reference))
+    return kind(task, settings, sandbox)
 
 
-def _objects_key(problem: Problem) -> str:
-    """The cache knows tests by their `repr`, which leaves out most of an array or a DataFrame."""
-    given = [*problem.tests, *problem.examples, *problem.inputs]
-    if hidden := problem.reference:
-        given += [*hidden.tests, *hidden.inputs]
-    calls = [vars(item) for item in given if isinstance(item, CallTest | CallInput)]
-    objects: list[object] = []
-    with contextlib.suppress(ValueError, RecursionError):  # the kind says what is wrong with them
-        json.dumps(calls, default=objects.append, skipkeys=True)
-    if not objects:
-        return ""
-    from ..languages.python.testing.source_cases import encode_given
-
-    return digest(encode_given(objects))
+def reference_field(truth: object, kind: object, *, has_database: bool) -> str:
+    """`kind` is whatever a data set holds under that name."""
+    kind = kind or ("sql" if has_database else None)
+    return (kind_class(str(kind)) if kind in get_args(KindName) else Kind).reference_field(truth)
 
 
-def _check_fields(kind: type[Kind], problem: Problem) -> None:
-    rule = problem.compare.rule
+def _check_fields(kind: type[Kind], task: Task, hidden: Sequence[Test]) -> None:
+    rule = task.compare.rule
     if rule and rule not in kind.rules:
         known = f"; its rules are {', '.join(kind.rules)}" if kind.rules else ""
         raise InputError(f"compare.rule: the kind {kind.name} has no rule {rule!r}{known}")
-    if problem.compare.checker and not kind.test_forms:
+    if task.compare.checker and not kind.test_forms:
         raise InputError(f"compare.checker: the kind {kind.name} takes no checker")
-    hidden = problem.reference.tests if problem.reference else []
-    given = {"tests": problem.tests, "examples": problem.examples, "reference.tests": hidden}
+    given = {"tests": task.tests, "examples": task.examples, "reference.tests": hidden}
     for field, tests in given.items():
         for index, test in enumerate(tests):
             if not isinstance(test, kind.test_forms):

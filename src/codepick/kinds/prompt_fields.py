@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from ..languages.python.context import ContextFile, read_context
-from ..languages.python.functions.stub import Stub
-from ..problem import CallTest, KindName, StdioTest, Test
-from .base import Kind
+from ..errors import InputError, OptionError
+from ..formats.text import read_text
+from ..languages import language_of
+from ..languages.base import ContextFile, Language
+from ..problem import CallTest, StdioTest, Task, Test
+from ..strings import unix_lines
 
+MOST_CONTEXT_CHARACTERS = 200_000
 _MOST_EXAMPLES = 3
 _LONGEST_EXAMPLE = 2000
 
@@ -20,11 +23,19 @@ _LONGEST_EXAMPLE = 2000
 class PromptFields:
     """Users' templates rely on these fields."""
 
-    kind: KindName
+    kind: str
     language: str
     text: str
+    heading: str = ""
+    """What a list of such tasks is called, for a base model."""
+    instruction: str = ""
+    """What a chat model is to reply with."""
     entry_point: str = ""
     signature: str = ""
+    placeholder: str = ""
+    """Stands for a function's signature where that is not known."""
+    reads_stdin: bool = False
+    has_database: bool = False
     is_stub: bool = False
     """Whether `text` is an unfinished function, to be continued."""
     preamble: str = ""
@@ -40,36 +51,25 @@ class PromptFields:
     """A demonstration's solution, or the candidate under review."""
 
 
-def fields_for_prompt(kind: Kind) -> PromptFields:
-    task = kind.task
-    fields: dict[str, Any] = {"text": task.prompt.strip()}
-    if stub := Stub.of(kind):
-        fields = {
-            "text": stub.text.rstrip() + "\n",
-            "is_stub": True,
-            "signature": stub.signature,
-            "preamble": stub.preamble,
-            "docstring": stub.docstring or "",
-            "indent": stub.indent,
-        }
-    elif kind.name == "sql":
-        from .sql import SqlKind
+def read_context(paths: Sequence[str]) -> tuple[ContextFile, ...]:
+    """The files that show a model the user's API."""
 
-        assert isinstance(kind, SqlKind)
-        schema, tables = kind.catalogue
-        fields |= {"schema": schema.strip(), "tables": tables, "dialect": kind.dialect_title}
-        if isinstance(task.database, Path):
-            fields["database"] = task.database.stem
+    def read(path: Path) -> ContextFile:
+        text = unix_lines(read_text(path)).strip("\n")
+        return (language_of(path) or Language()).context_file(path, text)
+
+    try:
+        files = tuple(read(Path(path)) for path in paths)
+    except InputError as error:
+        raise OptionError(f"context: {error}") from None
+    if sum(len(file.text) for file in files) > MOST_CONTEXT_CHARACTERS:
+        raise OptionError(f"context: it is over {MOST_CONTEXT_CHARACTERS:,} characters; give less")
+    return files
+
+
+def shown_examples(task: Task) -> tuple[str, ...]:
     shown = (_shown(test, task.entry_point) for test in task.examples)
-    examples = [text for text in shown if len(text) <= _LONGEST_EXAMPLE]
-    return PromptFields(
-        kind=kind.name,
-        language=kind.language,
-        entry_point=task.entry_point,
-        context=read_context(kind.settings.context),
-        examples=tuple(examples[:_MOST_EXAMPLES]),
-        **fields,
-    )
+    return tuple(text for text in shown if len(text) <= _LONGEST_EXAMPLE)[:_MOST_EXAMPLES]
 
 
 def _shown(test: Test, entry_point: str) -> str:

@@ -3,61 +3,67 @@
 from __future__ import annotations
 
 import json
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
 from ..languages import values
-from ..languages.python import whole_programs
-from ..languages.python.program import PythonKind, PythonProgram
+from ..languages.cases import Case, Program, ReplyMemory, Result, failure
+from ..languages.python.whole_programs import USUAL_VARIABLE, PythonScripts
 from ..languages.values.mismatch import classify
-from ..problem import Input, Problem, Reference
-from ..sandbox import Sandbox
-from ..sandbox import replies as outcomes
+from ..lazy import lazy
+from ..problem import Input, Reference, Task
+from ..sandbox import GARBLED, Failed, Reply, Value
 from ..sandbox.guest.codec import UnencodableError, dumps
 from . import answers
-from .base import Case, Program, Result, StepwiseRunner
+from .base import Kind
+from .running import StepwiseRunner
 
 _TEXTUAL = ("date", "datetime", "time", "Path", "UUID")
-USUAL_VARIABLE = "answer"
-_USUAL_VARIABLES = (USUAL_VARIABLE, "ans", "result", "final_answer", "solution")
-_BODIES = re.compile(r"^((?:def|class) .*)(?:\n(?:[ \t].*)?)*", re.MULTILINE)
 
 
-def _sets(variable: str) -> re.Pattern[str]:
-    return re.compile(rf"^[ \t]*(?:{variable}\s*(?::[^=\n]+)?=[^=]|def {variable}\()", re.MULTILINE)
-
-
-def _usual_variables_in(text: str) -> list[str]:
-    """A function's own count only where there is no other."""
-    outside = _BODIES.sub(r"\1\n", text)
-    found = ([n for n in _USUAL_VARIABLES if _sets(n).search(part)] for part in (outside, text))
-    return next(filter(None, found), [])
-
-
-class ScriptKind(PythonKind):
+class ScriptKind(Kind):
     name = "script"
+    only_language = "python"
+    gives_typed_values = True
 
     @classmethod
-    def entry_point(cls, problem: Problem) -> str:
-        if problem.entry_point:
-            if not problem.entry_point.isidentifier():
-                raise InputError(f"entry_point: {problem.entry_point!r} is not a Python name")
-            return problem.entry_point
-        uses = Counter(name for c in problem.candidates for name in _usual_variables_in(c.text))
-        if not uses:
+    def entry_point(cls, task: Task, reference: Reference | None) -> str:
+        if not (variable := PythonScripts.variable(task)):
             raise InputError("cannot tell which variable holds the answer: add `entry_point`")
-        return max(_USUAL_VARIABLES, key=uses.__getitem__)
+        return variable
 
-    def extract(self, text: str) -> PythonProgram:
-        return self.finish(*whole_programs.extract(text, [_sets(self.task.entry_point).search]))
+    @classmethod
+    def stated_entry_point(cls, task: Task, reference: Reference | None) -> str:
+        return USUAL_VARIABLE
 
-    def runner(self, sandbox: Sandbox) -> ScriptRunner:
-        whole_programs.check_setup(sandbox, self)
-        return ScriptRunner(self, sandbox)
+    @classmethod
+    def reference_field(cls, truth: object) -> str:
+        return "answer"
+
+    @lazy
+    def programs(self) -> PythonScripts:
+        return PythonScripts(self.task, self.settings, self.sandbox, self.context)
+
+    def extract(self, reply: str) -> Program:
+        return self.programs.extract(reply)
+
+    def runner(self, memory: ReplyMemory) -> ScriptRunner:
+        self.programs.check_setup()
+        return ScriptRunner(self.programs, memory)
+
+    def wording(self, signature: str) -> dict[str, Any]:
+        name = self.task.entry_point
+        return {
+            "heading": f"Python scripts that leave the answer in the variable {name}, "
+            "and their tasks.",
+            "instruction": "Reply with a Python script that leaves the answer in the variable "
+            f"`{name}`, in one code block.",
+        }
+
+
+KIND = ScriptKind
 
 
 @dataclass(eq=False)
@@ -70,10 +76,9 @@ class ScriptCase(Case):
 
 
 class ScriptRunner(StepwiseRunner[ScriptCase]):
-    def __init__(self, kind: ScriptKind, sandbox: Sandbox) -> None:
-        super().__init__(kind.task, sandbox, kind.settings)
-        self._kind, self._tolerance = kind, answers.Tolerance(kind.task.compare)
-        self._replies = outcomes.Replies()
+    def __init__(self, scripts: PythonScripts, memory: ReplyMemory) -> None:
+        super().__init__(scripts.task, scripts.settings, memory)
+        self._scripts, self._tolerance = scripts, answers.Tolerance(self.task.compare)
 
     @property
     def context(self) -> object:
@@ -89,11 +94,10 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
             except UnencodableError as error:
                 raise InputError(f"reference.answer: a {error} is no number or text") from None
         elif reference.solution:
-            solution = self._kind.extract(reference.solution)
-            fields = outcomes.read(self._reply(solution, self.solution_limit))
-            if isinstance(fields, Result):
-                raise InputError(f"reference.solution fails: {outcomes.cause(fields)}")
-            encoded = fields[0]
+            solution = self._scripts.extract(reference.solution)
+            if isinstance(given := self._answer(solution, self.solution_limit), Failed):
+                raise InputError(f"reference.solution fails: {given.cause}")
+            encoded = given.value
         else:
             raise InputError("reference: a script needs an `answer`, `labels` or a `solution`")
         shown, in_order = values.show(encoded), reference.answer is None
@@ -101,29 +105,25 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
             ScriptCase("answer", lambda: f"expected {shown}", 0, shown, _plain(encoded), in_order)
         ]
 
-    def _reply(self, program: Program, limit: float) -> str:
-        assert isinstance(program, PythonProgram)
-        reply = self._replies.get(program.key, limit)
+    def _answer(self, program: Program, limit: float) -> Value | Failed:
+        reply: Reply | None = self.memory.get(program.key, None, limit)
         if reply is None:
-            variable = self.task.entry_point
-            reply = whole_programs.run_whole(
-                self.sandbox, program, self.task.setup, limit, variable=variable
-            )
-            self._replies.put(program.key, limit, reply)
-        return reply
+            reply = self._scripts.run_whole(program, limit, variable=self.task.entry_point)
+            if reply.is_small:
+                self.memory.put(program.key, None, limit, reply)
+        return reply.read()
 
     def result(self, program: Program, case: ScriptCase, limit: float) -> Result:
-        fields = outcomes.read(self._reply(program, limit))
-        if isinstance(fields, Result):
-            return fields
+        if isinstance(given := self._answer(program, limit), Failed):
+            return failure(given)
         try:
-            value = _plain(fields[0])
+            value = _plain(given.value)
             right = case.shown is None or self._matches(value, case)
         except values.MALFORMED:
-            return outcomes.GARBLED
+            return failure(GARBLED)
         # None is what a script leaves when it has no answer, so two of them do not agree.
         behaviour = None if value is None else self._behaviour(value)
-        result = Result("pass", values.show(fields[0]), behaviour)
+        result = Result("pass", values.show(given.value), behaviour)
         if right:
             return result
         found = classify(_coarse(value), _coarse(case.expected))

@@ -7,6 +7,8 @@ import textwrap
 from collections.abc import Container
 from dataclasses import dataclass
 
+from ..strings import unix_lines
+
 # Before a closing quote, it is part of a program's string.
 _REASONING_END = re.compile(
     r"""(?:</(?:think|thinking|reasoning|thought)>|\[/THINK\])(?!['"][^'"\w])""", re.IGNORECASE
@@ -37,10 +39,6 @@ class Block:
     closed: bool
     introduction: str = ""
     """The last line of prose above it."""
-
-
-def unix_lines(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def readable(reply: str) -> str:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
-from .markdown import unix_lines
-from .python.functions.examples import examples
+from ..strings import unix_lines
 
 _HEADING = re.compile(
     r"[\s#*=_-]*(?:for |some |here are some )?(?:examples?|samples?|e\.g\.)"
@@ -20,7 +20,7 @@ _GOES_ON = re.compile(r"[\s*-]*(?:input|output|explanation|result)s?\b[^:]{0,10}
 _QUOTES = re.compile(r"\"\"\"|'''")
 
 
-def without_examples(text: str, entry_point: str) -> str:
+def without_examples(text: str, is_call: Callable[[str], bool]) -> str:
     """Drops doctests, sections of examples, and lines that are a call with its value."""
     kept: list[str] = []
     in_section = in_doctest = in_docstring = goes_on = False
@@ -38,15 +38,9 @@ def without_examples(text: str, entry_point: str) -> str:
         elif line.lstrip().startswith(">>>") or not line.strip():
             in_doctest = bool(line.strip())
         goes_on = bool(heading) or (goes_on and describes and bool(_GOES_ON.match(line)))
-        is_example = goes_on or (describes and _is_example(line, entry_point))
+        is_example = goes_on or (describes and is_call(line))
         if not (in_section or in_doctest or is_example):
             kept.append(line)
         elif is_code and quotes and not in_docstring:
             kept.append(line[: len(line) - len(line.lstrip())] + quotes[-1])
     return "\n".join(kept)
-
-
-def _is_example(line: str, entry_point: str) -> bool:
-    bare = line.lstrip(" \t*-").removeprefix("assert ")
-    starts_with_call = bool(entry_point) and bare.startswith(f"{entry_point}(")
-    return starts_with_call and (bare != line.lstrip(" \t*-") or bool(examples(bare, entry_point)))

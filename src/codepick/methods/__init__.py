@@ -4,24 +4,14 @@ from __future__ import annotations
 
 import difflib
 import inspect
+import pkgutil
 from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from ..errors import InputError
+from ..errors import InputError, explain
 from ..evidence.gathering import Evidence
-from ..problem import explain
-from .agreement import AlphaCode, MbrExec, Vote
-from .auto import Auto
-from .b4 import B4
 from .base import Method, Scores, tie
-from .baselines import First, MostTests, Random
-from .codet import CodeT
-from .fault_aware import CodeRanker, RankEF
-from .lever import Lever
-from .likelihood import Coder, CoderReviewer, Reviewer
-from .mbr_bleu import MbrBleu
-from .srank import SRank
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -29,27 +19,28 @@ if TYPE_CHECKING:
 __all__ = ["Evidence", "Method", "Scores", "tie"]
 
 ENTRY_POINT_GROUP = "codepick.methods"
+_BUILT_IN = (
+    "auto:Auto",
+    "codet:CodeT",
+    "b4:B4",
+    "srank:SRank",
+    "agreement:AlphaCode",
+    "agreement:MbrExec",
+    "mbr_bleu:MbrBleu",
+    "agreement:Vote",
+    "likelihood:Coder",
+    "likelihood:Reviewer",
+    "likelihood:CoderReviewer",
+    "fault_aware:CodeRanker",
+    "fault_aware:RankEF",
+    "lever:Lever",
+    "baselines:MostTests",
+    "baselines:First",
+    "baselines:Random",
+)
 METHODS: dict[str, type[Method]] = {
     method.name: method
-    for method in (
-        Auto,
-        CodeT,
-        B4,
-        SRank,
-        AlphaCode,
-        MbrExec,
-        MbrBleu,
-        Vote,
-        Coder,
-        Reviewer,
-        CoderReviewer,
-        CodeRanker,
-        RankEF,
-        Lever,
-        MostTests,
-        First,
-        Random,
-    )
+    for method in map(pkgutil.resolve_name, (f"{__name__}.{place}" for place in _BUILT_IN))
 }
 
 

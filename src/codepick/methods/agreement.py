@@ -14,6 +14,7 @@ from ..arrays import Vector, row_groups
 from ..evidence.gathering import USUAL_INVENTED, Evidence
 from ..evidence.result_table import FAILED, Table
 from .base import Method, Scores, break_ties, tie
+from .mbr_bleu import MbrBleu
 
 
 def _votes(table: Table) -> Vector:
@@ -76,8 +77,6 @@ class MbrExec(_OnInputs):
 
     def score_all(self, evidence: Evidence) -> Scores:
         if not evidence.kind.executes:
-            from .mbr_bleu import MbrBleu
-
             return MbrBleu(unit="token").among_parsing(evidence)
         by_mean = self.match == "mean"
         table = evidence.outputs(USUAL_INVENTED if by_mean and self.invent is None else self.invent)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from types import NoneType, UnionType
+from typing import Annotated, ClassVar, Literal, Union, get_args, get_origin
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -150,3 +151,17 @@ def break_ties(values: Vector, preference: ArrayLike) -> Vector:
     gap = np.diff(sorted(set(values.tolist()))).min(initial=1.0)
     broken: Vector = values + 0.5 * gap * ranks / len(values)
     return broken
+
+
+def open_ended(method: type[Method]) -> set[str]:
+    """The options that are anything but a switch, a number or one of a few words."""
+    return {name for name, field in method.model_fields.items() if not _is_plain(field.annotation)}
+
+
+def _is_plain(annotation: object) -> bool:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _is_plain(arguments[0])
+    if origin in (Union, UnionType):
+        return all(map(_is_plain, arguments))
+    return origin is Literal or annotation in (bool, int, float, NoneType)

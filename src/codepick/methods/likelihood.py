@@ -5,6 +5,8 @@ Each likelihood costs one pass of the scoring model over each distinct program. 
 
 from __future__ import annotations
 
+import functools
+import zlib
 from typing import Annotated, Literal
 
 import numpy as np
@@ -17,11 +19,22 @@ from ..models.protocol import View
 from .base import Method, Scores
 from .filters import Filter, Kept
 
+_LEAST_COMPRESSION_RATIO = 0.25
+
 
 def is_not_degenerate(evidence: Evidence) -> Kept:
-    from ..models.degeneracy import degenerate
+    """A likelihood favours empty programs, and repetitive ones, for the wrong reason."""
+    kind = evidence.kind
+    function = kind.task.entry_point if kind.functions else None
 
-    return ~np.array(degenerate(evidence.kind, evidence.programs)), None
+    @functools.cache
+    def is_sound(code: str) -> bool:
+        written = kind.continuation(code).encode(errors="replace")
+        if not written or kind.language.is_empty(code, function):
+            return False
+        return len(zlib.compress(written)) / len(written) > _LEAST_COMPRESSION_RATIO
+
+    return np.array([is_sound(program.code) for program in evidence.programs]), None
 
 
 class ByLikelihood(Method):

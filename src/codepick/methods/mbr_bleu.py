@@ -27,7 +27,7 @@ class MbrBleu(Method):
         return self._against(evidence, [p.code.strip() * p.parses for p in evidence.programs])
 
     def _against(self, evidence: Evidence, texts: list[str]) -> Scores:
-        split = characters if self.unit == "char" else evidence.kind.tokens
+        split = characters if self.unit == "char" else evidence.kind.language.tokens
         copies = Counter(texts)
         grams = {text: Grams(split(text)) for text in copies}
         totals = {

@@ -12,10 +12,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from ..errors import InputError, OptionError
 from ..formats.text import read_text
 from ..kinds.prompt_fields import PromptFields
-from ..languages.markdown import unix_lines
 from ..problem import KindName
 from ..settings import Settings
-from .demonstrations import Demonstrations
+from ..strings import unix_lines
 from .protocol import Passage
 
 BUILT_IN = Path(__file__).with_name("templates")
@@ -26,10 +25,9 @@ _SCORED = "\ufdd0scored\ufdd0"
 
 class Prompts:
     def __init__(self, settings: Settings) -> None:
-        self.demonstrations = Demonstrations(settings)
-        own = settings.models.templates
+        own = settings.templates
         built_in = _templates_in(BUILT_IN)
-        self._paths = built_in | (_own_templates(Path(own), list(built_in)) if own else {})
+        self._paths = built_in | (_own_templates(own, list(built_in)) if own else {})
         self._environment = SandboxedEnvironment(
             loader=jinja2.FunctionLoader(self._source),
             undefined=jinja2.StrictUndefined,

@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..errors import BudgetError, InputError, ModelError
-from ..kinds import infer_kind, open_kind
+from ..kinds import infer_kind, kind_class, open_kind
 from ..kinds.base import Kind
-from ..kinds.prompt_fields import PromptFields, fields_for_prompt
-from ..kinds.script import USUAL_VARIABLE
-from ..languages.python.context import read_context
-from ..languages.python.functions.generated_tests import inputs_in, tests_in
-from ..languages.python.functions.stub import find_function, signature_of
-from ..languages.python.source import USUAL_IMPORTS, Source
-from ..languages.worked_examples import without_examples
+from ..kinds.prompt_fields import PromptFields
 from ..lazy import lazy
-from ..problem import Candidate, Problem, Test
-from ..settings import Settings
+from ..problem import Candidate, Problem, Sample, Task, Test
+from ..sandbox import Sandbox
 from .batching import sample_replies
 from .loader import Sampling
 from .protocol import Model, Reply, Request
@@ -36,9 +29,10 @@ GREEDY = " (greedy)"
 
 class Sampler:
     def __init__(
-        self, problem: Problem, sampling: Sampling, settings: Settings, session: Session
+        self, problem: Problem, sampling: Sampling, session: Session, sandbox: Sandbox
     ) -> None:
-        self._sampling, self._settings, self._session = sampling, settings, session
+        self._sampling, self._session, self._settings = sampling, session, session.settings
+        self._sandbox, self._reference = sandbox, problem.reference
         self.warnings: list[str] = []
         self.shortfall: BudgetError | None = None
         """Set once the budget has kept a reply from being asked for."""
@@ -46,59 +40,52 @@ class Sampler:
             raise InputError("prompt: it is empty, so there is nothing to ask for")
         self._signature = ""
         self._test_replies: list[str] = []
-        self.problem = problem.model_copy(update={"kind": _kind_of(problem)})
+        task = Task.of(problem)
+        task = replace(task, kind=infer_kind(task, problem.reference))
+        name = problem.entry_point or self._name(task)
+        self.problem = problem.model_copy(update={"kind": task.kind, "entry_point": name or None})
         """With its kind and entry point settled."""
-        if self.problem.kind in ("function", "script") and not problem.entry_point:
-            self.problem = self.problem.model_copy(update={"entry_point": self._name()})
 
-    def _name(self) -> str:
+    def _open(self, task: Task, texts: Iterable[str] | None = None) -> Kind:
+        """With these `texts` in place of the task's candidates."""
+        task = task if texts is None else replace(task, samples=list(map(Sample, texts)))
+        return open_kind(task, self._settings, self._sandbox, self._reference)
+
+    def _name(self, task: Task) -> str:
         """Programs and tests are sampled apart, so they must be told one name."""
-        problem = self.problem
+        kind = kind_class(infer_kind(task))
         try:
-            return open_kind(problem, self._settings).task.entry_point
+            return kind.entry_point(task, self._reference)
         except InputError:
-            if problem.candidates:
+            if task.samples:
                 raise
-        if problem.kind == "script":
-            return USUAL_VARIABLE
-        if tested := _tested_name(problem):
-            return tested
-        if called := re.search(r"(?:function|`)\s*`?([^\W\d]\w*)\(", problem.prompt):
-            return called[1]
-        if named := re.search(r"function (?:(?:named|called) `?|`)([^\W\d]\w*)", problem.prompt):
-            return named[1]
-        return self._name_from_draft() if self._sampling.model.chat else _USUAL_FUNCTION
-
-    def _name_from_draft(self) -> str:
-        """The model's own first choice also settles the parameters, which prose leaves open."""
-        model = self._sampling.model
-        text, context = self.problem.prompt.strip(), read_context(self._settings.context)
-        task = PromptFields(kind="function", language="python", text=text, context=context)
-        request = replace(self._request(model, "program", task, ()), temperature=0)
-        drafts = [Candidate(text=reply.text) for reply in self._sample(model, request)]
-        drafted = self.problem.model_copy(update={"candidates": drafts})
+        if stated := kind.stated_entry_point(task, self._reference):
+            return stated
+        if not (model := self._sampling.model).chat:
+            return _USUAL_FUNCTION
+        # The model's own first choice also settles the parameters, which prose leaves open.
+        unnamed = kind(replace(task, examples=()), self._settings, self._sandbox).prompt_fields()
+        request = replace(self._request(model, "program", unnamed, ()), temperature=0)
+        drafts = [reply.text for reply in self._sample(model, request)]
         try:
-            kind = open_kind(drafted, self._settings)
+            drafted = self._open(task, drafts)
         except InputError:
             return _USUAL_FUNCTION
-        self._signature = _usual_signature(kind)
-        return kind.task.entry_point
+        self._signature = usual_signature(drafted)
+        return drafted.task.entry_point
 
     @lazy
     def kind(self) -> Kind:
         """As the model sees it."""
-        problem = self.problem
+        task = Task.of(self.problem)
         if self._sampling.strip_examples:
-            prompt = without_examples(problem.prompt, problem.entry_point or "")
-            problem = problem.model_copy(update={"prompt": prompt, "examples": []})
-        return open_kind(problem, self._settings)
+            prompt = self._open(task).language.without_examples(task.prompt, task.entry_point)
+            task = replace(task, prompt=prompt, examples=())
+        return self._open(task)
 
     @lazy
     def _task(self) -> PromptFields:
-        task = fields_for_prompt(self.kind)
-        if task.kind != "function" or task.signature:
-            return task
-        return replace(task, signature=self._signature or _usual_signature(self.kind))
+        return self.kind.prompt_fields(self._signature or usual_signature(self.kind))
 
     def _request(
         self, model: Model, what: str, task: PromptFields, demos: Sequence[PromptFields]
@@ -140,7 +127,7 @@ class Sampler:
         return sampled.replies
 
     def _programs_request(self) -> Request:
-        demos = self._session.prompts.demonstrations.before(self._task)
+        demos = self._session.demonstrations.before(self.kind, self._task)
         return self._request(self._sampling.model, "program", self._task, demos)
 
     def programs(self, count: int, besides: Sequence[Candidate] = ()) -> list[Candidate]:
@@ -159,26 +146,25 @@ class Sampler:
     def tests(self, candidates: Sequence[Candidate]) -> list[Test]:
         """None for a kind that takes none. The candidates only show how the function is called."""
         sampling, task = self._sampling, self._task
-        if not self.kind.test_forms or not sampling.test_samples:
+        programs = self.kind.programs
+        if not (programs and self.kind.test_forms and sampling.test_samples):
             return []
-        if task.kind == "function" and not task.signature:
-            written = self.problem.model_copy(update={"candidates": list(candidates)})
-            task = replace(task, signature=_usual_signature(open_kind(written, self._settings)))
+        if not task.signature:
+            written = self._open(Task.of(self.problem), (c.text for c in candidates))
+            task = self.kind.prompt_fields(usual_signature(written))
         model = sampling.test_model or sampling.model
         request = replace(self._request(model, "tests", task, ()), n=sampling.test_samples)
-        name, most = task.entry_point or None, sampling.tests_per_sample
+        most = sampling.tests_per_sample
         replies = self._test_replies = [reply.text for reply in self._sample(model, request)]
-        found = [test for reply in replies for test in tests_in(reply, name, most, chat=model.chat)]
+        found = [t for reply in replies for t in programs.tests_in(reply, most, chat=model.chat)]
         if not found and not self.shortfall:
             self.warnings.append(f"{model.name} wrote no usable test")
         return found
 
     def inputs(self, candidates: Sequence[Candidate]) -> list[str]:
         """The calls that the replies make. A model that writes no asserts often shows some."""
-        if self.kind.name != "function":
-            return []
         replies = [*self._test_replies, *(candidate.text for candidate in candidates)]
-        return inputs_in(replies, self._task.entry_point)
+        return self.kind.functions.calls_in(replies) if self.kind.functions else []
 
     def nothing_came(self) -> ModelError:
         return self.shortfall or ModelError(
@@ -187,30 +173,12 @@ class Sampler:
         )
 
 
-def _kind_of(problem: Problem) -> str:
-    """With no candidates to tell by, an entry point names a function unless an answer is given."""
-    kind = infer_kind(problem)
-    answered = problem.reference is not None and problem.reference.answer is not None
-    guessed = kind == "script" and not (problem.kind or problem.candidates or answered)
-    return "function" if guessed else kind
-
-
-def _tested_name(problem: Problem) -> str | None:
-    """What the given tests call without defining it."""
-    hidden = problem.reference.tests if problem.reference else []
-    visible = [*problem.examples, *problem.tests, *problem.inputs]
-    names = Counter[str]()
-    for text in visible or hidden:
-        if isinstance(text, str) and (source := Source.of(text)):
-            unknown = source.survey.undefined - USUAL_IMPORTS.keys()
-            names.update(name for name in sorted(unknown) if f"{name}(" in text)
-    return names.most_common(1)[0][0] if names else None
-
-
-def _usual_signature(kind: Kind) -> str:
-    sources = (Source.of(kind.extract(sample.text).code) for sample in kind.task.samples)
-    functions = (find_function(source, kind.task.entry_point) for source in sources if source)
-    written = Counter(signature_of(function) for function in functions if function)
+def usual_signature(kind: Kind) -> str:
+    """The one that most of its candidates have, where they are functions."""
+    if not (functions := kind.functions):
+        return ""
+    found = (functions.signature(kind.extract(sample.text).code) for sample in kind.task.samples)
+    written = Counter(filter(None, found))
     return written.most_common(1)[0][0] if written else ""
 
 

@@ -6,44 +6,35 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
-from math import fsum, isfinite
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from ..cache.store import Cache
-from ..errors import ModelError, UnusableModelError
-from ..hashing import digest
-from ..sandbox import CancelledError
+from ..errors import CancelledError, UnusableModelError
 from ..settings import Settings
+from .demonstrations import Demonstrations
 from .local_model import LocalModel
 from .prompts import Prompts
-from .protocol import Model, Passage, Scored, Usage
+from .protocol import Model
 from .reply_store import ReplyStore, default_path
-from .token_budget import UsageMeter, estimate_tokens
+from .token_budget import UsageMeter
 
 T = TypeVar("T")
 
-# Enough to fill batches, and few enough that an interrupted run loses little.
-_SCORED_TOGETHER = 64
 _POLL_SECONDS = 0.1
-
-
-class Likelihood(NamedTuple):
-    logprob: float
-    token_count: int
 
 
 class Session:
     def __init__(self, settings: Settings, cache: Cache, cancelled: threading.Event) -> None:
-        own = self.settings = settings.models
-        self.cancelled, self._cache = cancelled, cache
-        self.prompts = Prompts(settings)
-        self.meter = UsageMeter(own.budget, own.on_usage)
-        saved = default_path() if own.replies is True else own.replies
+        self.settings = settings
+        self.cancelled, self.cache = cancelled, cache
+        self.prompts, self.demonstrations = Prompts(settings), Demonstrations(settings)
+        self.meter = UsageMeter(settings.budget, settings.on_usage)
+        saved = default_path() if settings.replies is True else settings.replies
         self.store = ReplyStore(Path(saved).expanduser() if saved else None)
         self.most_replies: dict[str, int] = {}
         """How many one request gets, for each model that has given fewer than it was asked for."""
-        self._in_flight = threading.Semaphore(own.concurrency)
+        self._in_flight = threading.Semaphore(settings.concurrency)
         self._locks: weakref.WeakValueDictionary[str, threading.Lock]
         self._locks = weakref.WeakValueDictionary()
         self._lock = threading.Lock()
@@ -87,41 +78,3 @@ class Session:
             raise CancelledError
         if failure := self._fatal or next(iter(failures), None):
             raise failure
-
-    def likelihoods(self, model: Model, passages: Sequence[Passage]) -> list[Likelihood]:
-        """Each distinct passage is scored once. A server's scores are saved like its replies."""
-        free = isinstance(model, LocalModel)
-        keys = {p: digest("score", model.identity, p.context, p.text) for p in passages if p.text}
-        known = {}
-        for passage, key in keys.items():
-            if saved := self._cache.get(key) if free else self.store.get(key).get(0):
-                known[passage] = Likelihood(saved["logprob"], saved["token_count"])
-
-        def score(group: Sequence[Passage]) -> None:
-            size = sum(estimate_tokens(passage.context + passage.text) for passage in group)
-            with self.meter.reserve(size, 1, 1):
-                results = model.score(group)
-                self.meter.add(
-                    Usage(requests=1, prompt_tokens=sum(r.prompt_tokens for r in results))
-                )
-            found = {p: _summed(model, r) for p, r in zip(group, results, strict=True)}
-            known.update(found)
-            entries = {keys[passage]: value._asdict() for passage, value in found.items()}
-            if free:
-                self._cache.put(entries)
-            else:
-                for key, entry in entries.items():
-                    self.store.put(key, {0: entry})
-
-        missing = [passage for passage in keys if passage not in known]
-        step = _SCORED_TOGETHER if free else 1
-        self.each(model, score, [missing[at : at + step] for at in range(0, len(missing), step)])
-        return [known[passage] if passage.text else Likelihood(0.0, 0) for passage in passages]
-
-
-def _summed(model: Model, scored: Scored) -> Likelihood:
-    if not all(map(isfinite, scored.logprobs)):
-        raise ModelError(
-            f"{model.name} gave log-probabilities that are not numbers: run it in float32"
-        )
-    return Likelihood(fsum(scored.logprobs), len(scored.logprobs))

@@ -13,7 +13,7 @@ import tempfile
 import textwrap
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..problem import Problem
@@ -80,7 +80,7 @@ class Finding:
 
 def examine(settings: Settings) -> tuple[str, list[Finding]]:
     """The mechanism in use, and a finding for each guard."""
-    settings = replace(settings, timeout=_TIMEOUT, memory=_MEMORY, cache=False)
+    settings = settings.but(timeout=_TIMEOUT, memory=_MEMORY, cache=False)
     with ExitStack() as stack:
         canary = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "canary"
         canary.write_text("canary")

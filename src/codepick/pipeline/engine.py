@@ -1,62 +1,104 @@
-"""What one call to codepick holds while it works: threads, a sandbox and the cache."""
+"""What one call to codepick holds while it works: a sandbox, the cache, models and threads."""
 
 from __future__ import annotations
 
+import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..cache.location import Location, locate
 from ..cache.store import Cache, open_cache
-from ..evidence.conditions import conditions, open_sandbox
-from ..lazy import lazy
-from ..sandbox import CancelledError
+from ..evidence.executor import Executor
+from ..evidence.gathering import Evidence
+from ..kinds import open_kind
+from ..kinds.base import Kind
+from ..models.loader import open_model
+from ..models.protocol import Model
+from ..problem import Problem, Reference, Task
+from ..rankers.predictions import Rankers
+from ..rankers.saved import SavedRanker, open_ranker
+from ..sandbox import Sandbox
 from ..settings import Settings
 
 if TYPE_CHECKING:
+    from ..models.scorer import Scorer
     from ..models.session import Session
 
 T = TypeVar("T")
 R = TypeVar("R")
-
+Work = Callable[[Problem, "Engine"], R]
+"""What is done with each problem. A module's function or a `partial` of one, so that it can be
+sent to a cluster, and its results cached."""
 _READ_AHEAD = 64  # so that one slow problem does not leave the other cores idle
 
 
 class Engine:
+    """Making one starts nothing, but refuses a model or a ranker that cannot be used."""
+
     def __init__(self, settings: Settings, *, within: Engine | None = None) -> None:
-        """One `within` another shares its threads and cache, but is cancelled on its own."""
-        self.settings = settings
+        """One `within` another shares all that it holds, but is cancelled on its own."""
+        self.settings, self._is_within = settings, within is not None
         self._warnings: list[str] = []
         self._lock = threading.Lock()
-        self._models: Session | None = None
-        self.sandbox = open_sandbox(settings)
-        self._is_guest = within is not None
+        self._session: Session | None = None
         if within:
             self.cache: Cache = within.cache
-            self._programs: ThreadPoolExecutor = within._programs
-            self._problems: ThreadPoolExecutor = within._problems
+            self.sandbox: Sandbox = Sandbox(settings, within=within.sandbox)
+            self.scorer: Model | None = within.scorer
+            self.rankers: tuple[SavedRanker, ...] = within.rankers
+            self._threads: ThreadPoolExecutor = within._threads
             return
-        warn = self._warnings.append
-        self.cache = open_cache(settings.cache_dir, warn) if settings.cache else Cache(None, warn)
-        self._programs = ThreadPoolExecutor(settings.workers, "codepick-program")
+        self.scorer = None if settings.scorer is None else open_model(settings.scorer)
+        self.rankers = tuple(map(open_ranker, settings.ranker))
+        place = (
+            locate(settings.cache_dir) if settings.cache or settings.has_project else Location(None)
+        )
+        self.cache = open_cache(place if settings.cache else Location(None), self._warnings.append)
+        hidden = [os.path.abspath(place.folder)] if place.folder else []
+        self.sandbox = Sandbox(settings, hidden=hidden)
         # One more than can run, so that the next problem is being parsed meanwhile.
-        self._problems = ThreadPoolExecutor(settings.workers + 1, "codepick-problem")
-
-    @lazy
-    def conditions(self) -> str:
-        """All besides the time limit that could make the same code give another result."""
-        return conditions(self.settings)
+        self._threads = ThreadPoolExecutor(self.sandbox.workers + 1, "codepick-problem")
 
     @property
-    def models(self) -> Session:
+    def session(self) -> Session:
         """Made on demand, since most calls use no language model."""
         from ..models.session import Session
 
         with self._lock:
-            if self._models is None:
-                self._models = Session(self.settings, self.cache, self.sandbox.cancelled)
-            return self._models
+            self._session = self._session or Session(
+                self.settings, self.cache, self.sandbox.cancelled
+            )
+            return self._session
+
+    def kind(self, task: Task, reference: Reference | None = None) -> Kind:
+        return open_kind(task, self.settings, self.sandbox, reference)
+
+    def scoring_with(self, model: Model) -> Scorer:
+        from ..models.scorer import Scorer
+
+        return Scorer(model, self.session)
+
+    def evidence(self, executor: Executor) -> Evidence:
+        scorer = None if self.scorer is None else self.scoring_with(self.scorer)
+        rankers = (
+            Rankers(self.rankers, self.cache, self.sandbox.cancelled) if self.rankers else None
+        )
+        return Evidence(executor, scorer, rankers)
+
+    def signature(self) -> dict[str, Any]:
+        """What an evaluation's figures depend on."""
+        settings, found = self.settings, self.settings.signature()
+        if self.rankers:
+            found["rankers"] = {r.given: r.description.identity for r in self.rankers}
+        if self.scorer is not None:
+            paths = {"demos": settings.demos, "templates": settings.templates}
+            found["scorer"] = self.scorer.name
+            found |= {name: os.fspath(path) for name, path in paths.items() if path}
+            found |= {"shots": settings.shots} if settings.demos else {}
+        return found
 
     def take_warnings(self) -> list[str]:
         with self._lock:
@@ -64,39 +106,16 @@ class Engine:
             del self._warnings[: len(taken)]
         return taken
 
-    def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """Run sandbox work, no more of it at once than there are workers."""
-        todo, done = deque(enumerate(items)), dict[int, R]()
-
-        # A thread goes on to the next item by itself, since waking one for each is dear.
-        def drain() -> None:
-            try:
-                while taken := _take(todo):
-                    if self.sandbox.cancelled.is_set():
-                        raise CancelledError
-                    done[taken[0]] = work(taken[1])
-            finally:
-                todo.clear()
-
-        threads = min(len(items), self.settings.workers)
-        futures = [self._programs.submit(drain) for _ in range(threads)]
-        wait(futures, return_when="FIRST_COMPLETED")
-        started = [future for future in futures if not future.cancel()]
-        wait(started)
-        for future in started:
-            future.result()
-        return [done[at] for at in range(len(items))]
-
     def submit(self, work: Callable[[], R]) -> Future[R]:
         """Work on one problem, once it is its turn."""
-        return self._problems.submit(work)
+        return self._threads.submit(work)
 
     def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Work on several problems at once and yield in order, holding only a few in memory."""
         pending: deque[Future[R]] = deque()
-        window = 4 * self.settings.workers + _READ_AHEAD
+        window = 4 * self.sandbox.workers + _READ_AHEAD
         for item in items:
-            pending.append(self._problems.submit(work, item))
+            pending.append(self._threads.submit(work, item))
             while pending and (len(pending) >= window or pending[0].done()):
                 yield pending.popleft().result()
         while pending:
@@ -104,24 +123,13 @@ class Engine:
 
     def close(self) -> None:
         self.sandbox.cancelled.set()
-        if self._is_guest:
-            self.sandbox.close()
-            return
-        self._problems.shutdown(wait=False, cancel_futures=True)
-        self._programs.shutdown()
-        self._problems.shutdown()
+        if not self._is_within:
+            self._threads.shutdown(cancel_futures=True)
+            self.cache.close()
         self.sandbox.close()
-        self.cache.close()
 
     def __enter__(self) -> Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _take(queue: deque[T]) -> T | None:
-    try:
-        return queue.popleft()
-    except IndexError:
-        return None

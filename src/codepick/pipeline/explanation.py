@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kinds.base import Result
+from ..languages.cases import Result
 from ..methods.base import Scores
 from ..results import Group
 

@@ -6,10 +6,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..kinds import open_kind
-from ..kinds.base import Program
+from ..languages.cases import Program
 from ..methods.base import Method
-from ..problem import Problem
+from ..problem import Problem, Task
 from ..results import Ranking
 from . import one_problem
 from .engine import Engine
@@ -43,7 +42,7 @@ def _turn(role: str, content: str) -> list[dict[str, str]]:
 
 def rank_for_training(problem: Problem, engine: Engine, name: str, method: Method) -> Export:
     ranking = one_problem.rank_problem(problem, engine, name, method)
-    kind, texts = open_kind(problem, engine.settings), [c.text for c in problem.candidates]
+    kind, texts = engine.kind(Task.of(problem)), [c.text for c in problem.candidates]
 
     def replies(*candidates: int) -> list[str]:
         """In one form, or a model would learn to tell them apart by their form."""

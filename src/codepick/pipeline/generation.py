@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..databases import Postgres, as_database
-from ..errors import BudgetError, InputError, SetupError
+from ..errors import BudgetError, CancelledError, InputError, SetupError, cause_of
 from ..formats.output import path_from
 from ..formats.pool_files import Entry, unsampled_entries
 from ..formats.text import FilePath
-from ..kinds import open_kind
 from ..models.loader import Sampling
-from ..models.passages import passages
 from ..models.sampler import GREEDY, Sampler
-from ..problem import Problem, canonical_key
+from ..problem import Postgres, Problem, Task, as_database, canonical_key
 from ..results import Failure
-from ..sandbox import CancelledError
 from ..settings import Settings
 from .engine import Engine
-from .handling import cause_of, failure
 
 NO_PASSWORD = "the database's password is left out of the output: set PGPASSWORD, or use ~/.pgpass"
 MIXED = "new log-probabilities stand beside ones from another prompt or model, so may not compare"
@@ -46,7 +41,7 @@ class Generation:
 
     def fill(self, path: FilePath) -> Generator[Filled, None, None]:
         # No program is run, so the workers only set how many problems are under way.
-        with Engine(replace(self.settings, workers=self.settings.models.concurrency)) as engine:
+        with Engine(self.settings.but(workers=self.settings.concurrency)) as engine:
             yield from engine.stream(
                 lambda line: self._line(*line, engine), unsampled_entries(path)
             )
@@ -62,7 +57,7 @@ class Generation:
         except BudgetError as error:
             return Filled(record, f"not every problem was filled, since {error}")
         except Exception as error:
-            return Filled(record, failure(entry, cause_of(error)).error)
+            return Filled(record, entry.failure(cause_of(error)).error)
         if isinstance(server := entry.problem.database, Postgres) and server.secrets:
             warnings.append(NO_PASSWORD)
         return Filled(_updated(record, changes), warnings=tuple(dict.fromkeys(warnings)))
@@ -75,7 +70,7 @@ class Generation:
         wants_greedy, lacking = sampling.greedy and not greedy, sampling.n - (len(had) - greedy)
         if (wants_greedy or lacking > 0) and had:
             _require_room_for_more(problem)
-        sampler = Sampler(problem, sampling, self.settings, engine.models)
+        sampler = Sampler(problem, sampling, engine.session, engine.sandbox)
         first = sampler.greedy() if wants_greedy else []
         last = sampler.programs(lacking, had)
         candidates = [*first, *had, *last]
@@ -104,10 +99,10 @@ class Generation:
         lacking = {i: c.text for i, c in enumerate(problem.candidates) if c.logprob is None}
         if not lacking:
             return {}
-        session, kind = engine.models, open_kind(problem, self.settings)
+        kind = engine.kind(Task.of(problem))
         codes = [kind.extract(text).code for text in lacking.values()]
-        scorer = self.settings.models.scorer or self.sampling.model
-        found = session.likelihoods(scorer, passages(session.prompts, kind, codes, "coder"))
+        scorer = engine.scoring_with(engine.scorer or self.sampling.model)
+        found = scorer.likelihoods(kind, codes, "coder")
         return {index: value._asdict() for index, value in zip(lacking, found, strict=True)}
 
 

@@ -2,45 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ..errors import InputError, OptionError
 from ..evaluation.grading import Grader
 from ..evaluation.scoreboard import Measured, measure
-from ..evidence.executor import Executor
-from ..evidence.gathering import Evidence, Gatherer
-from ..kinds import open_kind
+from ..evidence.executor import Executor, lending_processes
+from ..kinds.base import Kind
+from ..methods.auto.parameters import Parameters
 from ..methods.base import Method, Scores
-from ..problem import Problem
-from ..rankers.opinions import evaluation_warnings
+from ..problem import Problem, Task
 from ..results import Grading, Ranking, Verdict
 from ..settings import Settings
+from ..training.splits import overlap_warning
 from .engine import Engine
 from .explanation import leading_groups
 from .questions import Ask, clarified
+
+if TYPE_CHECKING:
+    from ..training.calibration import GradedProblem
 
 NOT_ISOLATED = (
     "a test needed the candidates' live objects, so its verdicts could be forged; "
     "the strict option refuses such tests"
 )
+OTHER_TASK = (
+    "ranking took this for {}, and the reference is for {}: add `kind` and `entry_point`, "
+    "since no method may learn them from the reference"
+)
 
 
-@contextmanager
-def workbench(problem: Problem, engine: Engine) -> Iterator[Executor]:
+def task_of(problem: Problem) -> Task:
     if not problem.candidates:
         raise InputError("candidates: there are none")
-    with closing(Executor(open_kind(problem, engine.settings), engine)) as executor:
-        yield executor
-
-
-def _warnings(
-    executor: Executor, scores: Sequence[Scores] = (), verdicts: Sequence[Verdict] = ()
-) -> tuple[str, ...]:
-    found = [*(s.warning for s in scores if s.warning), *executor.warnings()]
-    if not all(verdict.isolated for verdict in verdicts) and not executor.engine.settings.strict:
-        found.append(NOT_ISOLATED)
-    return tuple(dict.fromkeys([*found, *executor.engine.take_warnings()]))
+    return Task.of(problem)
 
 
 def require_confidence(settings: Settings, name: str, method: Method) -> None:
@@ -49,44 +47,65 @@ def require_confidence(settings: Settings, name: str, method: Method) -> None:
 
 
 def rank_problem(problem: Problem, engine: Engine, name: str, method: Method) -> Ranking:
-    return rank_with_scores(problem, engine, name, method)[0]
+    ranking, _ = rank_task(task_of(problem), engine, name, method)
+    return replace(ranking, id=problem.id, meta=problem.meta)
 
 
-def rank_with_scores(
-    problem: Problem, engine: Engine, name: str, method: Method, ask: Ask | None = None
+def rank_task(
+    task: Task, engine: Engine, name: str, method: Method, ask: Ask | None = None
 ) -> tuple[Ranking, Scores]:
     require_confidence(engine.settings, name, method)
-    least = engine.settings.min_confidence
-    with workbench(problem, engine) as executor:
-        evidence = Evidence(Gatherer(executor))
+    with closing(Executor(engine.kind(task), engine.cache)) as executor:
+        evidence = engine.evidence(executor)
         scores = method.rank(evidence)
         if ask:
             scores = clarified(evidence, method, scores, ask)
         groups = leading_groups(scores)
-    best = int(scores.values.argmax())
+    best, least = int(scores.values.argmax()), engine.settings.min_confidence
     ranking = Ranking(
-        id=problem.id,
+        id=None,
         method=name,
         best=best,
         code=executor.candidates[best].code,
         scores=scores.values.tolist(),
         confidence=scores.confidence,
         abstained=least is not None and (scores.confidence or 0.0) < least,
-        language=executor.kind.language,
+        language=executor.kind.language.name,
         groups=groups,
         wrong_tests=tuple(scores.wrong_tests),
         diagnoses=tuple(scores.diagnoses),
-        warnings=_warnings(executor, [scores]),
-        meta=problem.meta,
+        warnings=warnings_of(engine, executor, scores=[scores]),
     )
     return ranking, scores
 
 
 def check_problem(problem: Problem, engine: Engine) -> Grading:
-    with workbench(problem, engine) as executor:
+    kind = engine.kind(task_of(problem), problem.reference)
+    with closing(Executor(kind, engine.cache)) as executor:
         verdicts = Grader(executor, problem.reference).verdicts()
-    warnings = _warnings(executor, verdicts=verdicts)
+    warnings = warnings_of(engine, executor, verdicts=verdicts)
     return Grading(id=problem.id, verdicts=verdicts, warnings=warnings, meta=problem.meta)
+
+
+@contextmanager
+def ranked_and_graded(problem: Problem, engine: Engine) -> Iterator[tuple[Executor, Grader]]:
+    """Ranking's executor, as `rank` would have it, and a grader with an executor of its own."""
+    task = task_of(problem)
+    graded = engine.kind(task, problem.reference)
+    with ExitStack() as stack:
+        ranking = stack.enter_context(closing(Executor(engine.kind(task), engine.cache)))
+        if is_same := _described(ranking.kind) == _described(graded):
+            grading = Executor(ranking.kind, engine.cache, ranking)
+        else:
+            grading = Executor(graded, engine.cache)
+        grader = Grader(stack.enter_context(closing(grading)), problem.reference)
+        if is_same and grader.runs_programs:
+            stack.enter_context(lending_processes(ranking, grader.grade_after))
+        yield ranking, grader
+
+
+def _described(kind: Kind) -> str:
+    return f"the {kind.name} {kind.task.entry_point or 'program'}"
 
 
 def measure_problem(
@@ -97,23 +116,49 @@ def measure_problem(
     *,
     for_report: bool = False,
 ) -> Measured:
-    with workbench(problem, engine) as executor:
-        grader, gatherer, found = Grader(executor, problem.reference), Gatherer(executor), None
-        if grader.runs_programs:
-            executor.afterwards = grader.grade_in
-        scores = {name: method.rank(Evidence(gatherer)) for name, method in methods.items()}
+    with ranked_and_graded(problem, engine) as (executor, grader):
+        evidence, found = engine.evidence(executor), None
+        scores = {name: method.rank(evidence) for name, method in methods.items()}
         verdicts = grader.verdicts()
-        warnings = _warnings(executor, list(scores.values()), verdicts)
+        notes = [
+            *warnings_of(
+                engine, executor, grader.executor, scores=scores.values(), verdicts=verdicts
+            ),
+            *(overlap_warning(problem, ranker) for ranker in engine.rankers),
+        ]
         if for_report:
             from ..evaluation.report.study import study
 
-            found = study(problem, gatherer, methods, scores, verdicts)
-    solution = problem.reference and problem.reference.solution
-    overlaps = executor.kind.overlaps(executor.candidates, solution) if solution else None
+            found = study(problem, executor, evidence, methods, scores, verdicts)
+    kind, solution = grader.executor.kind, problem.reference and problem.reference.solution
+    if kind is not executor.kind:
+        notes.append(OTHER_TASK.format(_described(executor.kind), _described(kind)))
+    overlaps = kind.overlaps(grader.executor.candidates, solution) if solution else None
     figures = measure(scores, verdicts, ks, ran=grader.runs_programs, overlaps=overlaps)
     picks = {
         name: (s.confidence, verdicts[int(s.values.argmax())].passed)
         for name, s in scores.items()
         if s.confidence is not None
     }
-    return Measured(figures, (*warnings, *evaluation_warnings(problem, engine)), picks, found)
+    return Measured(figures, tuple(filter(None, notes)), picks, found)
+
+
+def graded_problem(problem: Problem, engine: Engine, start: Parameters) -> GradedProblem:
+    """What `auto` is refitted to."""
+    from ..training.calibration import signals_of
+
+    with ranked_and_graded(problem, engine) as (executor, grader):
+        return signals_of(problem.prompt or problem.id, engine.evidence(executor), grader, start)
+
+
+def warnings_of(
+    engine: Engine,
+    *executors: Executor,
+    scores: Iterable[Scores] = (),
+    verdicts: Iterable[Verdict] = (),
+) -> tuple[str, ...]:
+    found = [s.warning for s in scores if s.warning]
+    found += (warning for executor in executors for warning in executor.warnings())
+    if not all(verdict.isolated for verdict in verdicts) and not engine.settings.strict:
+        found.append(NOT_ISOLATED)
+    return tuple(dict.fromkeys([*found, *engine.take_warnings()]))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ..errors import SandboxError
 from ..methods.base import Method
 from ..problem import Candidate, Problem
@@ -21,7 +19,7 @@ def require_sandbox(settings: Settings) -> None:
         candidates=["def f(): return 1", "def f(): return 2"],
         reference={"tests": ["assert f() == 1"]},
     )
-    with Engine(replace(settings, timeout=_SECONDS, rule=None, cache=False)) as engine:
+    with Engine(settings.but(timeout=_SECONDS, rule=None, cache=False)) as engine:
         right, wrong = one_problem.check_problem(problem, engine).verdicts
     if not right.passed or wrong.passed:
         raise SandboxError(

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..evidence.gathering import USUAL_INVENTED, Evidence
 from ..evidence.result_table import Table
-from ..kinds.base import Result
+from ..languages.cases import Result
 from ..methods.base import Method, Scores
 from ..methods.filters import Filter, Kept
 from .explanation import MOST_GROUPS, describe, told_apart

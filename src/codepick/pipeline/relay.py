@@ -7,9 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
-from ..databases import QueryCallback
-from ..problem import Problem
-from ..sandbox import CancelledError
+from ..errors import CancelledError
+from ..problem import Problem, QueryCallback
 
 R = TypeVar("R")
 

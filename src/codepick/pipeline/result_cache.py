@@ -7,33 +7,25 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ..evidence.conditions import conditions
 from ..hashing import digest, plain_data
-from ..kinds.sql.database_files import database_paths, stamp
-from ..methods.base import Method
-from ..methods.option_types import open_ended
-from ..models.loader import ModelSettings
+from ..kinds.sql.database import database_paths, stamp
+from ..methods.base import Method, open_ended
 from ..problem import Problem
-from ..settings import Settings
-from .engine import Engine
+from .engine import Engine, Work
 
 R = TypeVar("R")
-Work = Callable[[Problem, Engine], R]
 
 _PACKAGE = Path(__file__).parent.parent
-# Text that names no file, and the files that `conditions` keeps track of.
-_ACCOUNTED_FOR = ("sandbox", "rule", "python", "path", "hide")
 _NOT_CONTENT = ("id", "meta", "database")
 
 
-def recalled(work: Work[R], problem: Problem, engine: Engine) -> R:
-    """`work(problem, engine)`, which must be a module's function, or a `partial` of one."""
+def cached_result(work: Work[R], problem: Problem, engine: Engine) -> R:
     key = _key(work, problem, engine) if engine.cache.enabled else None
     if key is None:
         return work(problem, engine)
@@ -56,8 +48,15 @@ def _personal(result: Any, name: object, meta: object) -> Any:
 
 def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     function, arguments = getattr(work, "func", work), getattr(work, "keywords", {})
-    settings, databases = _plain_settings(engine.settings), database_paths(problem)
-    if settings is None or databases is None or any(map(_has_unknowns, _methods(arguments))):
+    settings, databases = engine.settings, database_paths(problem)
+    # Models, and the files that these name, may change unseen.
+    unknown = settings.ranker, settings.context, settings.calibration
+    if (
+        any(unknown)
+        or engine.scorer is not None
+        or databases is None
+        or any(map(_has_unknowns, _methods(arguments)))
+    ):
         return None
     try:
         content = plain_data({name: v for name, v in problem if name not in _NOT_CONTENT})
@@ -65,18 +64,8 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     except (TypeError, RecursionError, OSError):
         return None
     job = function.__module__, function.__qualname__, arguments
-    # An engine can outlive a change to the user's project.
-    has_project = engine.settings.python or engine.settings.path
-    current = conditions(engine.settings) if has_project else engine.conditions
-    return digest("result", _own_code(), current, settings, job, data, content)
-
-
-def _plain_settings(settings: Settings) -> dict[str, Any] | None:
-    if replace(settings.models, on_usage=None) != ModelSettings():
-        return None
-    bearing = settings.signature()
-    others = (value for name, value in bearing.items() if name not in _ACCOUNTED_FOR)
-    return bearing if all(isinstance(v, int | float) or not v for v in others) else None
+    conditions = _own_code(), engine.sandbox.identity, settings.signature()
+    return digest("result", conditions, job, data, content)
 
 
 def _methods(arguments: Mapping[str, Any]) -> Iterator[Method]:

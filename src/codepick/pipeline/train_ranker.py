@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import shutil
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, cast
@@ -14,7 +16,7 @@ from ..errors import InputError
 from ..formats.pool_files import Pool
 from ..hashing import digest
 from ..problem import Problem
-from ..rankers.hyperparameters import hparams_taken_from
+from ..rankers.hyperparameters import HParams, hparams_taken_from
 from ..rankers.labels import CLASSES
 from ..rankers.predictions import needing_torch
 from ..rankers.saved import (
@@ -26,10 +28,13 @@ from ..rankers.saved import (
     SavedRanker,
     open_ranker,
 )
+from ..settings import PoolSettings
 from ..training import splits
-from ..training.corpus import Selection, label, pool_name, select
-from ..training.progress import Progress
-from .pools import PoolOptions, settings_of
+from ..training.corpus import Selection, corpus_of, labelled, pool_name, select
+from ..training.progress import Corpus, Labelled, Progress
+from .engine import Engine
+from .one_problem import ranked_and_graded, warnings_of
+from .pools import over_pool
 
 _RUN = "run.txt"
 
@@ -54,9 +59,9 @@ def run_training(
 ) -> SavedRanker | None:
     """Of several processes, only the first reads the pools, reports, and gets the ranker."""
     rest = dict(options)
-    hparams, running = hparams_taken_from(method, rest), cast(PoolOptions, rest)
-    settings, folder, given = settings_of(running), Path(output).expanduser(), _several(pools)
-    if running.get("shard"):
+    hparams = hparams_taken_from(method, rest)
+    settings, folder, given = PoolSettings.of(rest), Path(output).expanduser(), _several(pools)
+    if rest.get("shard"):
         raise InputError("a ranker is trained on whole pools: take `problems` in place of `shard`")
     _require_free(folder, overwrite)
     with needing_torch():
@@ -75,7 +80,7 @@ def run_training(
         )
         _require_same_run(folder, run, overwrite)
         with progress.phase("Labelling", len(problems)) as advance:
-            corpus = label(selection, hparams, running, advance)
+            corpus = label(selection, hparams, settings, advance)
         progress.labelled(corpus)
         _begin(folder, run)
     corpus = processes.shared(corpus)
@@ -104,6 +109,22 @@ def run_training(
     (folder / UNFINISHED / DESCRIPTION).replace(folder / DESCRIPTION)
     shutil.rmtree(folder / UNFINISHED)
     return open_ranker(output)
+
+
+def label(
+    selection: Selection, hparams: HParams, settings: PoolSettings, advance: Callable[[], object]
+) -> Corpus:
+    problems = [*selection.training, *selection.validation]
+    results = over_pool(problems, settings, partial(_label_problem, hparams=hparams))
+    return corpus_of(selection, results, advance)
+
+
+def _label_problem(problem: Problem, engine: Engine, hparams: HParams) -> Labelled:
+    with ranked_and_graded(problem, engine) as (executor, grader):
+        found = labelled(engine.evidence(executor), grader, hparams)
+    return replace(
+        found, warnings=[*warnings_of(engine, executor, grader.executor), *found.warnings]
+    )
 
 
 def _content(problem: Problem) -> str:

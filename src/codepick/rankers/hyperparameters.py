@@ -7,10 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from ..errors import InputError
-from ..problem import explain
+from ..errors import InputError, explain
 
-Task = Literal["binary", "ternary", "intent", "execution", "execution-line"]
+Objective = Literal["binary", "ternary", "intent", "execution", "execution-line"]
 
 
 def _about(description: str, **bounds: Any) -> Any:
@@ -81,7 +80,7 @@ class HParams(BaseModel):
         return type(self).__name__.replace("HParams", "Recipe")
 
     @property
-    def objective(self) -> Task:
+    def objective(self) -> Objective:
         """Which classes the head tells apart."""
         raise NotImplementedError
 
@@ -92,11 +91,11 @@ class HParams(BaseModel):
 
 class CodeRankerHParams(HParams):
     method: Literal["coderanker"] = "coderanker"
-    task: Annotated[Task, _about("Which faults to tell apart.")] = "ternary"
+    task: Annotated[Objective, _about("Which faults to tell apart.")] = "ternary"
     class_weights: Annotated[bool, _about("Weigh each class by its rarity.")] = True
 
     @property
-    def objective(self) -> Task:
+    def objective(self) -> Objective:
         return self.task
 
 
@@ -118,7 +117,7 @@ class RankEFHParams(HParams):
         return self
 
     @property
-    def objective(self) -> Task:
+    def objective(self) -> Objective:
         return "ternary"
 
 
@@ -135,7 +134,7 @@ class LeverHParams(HParams):
     result: Annotated[bool, _about("Show it what each program gave.")] = True
 
     @property
-    def objective(self) -> Task:
+    def objective(self) -> Objective:
         return "binary"
 
     @property

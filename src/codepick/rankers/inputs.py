@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..kinds.base import Result
-from .listing import Listing, listing_of
+from ..kinds.base import Kind
+from ..languages.cases import Case, Result
 
-if TYPE_CHECKING:
-    from ..evidence.gathering import Gatherer
-    from .hyperparameters import HParams
-
-_SHOWN_CALLS = 3
+SHOWN_CALLS = 3
 _LONGEST_CALL, _LONGEST_VALUE = 80, 300
 
 
@@ -23,50 +19,55 @@ class RankerInput(NamedTuple):
     results: tuple[str, ...] = ()
 
 
-def ranker_inputs(gatherer: Gatherer, hparams: HParams) -> list[tuple[RankerInput, Listing]]:
-    """A gatherer holds no reference, so none can reach a ranker."""
-    executor, kind = gatherer.executor, gatherer.executor.kind
-    codes = [program.code for program in executor.candidates]
-    listings = {code: listing_of(code, kind, comments=hparams.comments) for code in set(codes)}
-    results = _results(gatherer) if hparams.reads_results else [()] * len(codes)
-    return [
-        (
-            RankerInput(kind.language, kind.task.prompt.strip(), listings[code].lines, gave),
-            listings[code],
-        )
-        for code, gave in zip(codes, results, strict=True)
-    ]
+class Listing(NamedTuple):
+    """The lines of a program that are shown, each with its number in the candidate."""
+
+    lines: tuple[str, ...]
+    numbers: tuple[int, ...]
+
+    def place_of(self, line: int | None) -> int | None:
+        return self.numbers.index(line) if line in self.numbers else None
 
 
-def _results(gatherer: Gatherer) -> list[tuple[str, ...]]:
-    table, executor = gatherer.outputs(None), gatherer.executor
-    if not table:
-        return [()] * len(table.rows)
-    given = {case.key for case in executor.runner.inputs(executor.task.inputs)}
-    shown = sorted(range(len(table.cases)), key=lambda i: table.cases[i].key not in given)
-    calls = {i: f"{table.cases[i].label()[:_LONGEST_CALL]} -> " for i in shown[:_SHOWN_CALLS]}
-    if executor.kind.name in ("script", "sql"):
-        calls = dict.fromkeys(calls, "")
-    typed = executor.kind.name in ("function", "script")
-    return [tuple(call + _told(row[i], typed) for i, call in calls.items()) for row in table.rows]
+def ranker_input(
+    kind: Kind, listing: Listing, cases: Sequence[Case], results: Sequence[Result]
+) -> RankerInput:
+    gave = tuple(
+        f"{case.label()[:_LONGEST_CALL]} -> " * bool(kind.invented_inputs) + _told(result, kind)
+        for case, result in zip(cases, results, strict=True)
+    )
+    return RankerInput(kind.language.name, kind.task.prompt.strip(), listing.lines, gave)
 
 
-def _told(result: Result, typed: bool) -> str:
+def _told(result: Result, kind: Kind) -> str:
     if result.status != "pass":
         cause = filter(None, ["ERROR", result.error or result.status, result.message])
         return " ".join(cause)[:_LONGEST_VALUE]
     text = result.value or ""
-    return (_with_type(text) if typed else text)[:_LONGEST_VALUE]
+    return (kind.language.with_type(text) if kind.gives_typed_values else text)[:_LONGEST_VALUE]
 
 
-def _with_type(text: str) -> str:
-    """Numbers that agree as results read alike: 3, 3.0 and 2.9999999999 are all `int=3`."""
-    try:
-        value = ast.literal_eval(text)
-        if type(value) is float and abs(value) < 1e15:
-            value = round(value, 6)
-            value = int(value) if value.is_integer() else value
-            text = repr(value)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return text
-    return f"{type(value).__name__}={text}"
+def listing_of(code: str, kind: Kind, *, comments: bool) -> Listing:
+    """Without blank lines, or the part of the prompt that the program continues."""
+    given, lines = _given_lines(code, kind), kind.language.listed(code, comments=comments)
+    shown = {n: line.rstrip() for n, line in enumerate(lines, 1) if line.strip() and n not in given}
+    return Listing(_with_tabs(list(shown.values())), tuple(shown))
+
+
+def _given_lines(code: str, kind: Kind) -> range:
+    stem = kind.task.prompt.strip() + "\n"
+    start = f"\n{code}\n".find(f"\n{stem}") if kind.functions else -1
+    if start < 0:
+        return range(0)
+    first = code.count("\n", 0, start) + 1
+    return range(first, first + stem.count("\n"))
+
+
+def _with_tabs(lines: list[str]) -> tuple[str, ...]:
+    """One token for each level. A mix of tabs and spaces may be the fault, so it stays."""
+    indents = [line[: len(line) - len(line.lstrip(" \t"))] for line in lines]
+    if any("\t" in indent for indent in indents):
+        return tuple(lines)
+    return tuple(
+        line.replace("    ", "\t", len(i) // 4) for line, i in zip(lines, indents, strict=True)
+    )

@@ -1,18 +1,19 @@
-"""What a ranker learns to predict of a verdict: its class, and RankEF's feedback."""
+"""What a ranker learns to predict of a verdict: its class, its line, and RankEF's feedback."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..evaluation.feedback import EXECUTION_FAULTS, INTENT_FAULTS
+from ..languages.cases import EXECUTION_FAULTS, INTENT_FAULTS
 from ..results import Verdict
-from .hyperparameters import Task
-from .listing import Listing
+from .hyperparameters import Objective
+from .inputs import Listing, RankerInput
 
 CORRECT, WRONG, INTENT, EXECUTION = "correct", "wrong", "intent-error", "execution-error"
 # The first is always "correct".
-CLASSES: dict[Task, tuple[str, ...]] = {
+CLASSES: dict[Objective, tuple[str, ...]] = {
     "binary": (CORRECT, WRONG),
     "ternary": (CORRECT, EXECUTION, INTENT),
     "intent": (CORRECT, EXECUTION, *INTENT_FAULTS),
@@ -21,6 +22,33 @@ CLASSES: dict[Task, tuple[str, ...]] = {
 }
 
 _FAULTY_LINE = re.compile(r"^Line (\d+)")
+
+
+class Example(NamedTuple):
+    shown: RankerInput
+    label: str
+    line: int | None = None
+    """The faulty one's place in the lines that are shown."""
+    feedback: str = ""
+
+
+Draw = list[Example]
+"""Candidates of one problem."""
+
+
+class Batch:
+    """No tuple or list, which the Trainer would take apart in search of tensors."""
+
+    def __init__(self, draws: list[Draw]) -> None:
+        self.draws = draws
+
+
+class Prediction(NamedTuple):
+    chances: list[float]
+    """Of each class."""
+    line: int | None = None
+    """The faulty one's place in the lines that are shown."""
+    feedback: str | None = None
 
 
 def label_of(verdict: Verdict) -> str:

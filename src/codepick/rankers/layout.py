@@ -7,6 +7,7 @@ from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from ..languages import language_named
 from .inputs import RankerInput
 from .tokenization import CodeTokenizer
 
@@ -66,7 +67,9 @@ class Layout:
 
     def lay(self, shown: RankerInput, frame: Frame = PLAIN) -> Laid:
         prose, separator = self.code_tokenizer.prose, self._separator
-        lines = self.code_tokenizer.lines(shown.lines, every_space=shown.language == "bash")
+        lines = self.code_tokenizer.lines(
+            shown.lines, every_space=language_named(shown.language).spaces_matter
+        )
         bodies = [prose(shown.task)[: self._task_length], list(chain(*lines))]
         leads = [self._start + prose(frame.opening), prose(frame.program) or separator]
         if shown.results:

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import CodepickWarning, ModelError, UnusableModelError, needs_extra
+from ..cache.store import Cache
+from ..errors import (
+    CancelledError,
+    CodepickWarning,
+    ModelError,
+    OptionError,
+    UnusableModelError,
+    needs_extra,
+)
 from ..hashing import digest
+from ..kinds.base import Kind
 from ..results import Diagnosis
-from ..sandbox import CancelledError
-from .hyperparameters import AnyHParams, RankEFHParams
-from .inputs import RankerInput, ranker_inputs
-from .labelled import Prediction
-from .labels import EXECUTION, in_own_numbering, outcome_of
-from .listing import Listing
+from .hyperparameters import AnyHParams
+from .inputs import Listing, RankerInput
+from .labels import EXECUTION, Prediction, in_own_numbering, outcome_of
 from .saved import SavedRanker
 
 if TYPE_CHECKING:
-    from ..evidence.gathering import Gatherer
-    from ..pipeline.engine import Engine
     from .torch.heads import Ranker
 
 # Enough to fill batches, and few enough that an interrupted run loses little.
@@ -50,39 +54,62 @@ def _network(folder: Path, hparams: AnyHParams, identity: str) -> Ranker:
     return load(folder, hparams)
 
 
-def diagnoses(ranker: SavedRanker, gatherer: Gatherer, *, feedback: bool) -> list[Diagnosis]:
-    about, kind = ranker.description, gatherer.executor.kind.name
-    if feedback and not (
-        isinstance(about.hparams, RankEFHParams) and about.hparams.feedback_weight
-    ):
-        raise UnusableModelError(f"the ranker {ranker.given} was not trained to write feedback")
-    if kind not in about.kinds:
-        trained = " and ".join(about.kinds)
-        message = f"the ranker {ranker.given} was trained on the kind {trained}, and not on {kind}"
-        warnings.warn(message, CodepickWarning, stacklevel=1)
-    read = ranker_inputs(gatherer, about.hparams)
-    found = _predictions(ranker, [shown for shown, _ in read], gatherer.executor.engine, feedback)
-    return [_diagnosis(found[shown], listing, about.classes) for shown, listing in read]
+class Rankers:
+    """Those that one call was given."""
 
+    def __init__(
+        self, saved: Sequence[SavedRanker], cache: Cache, cancelled: threading.Event
+    ) -> None:
+        self._saved, self._cache, self._cancelled = saved, cache, cancelled
 
-def _predictions(
-    ranker: SavedRanker, read: list[RankerInput], engine: Engine, feedback: bool
-) -> dict[RankerInput, Prediction]:
-    about = ranker.description
-    keys = {r: digest("prediction", about.identity, feedback, *r) for r in dict.fromkeys(read)}
-    found = {r: Prediction(*stored) for r, key in keys.items() if (stored := engine.cache.get(key))}
-    missing = [shown for shown in keys if shown not in found]
-    for start in range(0, len(missing), _READ_TOGETHER):
-        some = missing[start : start + _READ_TOGETHER]
-        with _network_in_use:
-            if engine.sandbox.cancelled.is_set():
-                raise CancelledError
-            network = _network(ranker.folder, about.hparams, about.identity)
-            found.update(zip(some, network.predict(some, feedback=feedback), strict=True))
-        if not all(0 <= found[shown].chances[0] <= 1 for shown in some):
-            raise ModelError(f"the ranker {ranker.given} gave scores that are not numbers")
-        engine.cache.put({keys[shown]: found[shown] for shown in some})
-    return found
+    def find(self, method: str | None, name: str | None) -> SavedRanker:
+        """The first of this method and name. None stands for any."""
+        for ranker in self._saved:
+            if method in (None, ranker.description.hparams.method):
+                if name is None or ranker.is_called(name):
+                    return ranker
+        given = ", ".join(f"{r.given} is for {r.description.hparams.method}" for r in self._saved)
+        called = f" called {name}" if name else ""
+        raise OptionError(f"no ranker{called} was given for {method}: {given}")
+
+    def diagnoses(
+        self,
+        ranker: SavedRanker,
+        kind: Kind,
+        read: Sequence[tuple[RankerInput, Listing]],
+        *,
+        feedback: bool,
+    ) -> list[Diagnosis]:
+        about, name = ranker.description, ranker.given
+        if feedback and not getattr(about.hparams, "feedback_weight", 0):
+            raise UnusableModelError(f"the ranker {name} was not trained to write feedback")
+        if kind.name not in about.kinds:
+            trained = " and ".join(about.kinds)
+            message = f"the ranker {name} was trained on the kind {trained}, and not on {kind.name}"
+            warnings.warn(message, CodepickWarning, stacklevel=1)
+        found = self._predictions(ranker, [shown for shown, _ in read], feedback)
+        return [_diagnosis(found[shown], listing, about.classes) for shown, listing in read]
+
+    def _predictions(
+        self, ranker: SavedRanker, read: list[RankerInput], feedback: bool
+    ) -> dict[RankerInput, Prediction]:
+        about = ranker.description
+        keys = {r: digest("prediction", about.identity, feedback, *r) for r in dict.fromkeys(read)}
+        found = {
+            r: Prediction(*stored) for r, key in keys.items() if (stored := self._cache.get(key))
+        }
+        missing = [shown for shown in keys if shown not in found]
+        for start in range(0, len(missing), _READ_TOGETHER):
+            some = missing[start : start + _READ_TOGETHER]
+            with _network_in_use:
+                if self._cancelled.is_set():
+                    raise CancelledError
+                network = _network(ranker.folder, about.hparams, about.identity)
+                found.update(zip(some, network.predict(some, feedback=feedback), strict=True))
+            if not all(0 <= found[shown].chances[0] <= 1 for shown in some):
+                raise ModelError(f"the ranker {ranker.given} gave scores that are not numbers")
+            self._cache.put({keys[shown]: found[shown] for shown in some})
+        return found
 
 
 def _diagnosis(found: Prediction, listing: Listing, classes: tuple[str, ...]) -> Diagnosis:

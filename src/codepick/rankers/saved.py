@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..errors import InputError
-from ..problem import explain
+from ..errors import InputError, explain
 from .hyperparameters import AnyHParams
 
 # Raise this when a saved model would be read differently, or be given other tokens.
@@ -64,15 +62,7 @@ class SavedRanker:
         return Path(name) in (Path(self.given), Path(self.folder.name))
 
 
-def open_rankers(folders: object) -> tuple[SavedRanker, ...]:
-    if isinstance(folders, Iterable) and not isinstance(folders, str):
-        return tuple(map(open_ranker, folders))
-    return (open_ranker(folders),)
-
-
-def open_ranker(given: object) -> SavedRanker:
-    if not isinstance(given, str | os.PathLike):
-        raise InputError(f"a ranker is given by its folder, not as {type(given).__name__}")
+def open_ranker(given: str | os.PathLike[str]) -> SavedRanker:
     name = os.fspath(given)
     folder = Path(os.path.abspath(os.path.expanduser(name)))
     path = folder / DESCRIPTION

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import json
 import logging
-import math
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Unpack
+from typing import Annotated, Any, ClassVar, Unpack
 
-from ..errors import CodepickError, InputError, SandboxError, SetupError
-from ..evidence.executor import MISSING_MODULE
+from pydantic import Field
+
+from ..api.options import Options
+from ..errors import CodepickError, InputError, SandboxError, SetupError, cause_of
+from ..evidence.executor import MISSING_MODULE, Executor
+from ..evidence.time_budget import BudgetedExecutor
 from ..pipeline.engine import Engine
-from ..pipeline.handling import cause_of
 from ..pipeline.preflight import require_sandbox
-from ..settings import Options, Settings
+from ..problem import Problem, Task
+from ..settings import Settings, Validated
 from . import trainer_data
 from .trainer_data import Text
 
@@ -39,6 +43,11 @@ class Group:
     texts: list[str] = field(default_factory=list)
 
 
+class _Arguments(Validated):
+    time_budget: Annotated[float, Field(ge=0.01, strict=True)]
+    columns: Mapping[str, str] | None
+
+
 class Reward(ABC):
     """It holds no process or thread, so it can be pickled, and called anywhere."""
 
@@ -54,10 +63,7 @@ class Reward(ABC):
         raise_on_failure: bool = False,
         **options: Unpack[Options],
     ) -> None:
-        if not isinstance(time_budget, int | float) or not 0.01 <= time_budget < math.inf:
-            raise InputError(f"time_budget must be 0.01 seconds or more, not {time_budget!r}")
-        if not isinstance(columns, Mapping | None):
-            raise InputError(f'columns must be like {{"tests": "test_list"}}, not {columns!r}')
+        _Arguments.of({"time_budget": time_budget, "columns": columns})
         for name in (columns or {}).keys() - set(self.FIELDS):
             raise InputError(f"columns: {name!r} is none of {', '.join(self.FIELDS)}")
         if options.get("cache"):
@@ -136,6 +142,13 @@ class Reward(ABC):
             if isinstance(error, SetupError):
                 raise error
         return ordered
+
+    @contextmanager
+    def _executor(self, problem: Problem, engine: Engine) -> Iterator[Executor]:
+        kind = engine.kind(Task.of(problem), problem.reference)
+        with closing(BudgetedExecutor(kind, self._time_budget)) as executor:
+            yield executor
+            self._pass_on(executor.warnings())
 
     def _pass_on(self, warnings: Sequence[str]) -> None:
         """Once each. A package that is not installed, for one, would be only a run of zeros."""

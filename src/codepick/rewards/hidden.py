@@ -6,20 +6,17 @@ import difflib
 import functools
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from typing import Any
 
+from ..api.options import Options
 from ..errors import InputError
 from ..evaluation.grading import Grader
-from ..evidence.executor import Executor
-from ..kinds.base import Program, Result
+from ..kinds import reference_field
+from ..languages.cases import Result
 from ..pipeline.engine import Engine
-from ..problem import Reference
 from ..results import Verdict
-from ..settings import Options
 from . import trainer_data
 from .base import Group, Mark, Reward, as_ours
-from .time_budget import rationed_bench
 
 # verl also passes arguments that are meant for other rewards, such as a tokenizer.
 _ARGUMENTS = {"fractional", "time_budget", "columns", *Options.__annotations__}
@@ -52,11 +49,11 @@ class HiddenTests(Reward):
         if not hidden:
             return [None] * len(group.texts)  # a row of another task, in a mixed data set
         problem = trainer_data.problem_of(group.prompt, group.texts, fields | {"reference": hidden})
-        assert problem.reference is not None
-        with rationed_bench(problem, engine, self._time_budget, self._pass_on) as executor:
+        with self._executor(problem, engine) as executor:
+            grader = Grader(executor, problem.reference)
             if self._fractional and executor.kind.executes:
-                return _shares(executor, problem.reference)
-            return [_share([verdict]) for verdict in Grader(executor, problem.reference).verdicts()]
+                return list(map(_share, grader.results()))
+            return [_share([verdict]) for verdict in grader.verdicts()]
 
     def compute_score(
         self,
@@ -73,7 +70,7 @@ class HiddenTests(Reward):
         has_data = any(
             isinstance(row.get(field), str | Mapping) and row[field] for field in trainer_data.DATA
         )
-        row |= _truth(ground_truth, row.get("kind") or ("sql" if has_data else None))
+        row |= _truth(ground_truth, row.get("kind"), has_data)
         prompt = trainer_data.plain(row.pop("prompt", None)) or ""
         group = Group(trainer_data.text_of(prompt, "user"), row, [0], [solution_str])
         [mark] = self._mark_all([group])
@@ -85,33 +82,12 @@ class HiddenTests(Reward):
         return mark
 
 
-def _truth(given: Any, kind: object) -> dict[str, Any]:
+def _truth(given: Any, kind: object, has_data: bool) -> dict[str, Any]:
     """An object of fields, or else the one thing that the kind is usually graded by."""
     truth = trainer_data.from_json(trainer_data.plain(given))
     if isinstance(truth, Mapping) and not truth.keys().isdisjoint(trainer_data.HIDDEN):
         return {name: truth[name] for name in (*HiddenTests.FIELDS, "prompt") if name in truth}
-    if kind == "sql" and isinstance(truth, str):
-        return {"solution": truth}
-    return {"answer" if kind in ("script", "sql") else "tests": truth}
-
-
-def _shares(executor: Executor, reference: Reference) -> list[Mark]:
-    cases, limit = executor.runner.reference(reference), executor.engine.settings.timeout
-
-    failures = set[Result]()
-
-    def share(program: Program) -> Mark:
-        with closing(executor.runner.attempt(program)) as attempt:
-            results = list(attempt.results(cases, limit))
-        for result in results:
-            executor.notice(program, result)
-        failures.update(results)
-        return _share(results)
-
-    shares = executor.engine.each(share, executor.programs)
-    if 1 not in shares:
-        executor.runner.blame_tests(failures, reference)
-    return [shares[program] for program in executor.program_of]
+    return {reference_field(truth, kind, has_database=has_data): truth}
 
 
 def _share(results: Sequence[Result | Verdict]) -> Mark:

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from ..errors import InputError
-from ..evidence.gathering import Evidence, Gatherer
+from ..evidence.gathering import Evidence
 from ..methods.agreement import Vote
-from ..models.loader import require_count
 from ..pipeline.engine import Engine
+from ..settings import Validated
 from . import trainer_data
 from .base import Group, Mark, Reward, log
-from .time_budget import rationed_bench
 
 # Programs that ignore their input agree all too easily, and training would soon find that out.
 _METHOD = Vote(nontrivial=True)
+
+
+class _Groups(Validated):
+    group_size: Annotated[int, Field(ge=2, strict=True)] | None
 
 
 class Agreement(Reward):
@@ -32,9 +36,8 @@ class Agreement(Reward):
     FIELDS = trainer_data.TASK
 
     def __init__(self, *, group_size: int | None = None, **arguments: Any) -> None:
-        if group_size is not None:
-            require_count("group_size", group_size, 2)
-        self._group_size, self._warned = group_size, False
+        self._group_size = _Groups.of({"group_size": group_size}).group_size
+        self._warned = False
         super().__init__(**arguments)
 
     def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
@@ -59,8 +62,8 @@ class Agreement(Reward):
         problem = trainer_data.problem_of(
             group.prompt, group.texts, trainer_data.fields_of(group.row)
         )
-        with rationed_bench(problem, engine, self._time_budget, self._pass_on) as executor:
-            scores = _METHOD.rank(Evidence(Gatherer(executor)))
+        with self._executor(problem, engine) as executor:
+            scores = _METHOD.rank(Evidence(executor))
         if not scores.basis:
             if not any(program.parses for program in executor.programs):
                 return [0.0] * len(group.texts)

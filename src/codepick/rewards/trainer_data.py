@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..formats.messages import content_of
 from ..kinds import infer_kind, kind_class
-from ..kinds.script import USUAL_VARIABLE
 from ..languages.python import syntax
-from ..languages.values import MALFORMED
-from ..problem import KindName, Problem
+from ..problem import Problem, Sample, Task
 
 Text = str | Sequence[Mapping[str, Any]]
 """Plain text, or chat messages."""
@@ -27,7 +25,6 @@ HIDDEN = ("tests", "answer", "solution")
 
 _STRUCTURED = ("tests", "examples", "inputs", "compare", "database")
 _CALL = re.compile(r"(?<![\w.])[^\W\d]\w*\(")
-_DEFINED = re.compile(r"\b(?:def|class) +(\w+)")
 _PROGRAM = re.compile(r"^(?:```|def \w+\(|class \w+[(:])|\A\s*(?i:select\s[\s\S]*\sfrom)\s", re.M)
 
 
@@ -59,11 +56,9 @@ def from_json(value: Any) -> Any:
         with suppress(ValueError, RecursionError):
             return json.loads(value, strict=False)
         # As pandas writes a list to CSV.
-        tree = syntax.parse(value.strip())
-        match tree and tree.body:
-            case [ast.Expr(ast.List() | ast.Dict() as written)]:
-                with suppress(*MALFORMED):
-                    return ast.literal_eval(written)
+        with suppress(ValueError):
+            if isinstance(written := syntax.literal(value), list | dict):
+                return written
     return value
 
 
@@ -125,35 +120,22 @@ def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> 
     """Its kind and name are settled without the rollouts, lest one choose how it is judged."""
     problem = Problem(prompt=prompt, candidates=list(texts), **fields)
     hidden = problem.reference
-    trusted = Problem(prompt="", candidates=[hidden.solution] if hidden and hidden.solution else [])
-    tests = [*(hidden.tests if hidden else ()), *problem.tests, *problem.examples, *problem.inputs]
-    blind = problem.model_copy(update={"candidates": trusted.candidates})
-    if not hidden and not tests and not problem.kind:
+    if not (hidden or problem.tests or problem.examples or problem.inputs or problem.kind):
         return problem  # there is nothing to go by but what most rollouts do
-    kind = infer_kind(blind)
+    trusted = [Sample(hidden.solution)] if hidden and hidden.solution else []
+    task = replace(Task.of(problem), samples=trusted)
+    kind = kind_class(infer_kind(task, hidden))
     try:
-        name = _entry_point(blind, kind, " ".join(test for test in tests if isinstance(test, str)))
+        name = kind.entry_point(task, hidden)
     except InputError:
         if problem.entry_point:
             raise
-        name = USUAL_VARIABLE if kind == "script" else _named_in(prompt)
+        name = kind.stated_entry_point(task, hidden) or _named_in(prompt)
         if hidden and not name:
             raise
-    if name == "candidate" and not problem.entry_point:
-        name = _named_in(prompt)
-        if not name:
-            raise InputError("cannot tell which function the tests check: add `entry_point`")
-    return problem.model_copy(update={"kind": kind, "entry_point": name or None})
-
-
-def _entry_point(problem: Problem, kind: KindName, tests: str) -> str:
-    """Where the prompt does not tell, what the tests call and do not define counts as named."""
-    with suppress(InputError):
-        return kind_class(kind).entry_point(problem)
-    own = {f"{name}(" for name in _DEFINED.findall(tests)}
-    calls = " ".join(call for call in _CALL.findall(tests) if call not in own)
-    told = problem.model_copy(update={"prompt": f"{problem.prompt}\n{calls}"})
-    return kind_class(kind).entry_point(told)
+    if name == "candidate" and not problem.entry_point and not (name := _named_in(prompt)):
+        raise InputError("cannot tell which function the tests check: add `entry_point`")
+    return problem.model_copy(update={"kind": kind.name, "entry_point": name or None})
 
 
 def _named_in(prompt: str) -> str:

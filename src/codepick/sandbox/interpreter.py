@@ -10,16 +10,19 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import PathFinder
 from typing import Any
 
 from ..errors import OptionError
 from ..hashing import digest
 from ..lazy import lazy
+from ..settings import Settings
 from .guest import installation
 from .imports import imported_by
-from .project import Project, is_namespace, modules_in
+from .project import Project, is_namespace, project_modules
 
 OLDEST = (3, 9)
 
@@ -29,6 +32,7 @@ _PROBE = (
     "sys.path[:] = filter(None, sys.path); runpy.run_path(sys.argv[1], run_name='__main__')"
 )
 _PROBE_SECONDS = 60
+_FRESH_SECONDS = 2.0
 # All pure Python. Before 3.11, pytest needs more than codepick has installed.
 _PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 _OLDEST_BORROWER = [3, 11]
@@ -131,7 +135,25 @@ def own_interpreter() -> Interpreter:
     return Interpreter(installation.describe())
 
 
-def open_interpreter(python: str | None, paths: Sequence[str], hide: Sequence[str]) -> Interpreter:
+def interpreter_for(settings: Settings, hidden: Sequence[str]) -> Callable[[], Interpreter]:
+    """Gives it with the project's files as they were a moment ago, for callers that live long."""
+    if not settings.has_project:
+        return own_interpreter
+    looking, found, stale_at = threading.Lock(), None, 0.0
+
+    def current() -> Interpreter:
+        nonlocal found, stale_at
+        with looking:
+            if found is None or time.monotonic() > stale_at:
+                started = time.monotonic()
+                found = _open_interpreter(settings.python, settings.path, [*settings.hide, *hidden])
+                stale_at = time.monotonic() + max(_FRESH_SECONDS, 50 * (time.monotonic() - started))
+            return found
+
+    return current
+
+
+def _open_interpreter(python: str | None, paths: Sequence[str], hide: Sequence[str]) -> Interpreter:
     for path in paths:
         if not os.path.exists(path):
             raise OptionError(f"path: {path} does not exist")
@@ -143,7 +165,7 @@ def open_interpreter(python: str | None, paths: Sequence[str], hide: Sequence[st
 
     installed: dict[str, list[str]] = {}
     for folder in filter(is_elsewhere, facts["search_path"]):
-        for name, place in modules_in(folder):
+        for name, place in project_modules(folder):
             installed.setdefault(name, []).append(place)
     for name, places in facts["hooked"].items():
         # setuptools names a single module without its suffix.

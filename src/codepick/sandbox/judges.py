@@ -1,4 +1,4 @@
-"""codepick's side of the judge: the confined process that runs test code."""
+"""codepick's side of the judge: the confined process that runs Python test code."""
 
 from __future__ import annotations
 
@@ -6,87 +6,132 @@ import itertools
 import json
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ..errors import InputError
-from ..languages.python.program import IMPORT_SECONDS, PythonKind
-from ..languages.python.source import Source
-from ..languages.python.testing.testcode import TestCode
-from ..languages.values import libraries_in
-from . import Ending, Process, ReusePool, Sandbox, Service
+from .process import Process
+from .replies import (
+    Failed,
+    Operands,
+    Reply,
+    Step,
+    libraries_in,
+    parse_operands,
+    parse_reply,
+    relayed_line,
+)
+from .reuse import ReusePool
+from .worker_pool import Sandbox, Service
 
-Finding = list[Any]
-"""One of: pass; fail, type, message, line, compared; raised, reply; step, step; live; garbled;
-ended."""
-Run = tuple[dict[str, Any], list[str]]
-"""A test, and the replies to its first steps."""
-
-_SERVICE = Service("judge", ("typing", "math", "re", "string", "random", "copy", "collections"))
+IMPORT_SECONDS = 30.0
+"""CPU time for a program's or a test's imports, which is not charged to its tests."""
 _LEAST_SECONDS = 1.0
 _BATCH = 2000
 
 
+class Finding(NamedTuple):
+    """Where a test stands. It asks for a `step` of the program, or needs its `live` objects, or
+    is over: it did `pass` or `fail`, let through what the program `raised`, was `abandoned`, or
+    its judge `ended` or was `garbled`.
+    """
+
+    word: Literal["step", "live", "pass", "fail", "raised", "abandoned", "ended", "garbled"]
+    step: Step | None = None
+    error: str = ""
+    message: str = ""
+    line: int | None = None
+    compared: Operands | None = None
+    raised: Reply | None = None
+
+
+def _parse_finding(line: bytes) -> Finding:
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        fields = None
+    match fields:
+        case ["pass" | "live" | "abandoned" as word]:
+            return Finding(word)
+        case ["step", [str(operation), str() | int() as target, str(arguments)]]:
+            return Finding("step", (operation, target, arguments))
+        case ["fail", str(error), str(message), int() | None as at, str() | None as compared]:
+            return Finding("fail", None, error, message, at, parse_operands(compared))
+        case ["raised", str(reply)]:
+            return Finding("raised", raised=parse_reply(reply.encode(errors="replace")))
+        case ["broken", str(error), str(message)]:
+            raise InputError(f"the prompt's own code, or `setup`, fails with {error}: {message}")
+    return Finding("garbled")
+
+
+def _ended(ending: Failed | None) -> Finding:
+    return Finding("ended", None, ending.status, ending.message) if ending else Finding("garbled")
+
+
+Run = tuple[dict[str, Any], Reply | None]
+"""A test, and the reply to its first step if that has been taken."""
+Perform = Callable[[Step], Reply | None]
+_SERVICE = Service(
+    "judge", _parse_finding, ("typing", "math", "re", "string", "random", "copy", "collections")
+)
+
+
 class Judges:
-    """Judges for tests that need the same imports as `like`.
+    """Judges for tests that need the same imports.
 
     Each set of tests has its own, so that generated tests never meet the hidden ones.
     """
 
-    def __init__(self, sandbox: Sandbox, kind: PythonKind, helpers: Source, like: TestCode) -> None:
-        self._sandbox = sandbox
-        self._limit = max(kind.settings.timeout, _LEAST_SECONDS)
-        self._spec: dict[str, Any] = {
-            "entry": kind.task.entry_point or "_",
-            "helpers": helpers.text,
-            "shared": sorted(helpers.names),
-            "imports": like.preloaded,
-            "plain": like.plain,
-            "import_seconds": IMPORT_SECONDS,
-        }
-        own = {name.partition(".")[0] for name in like.preloaded}
+    def __init__(
+        self, sandbox: Sandbox, limit: float, imports: Sequence[str], **spec: object
+    ) -> None:
+        """`spec` is the rest of what `guest/judge_service.py` starts with."""
+        self._sandbox, self._limit = sandbox, max(limit, _LEAST_SECONDS)
+        self._spec: dict[str, Any] = spec | {"imports": imports, "import_seconds": IMPORT_SECONDS}
+        own = {name.partition(".")[0] for name in imports}
         self._own = own | {"numpy"} if "pandas" in own else own
-        self._pools: dict[frozenset[str], ReusePool[Process]] = {}
+        self._pools: dict[frozenset[str], ReusePool[Process[Finding]]] = {}
 
-    def _pool(self, libraries: frozenset[str]) -> ReusePool[Process]:
+    def _pool(self, libraries: frozenset[str]) -> ReusePool[Process[Finding]]:
         """Judges that have these too: a test may get a DataFrame, and not import pandas."""
         if libraries not in self._pools:
             self._pools.setdefault(libraries, ReusePool(partial(self._start, libraries)))
         return self._pools[libraries]
 
-    def _start(self, libraries: frozenset[str]) -> Process:
+    def _start(self, libraries: frozenset[str]) -> Process[Finding]:
         spec = self._spec
         if libraries:
             spec = spec | {"imports": (*spec["imports"], *sorted(libraries)), "plain": False}
         judge = self._sandbox.start(_SERVICE, imports=spec["imports"], threads=not spec["plain"])
         with judge.closed_on_error():
             if ending := judge.ask(spec, IMPORT_SECONDS)[1]:
-                raise InputError(f"the tests' imports failed: {ending.detail}")
+                raise InputError(f"the tests' imports failed: {ending.message}")
         return judge
 
     def replay(self, runs: Sequence[Run]) -> list[Finding]:
-        """What each test does when its first steps get the given replies."""
-        needs = [libraries_in("".join(replies)) - self._own for _, replies in runs]
-        findings: list[Finding] = [[]] * len(runs)
+        """What each test does when its first step gets the given reply."""
+        sent = [(test, [relayed_line(reply)] if reply else []) for test, reply in runs]
+        needs = [libraries_in("".join(filter(None, lines))) - self._own for _, lines in sent]
+        findings = [Finding("garbled")] * len(runs)
         for libraries in set(needs):
             places = [at for at, need in enumerate(needs) if need == libraries]
-            found = self._replay([runs[at] for at in places], self._pool(libraries))
+            found = self._replay([sent[at] for at in places], self._pool(libraries))
             for at, finding in zip(places, found, strict=True):
                 findings[at] = finding
         return findings
 
-    def _replay(self, runs: list[Run], reuse_pool: ReusePool[Process]) -> list[Finding]:
+    def _replay(self, runs: list[Any], pool: ReusePool[Process[Finding]]) -> list[Finding]:
         findings: list[Finding] = []
         while len(findings) < len(runs):
             batch = runs[len(findings) : len(findings) + _BATCH]
-            with reuse_pool.borrow() as judge:
-                lines, ending = judge.ask((self._limit, batch), self._limit, tests=len(batch))
-                findings += map(_finding, lines)
-                if len(lines) < len(batch) and (ending or not lines):
+            with pool.borrow() as judge:
+                found, ending = judge.ask((self._limit, batch), self._limit, tests=len(batch))
+                findings += found
+                if len(found) < len(batch) and (ending or not found):
                     findings.append(_ended(ending))
                     judge.close()
         return findings
 
-    def drive(self, test: dict[str, Any], perform: Callable[[list[Any]], str | None]) -> Finding:
+    def drive(self, test: dict[str, Any], perform: Perform) -> Finding:
         """Run a test, and `perform` each of its steps. A reply of None abandons it."""
         replies: list[str | None] = []
         while True:
@@ -97,7 +142,7 @@ class Judges:
     def _drive(
         self,
         test: dict[str, Any],
-        perform: Callable[[list[Any]], str | None],
+        perform: Perform,
         replies: list[str | None],
         libraries: frozenset[str],
     ) -> Finding | None:
@@ -105,15 +150,14 @@ class Judges:
         with self._pool(libraries).borrow() as judge:
             request: object = (self._limit, [(test, None)])
             for done in itertools.count():
-                lines, ending = judge.ask(request, self._limit, resume=done > 0)
-                if ending or not lines:
+                found, ending = judge.ask(request, self._limit, resume=done > 0)
+                if ending or not found:
                     judge.close()
                     return _ended(ending)
-                finding = _finding(lines[0])
-                if finding[0] != "step":
-                    return finding
+                if found[0].step is None:
+                    return found[0]
                 if done == len(replies):
-                    replies.append(perform(finding[1]))
+                    replies.append(relayed_line(perform(found[0].step)))
                 request = replies[done]
                 if not libraries_in(replies[done] or "") - self._own <= libraries:
                     break
@@ -121,37 +165,5 @@ class Judges:
             return None
 
     def close(self) -> None:
-        for reuse_pool in list(self._pools.values()):
-            reuse_pool.close()
-
-
-def _ended(ending: Ending | None) -> Finding:
-    return ["ended", ending.status, ending.detail] if ending else ["garbled"]
-
-
-_SHAPES: dict[str, tuple[Any, ...]] = {
-    "pass": (),
-    "fail": (str, str, int | None, str | None),
-    "raised": (str,),
-    "step": (list,),
-    "live": (),
-    "abandoned": (),
-    "broken": (str, str),
-}
-
-
-def _fits(fields: list[Any], shape: tuple[Any, ...]) -> bool:
-    return len(fields) == len(shape) and all(map(isinstance, fields, shape))
-
-
-def _finding(line: bytes) -> Finding:
-    try:
-        word, *fields = finding = json.loads(line)
-        sound = _fits(fields, _SHAPES[word])
-    except (ValueError, TypeError, KeyError, RecursionError):
-        sound = False
-    if not sound or (word == "step" and not _fits(fields[0], (str, str | int, str))):
-        return ["garbled"]
-    if word == "broken":
-        raise InputError(f"the prompt's own code, or `setup`, fails with {': '.join(fields)}")
-    return list(finding)
+        for pool in list(self._pools.values()):
+            pool.close()

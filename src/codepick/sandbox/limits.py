@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 
-from .accounting import cpu_seconds, queued_seconds
+import psutil
 
 FILE_BYTES = 64 << 20
 """The most that a child may write to any one file, its replies and its output included."""
@@ -18,6 +18,29 @@ _CPU_SLACK = 0.05
 def wall_limit(seconds: float) -> float:
     """Time that a test may take in all, sleeping included but not queueing for a core."""
     return 2 * seconds + _WAITING_SLACK
+
+
+def cpu_seconds(pid: int) -> float:
+    with contextlib.suppress(psutil.Error):
+        times = psutil.Process(pid).cpu_times()
+        return times.user + times.system
+    return 0.0
+
+
+def memory_bytes(pid: int) -> int:
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid).memory_info().rss
+    return 0
+
+
+def queued_seconds(pid: int) -> float:
+    """Its wait for a core, which psutil does not report."""
+    total = 0
+    with contextlib.suppress(OSError, IndexError, ValueError):
+        for task in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{task}/schedstat", "rb") as file:
+                total += int(file.read().split()[1])
+    return total / 1e9
 
 
 class Stopwatch:

@@ -11,32 +11,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Generic, Self, TypeVar
 
-from ..errors import SandboxError
-from .accounting import memory_bytes
+from ..errors import CancelledError, SandboxError
 from .guest.channel import DONE, OUT_OF_MEMORY, READY, SPENT, frame
-from .limits import FILE_BYTES, Stopwatch, disk_overrun
+from .limits import FILE_BYTES, Stopwatch, disk_overrun, memory_bytes
+from .replies import Failed
 from .worker import Worker
 
+R = TypeVar("R")
 _TICK = 0.05
 _SPOOL_KEPT = 1 << 20
 _USUAL_REPLIES = 1 << 14
 _START_SECONDS = 120
-
-
-class CancelledError(Exception):
-    """The caller has stopped waiting for this work."""
-
-
-@dataclass(frozen=True)
-class Ending:
-    """How a child came to an end in the middle of a request."""
-
-    status: Literal["timeout", "memory", "crash"]
-    detail: str
-    exit_code: int | None = None
 
 
 def anonymous_file(content: bytes = b"") -> int:
@@ -51,17 +38,18 @@ def anonymous_file(content: bytes = b"") -> int:
     return descriptor
 
 
-class Process:
+class Process(Generic[R]):
     def __init__(
         self,
         worker: Worker,
         order: dict[str, Any],
+        parse: Callable[[bytes], R],
         streams: list[int],
         cancelled: threading.Event,
         release: Callable[[Worker], None],
     ) -> None:
         self._worker, self._cancelled, self._release = worker, cancelled, release
-        self._order, self.service = order, worker.service
+        self._order, self._parse, self.service = order, parse, worker.service
         self._pid = self._read_up_to = 0
         self._unsent = b""
         self._reaped = self._closed = False
@@ -87,10 +75,10 @@ class Process:
 
     def ask(
         self, request: object, seconds: float, *, tests: int = 1, resume: bool = False
-    ) -> tuple[list[bytes], Ending | None]:
-        """The lines that the child wrote, and its ending if it did not finish the request.
+    ) -> tuple[list[R], Failed | None]:
+        """The child's replies, and its ending if it did not finish the request.
 
-        Each of up to `tests` lines earns it `seconds` anew. With `resume`, the time of the last
+        Each of up to `tests` replies earns it `seconds` anew. With `resume`, the time of the last
         request goes on counting.
         """
         if not resume:
@@ -107,8 +95,8 @@ class Process:
             os.ftruncate(self._spool, 0)
             self._read_up_to = os.lseek(self._spool, 0, os.SEEK_SET)  # the child's position too
         if ending and size >= FILE_BYTES:
-            ending = Ending("memory", f"its results are over {FILE_BYTES >> 20} MB")
-        return lines[:tests], ending
+            ending = Failed("memory", f"its results are over {FILE_BYTES >> 20} MB")
+        return list(map(self._parse, lines[:tests])), ending
 
     def _send(self, data: memoryview) -> memoryview:
         try:
@@ -138,7 +126,7 @@ class Process:
         except OSError:
             return b""
 
-    def _wait(self, data: memoryview, seconds: float, tests: int) -> Ending | None:
+    def _wait(self, data: memoryview, seconds: float, tests: int) -> Failed | None:
         scanned, lines_seen = self._read_up_to, 0
         last = time.monotonic()
         while True:
@@ -156,11 +144,11 @@ class Process:
                 waited, self._unchecked = self._unchecked, 0.0
                 # A long wait may be this process's own fault, stopped or starved.
                 if self._stopwatch.overrun(min(waited, 4 * _TICK)):
-                    return self._end(Ending("timeout", f"it took over {seconds:g} s"), seconds)
+                    return self._end(Failed("timeout", f"it took over {seconds:g} s"), seconds)
                 if self._is_too_large():
-                    return self._end(Ending("memory", "it ran out of memory"), seconds)
+                    return self._end(Failed("memory", "it ran out of memory"), seconds)
                 if disk_overrun(self._pid, self._worker.scratch):
-                    return self._end(Ending("memory", "it wrote too much to disk"), seconds)
+                    return self._end(Failed("memory", "it wrote too much to disk"), seconds)
             if events and events[0][1] != select.POLLOUT:
                 bell = self._recv(1)
                 if bell not in (DONE, SPENT) or data:
@@ -181,18 +169,18 @@ class Process:
         if self._cancelled.is_set():
             raise CancelledError
 
-    def _end(self, reason: Ending | None, seconds: float) -> Ending:
+    def _end(self, reason: Failed | None, seconds: float) -> Failed:
         self._reaped = True
         code = self._worker.end_child()
         if reason:
             return reason
         if code == -signal.SIGPROF:
-            return Ending("timeout", f"it took over {seconds:g} s")
+            return Failed("timeout", f"it took over {seconds:g} s")
         if code == OUT_OF_MEMORY:
-            return Ending("memory", "it ran out of memory")
+            return Failed("memory", "it ran out of memory")
         if code < 0:
-            return Ending("crash", f"it was ended by a signal: {signal.strsignal(-code)}")
-        return Ending("crash", f"it exited with status {code}", code)
+            return Failed("crash", f"it was ended by a signal: {signal.strsignal(-code)}")
+        return Failed("crash", f"it exited with status {code}", exit_code=code)
 
     def _size(self) -> int:
         return max(os.fstat(self._spool).st_size, self._read_up_to)
@@ -228,7 +216,7 @@ class Process:
             self.close()
             raise
 
-    def __enter__(self) -> Process:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

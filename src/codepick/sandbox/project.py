@@ -184,12 +184,12 @@ def modules_at(path: str) -> Iterator[tuple[str, str]]:
         return
     if not is_namespace(path):
         yield from _modules_among([path])
-    yield from modules_in(path)
+    yield from project_modules(path)
     if is_namespace(source := os.path.join(path, "src")):
-        yield from modules_in(source)
+        yield from project_modules(source)
 
 
-def modules_in(folder: str) -> Iterator[tuple[str, str]]:
+def project_modules(folder: str) -> Iterator[tuple[str, str]]:
     try:
         names = sorted(os.listdir(folder))
     except OSError:

@@ -1,82 +1,191 @@
-"""Reading a child's replies. The program may have written them itself, so nothing is assumed."""
+"""A child's replies, as typed values. No floor above sees the lines that they came in.
+
+The program may have written a line itself, so nothing is assumed of one.
+"""
 
 from __future__ import annotations
 
+import functools
 import json
-from collections.abc import Hashable
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
-from ..kinds.base import Result, Status
-from . import Ending
-from .guest.faults import ended
+from ..results import Status
+from .guest.codec import to_text
 
-_FAILURES: tuple[Status, ...] = ("error", "timeout", "memory", "crash")
-_GARBLING = "it garbled its replies to codepick"
-GARBLED = Result("crash", message=_GARBLING)
-LARGEST_KEPT_REPLY = 1 << 13
-_MOST_KEPT_REPLIES = 400
-_MOST_LINES = 1 << 31
+Step = tuple[str, str | int, str]
+"""What a function's host is asked: an operation, its target, and its encoded arguments."""
+Operands = tuple[Any, Any]
+"""The encoded sides of a comparison that failed: the actual one, and the expected one."""
 MOST_CONTAINERS = 4_000_000
 """Each costs codepick about a hundred bytes, for two or three that the program wrote."""
-_TOO_MANY_CONTAINERS = Result("memory", message=f"its value has over {MOST_CONTAINERS:,} parts")
+_FAILURES = ("error", "timeout", "memory", "crash")
+_LARGEST_KEPT = 1 << 13
+_MOST_LINES = 1 << 31
+_LIBRARY_TAGS = re.compile(r'\{"(?:(pd)\.|array"|moment"|dtype")').findall
+_CLASS_TAGS = re.compile(r'\{"(?:record|member)":\["([\w.]+):').findall
 
 
-def reply_for(ending: Ending | None) -> str:
-    """The reply that stands in for one that the child did not live to write."""
-    return ended(ending.status, ending.detail) if ending else ended("crash", _GARBLING)
+class Value(NamedTuple):
+    """What a call, a script or a query gave, in the tagged JSON of `guest/codec.py`."""
+
+    value: Any
+    changed: Any = None
+    """The call's `[args, kwargs]` afterwards, or None if they are as they were."""
+    is_bare: bool = True
+    """It was not awaited, changed no argument, and shares no part with one."""
 
 
-def is_timeout(reply: str) -> bool:
-    return reply.startswith('["timeout"')
+class Reply:
+    """Equal for equal lines, so that what follows from one need be worked out only once."""
+
+    __slots__ = ("_line",)
+
+    def __init__(self, line: str) -> None:
+        self._line = line
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reply) and self._line == other._line
+
+    def __hash__(self) -> int:
+        return hash(self._line)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it is worth keeping."""
+        return len(self._line) <= _LARGEST_KEPT
+
+    def read(self) -> Value | Failed:
+        raise NotImplementedError
 
 
-def did_not_load(reply: str) -> bool:
-    """Such an error has no ancestry, since no test may catch it."""
-    return reply.startswith('["error"') and reply.endswith(',""]')
+class Returned(Reply):
+    """Most are only compared with others, so the value is parsed when it is first read."""
+
+    __slots__ = ("_read",)
+    _read: Value | Failed
+
+    @classmethod
+    def of(cls, encoded: str) -> Returned:
+        """As a program would reply that gave this value."""
+        return cls(f'["ok",{encoded}]')
+
+    @property
+    def holds_objects(self) -> bool:
+        """Whether a part of it stayed in the program's process."""
+        return '{"handle":' in self._line
+
+    def read(self) -> Value | Failed:
+        if not hasattr(self, "_read"):
+            self._read = _value(self._line)
+        return self._read
 
 
-def read(reply: str) -> list[Any] | Result:
-    """The fields after "ok", or else the failure."""
-    if len(reply) > MOST_CONTAINERS and reply.count("[") + reply.count("{") > MOST_CONTAINERS:
-        if not _is_text(reply):
-            return _TOO_MANY_CONTAINERS
+class Failed(Reply):
+    """An exception in the program, or how it came to an end."""
+
+    __slots__ = ("catchable", "compared", "error", "exit_code", "line", "message", "status")
+
+    def __init__(
+        self,
+        status: Status,
+        message: str,
+        *,
+        error: str = "",
+        line: int | None = None,
+        ancestry: str = "",
+        compared: Operands | None = None,
+        exit_code: int | None = None,
+    ) -> None:
+        super().__init__(to_text([status, error, message, line, ancestry]))
+        self.status, self.error, self.message, self.line = status, error or None, message, line
+        self.compared, self.exit_code = compared, exit_code
+        self.catchable = status == "error" and bool(ancestry)
+        """No test may catch a time-out, or the error of a program that does not even load."""
+
+    @property
+    def cause(self) -> str:
+        return ": ".join(filter(None, [self.error, self.message]))
+
+    def read(self) -> Failed:
+        return self
+
+
+GARBLED = Failed("crash", "it garbled its replies to codepick")
+
+
+def parse_reply(line: bytes) -> Reply:
+    text = line.decode(errors="replace")
+    if text.startswith('["ok"'):
+        return Returned(text)
+    return _failure(text) if len(text) <= 2 * _LARGEST_KEPT else _failure.__wrapped__(text)
+
+
+# A broken program fails every test in the same way.
+@functools.lru_cache(maxsize=256)
+def _failure(text: str) -> Failed:
     try:
-        status, *fields = json.loads(reply)
-        # Callers go by these very characters, and take any other spelling for a failure.
-        if reply.startswith('["ok"') and fields:
-            return list(fields)
-        error, message, line, _ = fields
-    except (ValueError, TypeError, RecursionError):
+        status, error, message, line, ancestry, *more = _loaded(text)
+    except (ValueError, TypeError):
         return GARBLED
-    if status not in _FAILURES or type(error) is not str or type(message) is not str:
+    if status not in _FAILURES or {type(error), type(message), type(ancestry)} != {str}:
         return GARBLED
-    line = line if type(line) is int and 0 < line < _MOST_LINES else None
-    return Result(status, error=error[:200] or None, message=message[:1000], line=line)
+    return Failed(
+        status,
+        message[:1000],
+        error=error[:200],
+        line=line if type(line) is int and 0 < line < _MOST_LINES else None,
+        ancestry=ancestry,
+        compared=parse_operands(more[0]) if more else None,
+    )
 
 
-def _is_text(reply: str) -> bool:
-    """Whether the value is one string, such as all that a program printed."""
-    before, quote, rest = reply.removeprefix('["ok",').partition('"')
+def parse_operands(text: object) -> Operands | None:
+    pair = _loaded(text) if isinstance(text, str) else None
+    return (pair[0], pair[1]) if type(pair) is list and len(pair) == 2 else None
+
+
+def _value(text: str) -> Value | Failed:
+    if _has_too_many_parts(text):
+        return Failed("memory", f"its value has over {MOST_CONTAINERS:,} parts")
+    match _loaded(text):
+        case [_, {"awaited": value}, *more]:
+            is_bare = False
+        case [_, value, *more]:
+            is_bare = not more
+        case _:
+            return GARBLED
+    changes = more[0] if more else None
+    return Value(value, changes[0] if type(changes) is list and changes else None, is_bare)
+
+
+def _loaded(text: str) -> Any:
+    try:
+        return None if _has_too_many_parts(text) else json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _has_too_many_parts(text: str) -> bool:
+    if len(text) <= MOST_CONTAINERS or text.count("[") + text.count("{") <= MOST_CONTAINERS:
+        return False
+    # The brackets may all be inside one string.
+    before, quote, rest = text.removeprefix('["ok",').partition('"')
     unescaped = rest.replace("\\\\", "").replace('\\"', "")
-    return bool(quote) and not before.strip() and unescaped.partition('"')[2] == "]"
+    return not (quote and not before.strip() and unescaped.partition('"')[2] == "]")
 
 
-def cause(failure: Result) -> str:
-    return ": ".join(filter(None, [failure.error, failure.message]))
+def relayed_line(reply: Reply | None) -> str | None:
+    """For a judge, which rebuilds the value or the exception itself."""
+    return reply._line if reply else None
 
 
-class Replies:
-    """What one program replied to each probe, so that no table runs it on the same one twice."""
+def libraries_in(text: str) -> frozenset[str]:
+    """What a process must have imported, in order to decode these values quickly."""
+    tags = _LIBRARY_TAGS(text)
+    return frozenset(("numpy", "pandas")[: 1 + any(tags)] if tags else ())
 
-    def __init__(self) -> None:
-        self._known: dict[Hashable, tuple[float, str]] = {}
 
-    def get(self, probe: Hashable, limit: float) -> str | None:
-        known = self._known.get(probe)
-        if known is None or known[0] == limit:
-            return None if known is None else known[1]
-        return known[1] if known[0] < limit and not is_timeout(known[1]) else None
-
-    def put(self, probe: Hashable, limit: float, reply: str) -> None:
-        if len(reply) <= LARGEST_KEPT_REPLY and len(self._known) < _MOST_KEPT_REPLIES:
-            self._known[probe] = limit, reply
+def modules_in(text: str) -> frozenset[str]:
+    """Those libraries, and the modules of the classes that are named."""
+    return libraries_in(text).union(_CLASS_TAGS(text))

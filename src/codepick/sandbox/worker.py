@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SandboxError
-from .accounting import memory_bytes
 from .guest.channel import HEADER_BYTES, frame
 from .interpreter import Interpreter
 from .launch import Launch, UnavailableError
+from .limits import memory_bytes
 from .mechanisms import Mechanism
 
 _GUEST = Path(__file__).resolve().parent / "guest"

@@ -6,12 +6,18 @@ import atexit
 import os
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from ..errors import CancelledError
+from ..hashing import digest
+from ..settings import Settings
 from . import mechanisms
-from .interpreter import Interpreter, inodes, own_interpreter
+from .cores import usable_cores
+from .interpreter import Interpreter, inodes, interpreter_for, own_interpreter
 from .launch import UnavailableError
 from .limits import FILE_BYTES
 from .mechanisms import Mechanism
@@ -19,8 +25,12 @@ from .process import Process
 from .reuse import Reusable, ReusePool
 from .worker import Worker
 
+T = TypeVar("T")
+R = TypeVar("R")
 L = TypeVar("L", bound=Reusable)
 
+# Raise this when a fix changes what a run returns, so that results from before it are not reused.
+_HARNESS_REVISION = 1
 # Imported once in a worker of their own, since each takes longer than most tests do.
 _HEAVY = {
     "asyncio": (),
@@ -47,10 +57,11 @@ _HEAVY_PARTS = {f"{package}.{part}" for package, parts in _HEAVY.items() for par
 
 
 @dataclass(frozen=True)
-class Service:
-    """A module of `codepick.guest` that children run, and what its workers import beforehand."""
+class Service(Generic[R]):
+    """A module of `guest` that children run, and what its workers import beforehand."""
 
     module: str
+    parse: Callable[[bytes], R]
     preload: tuple[str, ...] = ()
     runs_python: bool = True
     """If not, it has no use for the user's interpreter or project."""
@@ -59,7 +70,7 @@ class Service:
 class _WorkerKey(NamedTuple):
     """Workers of one key are interchangeable."""
 
-    service: Service
+    service: Service[Any]
     mode: str
     landlock_version: int | None
     interpreter: str
@@ -132,22 +143,66 @@ class Sandbox:
 
     def __init__(
         self,
+        settings: Settings,
         *,
-        mode: str,
-        memory: int,
-        workers: int,
-        interpreter: Callable[[], Interpreter] = own_interpreter,
+        hidden: Sequence[str] = (),
+        within: Sandbox | None = None,
         landlock_version: int | None = None,
     ) -> None:
-        """`landlock_version` is the newest to use, so that an older kernel can be tried."""
-        self._mode, self._memory, self._landlock_version = mode, memory, landlock_version
-        self._interpreter = interpreter
-        self._most_heavy = 2 * workers + 2
-        self._most_pools = workers + 1  # as many as there are problems under way
+        """One `within` another shares its threads and its view of the user's project.
+
+        `hidden` is more to leave out of that project. `landlock_version` is the newest to use, so
+        that an older kernel can be tried.
+        """
+        self._settings, self._landlock_version = settings, landlock_version
+        self._mode, self._memory = settings.sandbox, settings.memory
+        # A run spends part of its time waiting for codepick, which would leave a core idle.
+        self.workers: int = within.workers if within else settings.workers or usable_cores() + 1
+        self.interpreter: Callable[[], Interpreter] = (
+            within.interpreter if within else interpreter_for(settings, hidden)
+        )
+        self._threads: ThreadPoolExecutor = (
+            within._threads if within else ThreadPoolExecutor(self.workers, "codepick-program")
+        )
+        self._owns_threads = within is None
+        self._most_heavy = 2 * self.workers + 2
+        self._most_pools = self.workers + 1  # as many as there are problems under way
         self.cancelled = threading.Event()
+        self._identity = ""
         self._latest: Worker | None = None
         self._pools: dict[str, ReusePool[Any]] = {}
         self._lock = threading.Lock()
+
+    @property
+    def identity(self) -> str:
+        """All besides the time limit that could make the same code give another result."""
+        if not self._identity or self._settings.has_project:
+            python = self.interpreter().identity
+            self._identity = digest(_HARNESS_REVISION, python, self._memory, self._mode)
+        return self._identity
+
+    def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Do work that starts children, no more of it at once than there are workers."""
+        todo, done = deque(enumerate(items)), dict[int, R]()
+
+        # A thread goes on to the next item by itself, since waking one for each is dear.
+        def drain() -> None:
+            try:
+                while taken := _take(todo):
+                    if self.cancelled.is_set():
+                        raise CancelledError
+                    done[taken[0]] = work(taken[1])
+            finally:
+                todo.clear()
+
+        threads = min(len(items), self.workers)
+        futures = [self._threads.submit(drain) for _ in range(threads)]
+        wait(futures, return_when="FIRST_COMPLETED")
+        started = [future for future in futures if not future.cancel()]
+        wait(started)
+        for future in started:
+            future.result()
+        return [done[at] for at in range(len(items))]
 
     @property
     def mechanism(self) -> str:
@@ -167,21 +222,24 @@ class Sandbox:
         return found
 
     def close(self) -> None:
+        self.cancelled.set()
+        if self._owns_threads:
+            self._threads.shutdown()
         with self._lock:
             while self._pools:
                 self._pools.popitem()[1].close()
 
     def start(
         self,
-        service: Service,
+        service: Service[R],
         *,
         imports: Iterable[str] = (),
         threads: bool = False,
         readable: Sequence[str] = (),
         streams: Sequence[int] = (),
-    ) -> Process:
+    ) -> Process[R]:
         """A new child. `streams` become its standard input and output."""
-        interpreter = self._interpreter() if service.runs_python else own_interpreter()
+        interpreter = self.interpreter() if service.runs_python else own_interpreter()
         heavy = [
             name for name in interpreter.with_indirect(imports) if _is_heavy(name, interpreter)
         ]
@@ -209,6 +267,7 @@ class Sandbox:
         return Process(
             worker,
             order,
+            service.parse,
             list(streams),
             self.cancelled,
             lambda used: _workers.give_back(key, used, self._most_heavy),
@@ -237,3 +296,10 @@ def _start_worker(key: _WorkerKey, interpreter: Interpreter, readable: Sequence[
 def _is_heavy(module: str, interpreter: Interpreter) -> bool:
     package = module.partition(".")[0]
     return package in _HEAVY and interpreter.has_library(package)
+
+
+def _take(queue: deque[T]) -> T | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None

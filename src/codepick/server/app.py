@@ -12,10 +12,10 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from .. import __version__
 from ..pipeline import one_problem
 from ..pipeline.engine import Engine
 from ..problem import Problem
+from ..version import __version__
 from .chat import Chat
 from .config import Config
 from .gate import Gate

@@ -47,7 +47,7 @@ class Chat:
         fields = how.problem_fields(self._config)
         if forced := bool(fields):
             # A fault in them must not cost tokens.
-            await asyncio.to_thread(check_fields, fields, self._config.settings)
+            await asyncio.to_thread(check_fields, fields, self._queue.engine)
         task = self._task_fields(body, fields) if how.n != 1 else None
         if task is None:
             self._metrics.chats.labels("passed").inc()
@@ -98,10 +98,10 @@ class Chat:
             return None
         if given:
             return given
-        language = intent.language_asked_for(body["messages"])
-        if language == "sql" and len(self._config.databases) == 1:
+        wanted = intent.asked_for(body["messages"])
+        if wanted == "query" and len(self._config.databases) == 1:
             return dict(*self._config.databases.values())
-        return {} if language == "python" else None
+        return {} if wanted == "program" else None
 
     async def _best(
         self,
@@ -146,7 +146,7 @@ class Chat:
         """From the first reply that holds a program."""
         for completion in completions:
             try:
-                draft = ChatProblem(prompt, text_of(completion), fields, self._config.settings)
+                draft = ChatProblem(prompt, text_of(completion), fields, self._queue.engine)
             except InputError:
                 continue
             if draft.holds_program:

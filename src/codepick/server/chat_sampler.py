@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from fastapi import Request
 
 from ..formats.messages import content_of
-from ..models.loader import Sampling
+from ..models.loader import USUAL_SAMPLING
 from .prometheus import Metrics
 from .responses import HttpError
 from .upstream import Upstream
@@ -66,7 +66,7 @@ class Sampler:
 
     async def _several(self, body: Mapping[str, Any], count: int) -> list[Completion]:
         if body.get("temperature") == 0:  # which would only repeat one reply
-            body = {**body, "temperature": Sampling.temperature}
+            body = {**body, "temperature": USUAL_SAMPLING.temperature}
         found: list[Completion] = []
         if count > 1 and self._model not in self._one_at_a_time:
             try:

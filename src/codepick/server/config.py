@@ -4,39 +4,37 @@ from __future__ import annotations
 
 import ipaddress
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
+
+from pydantic import Field, model_validator
 
 from ..errors import InputError
 from ..methods import parse_method
-from ..models.loader import require_count
-from ..settings import Settings
+from ..settings import Count, PositiveCount, Settings, Validated
 
 KEY_VARIABLE = "CODEPICK_SERVER_KEY"
 UPSTREAM_KEY_VARIABLE = "CODEPICK_API_KEY"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Config:
+class Config(Validated):
     settings: Settings
     host: str
     port: int
-    key: str = field(repr=False)
+    key: str = Field(repr=False)
     allowed_hosts: frozenset[str]
-    upstream: str | None = field(repr=False)
-    upstream_key: str = field(repr=False)
-    n: int
+    upstream: str | None = Field(repr=False)
+    upstream_key: str = Field(repr=False)
+    n: PositiveCount
     method: str
-    test_samples: int
-    databases: Mapping[str, Mapping[str, Any]] = field(repr=False)
+    test_samples: Count
+    databases: Mapping[str, Mapping[str, Any]] = Field(repr=False)
     """For each name, the fields that give a problem that database."""
     max_n: int
-    max_body: int
-    max_queue: int
+    max_body: PositiveCount
+    max_queue: PositiveCount
 
-    def __post_init__(self) -> None:
-        for name, least in (("n", 1), ("test_samples", 0), ("max_body", 1), ("max_queue", 1)):
-            require_count(f"--{name.replace('_', '-')}", getattr(self, name), least)
+    @model_validator(mode="after")
+    def _is_usable(self) -> Config:
         if self.n > self.max_n:
             raise InputError(f"-n is {self.n}, which is over --max-n, {self.max_n}")
         parse_method(self.method)
@@ -48,6 +46,7 @@ class Config:
                 f"on {self.host or 'every address'}, other machines could run code here: "
                 f"set {KEY_VARIABLE} to a secret, which clients give as their API key"
             )
+        return self
 
 
 def is_loopback(host: str) -> bool:

@@ -11,8 +11,7 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..errors import CodepickError
-from ..pipeline.handling import cause_of
+from ..errors import CodepickError, cause_of
 from .access import check_access
 from .config import Config
 from .prometheus import Metrics

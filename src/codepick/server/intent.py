@@ -91,18 +91,18 @@ def _is_text(message: object) -> bool:
     )
 
 
-def language_asked_for(messages: list[dict[str, Any]]) -> Literal["python", "sql"] | None:
+def asked_for(messages: list[dict[str, Any]]) -> Literal["program", "query"] | None:
     """A guess from English words. The first reply has the last word, before more are paid for."""
     task = _edges(content_of(messages[-1]))
     standing = [_edges(content_of(m)) for m in messages if m["role"] in ("system", "developer")]
     for text in (task, *standing[:1]):
         if _asks(text):
             if _SQL.search(text) and not (_PYTHON.search(text) or _A_FUNCTION.search(text)):
-                return None if text is task and _WANTS_NO_PROGRAM.match(task) else "sql"
+                return None if text is task and _WANTS_NO_PROGRAM.match(task) else "query"
             if _WANTS_NO_PROGRAM.match(task) or _TRANSLATION.search(task):
                 return None
             other = any(map(_OTHER_LANGUAGE.search, (task, *standing[:1])))
-            return None if other and not _PYTHON.search(task) else "python"
+            return None if other and not _PYTHON.search(task) else "program"
     return None
 
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from ..errors import InputError
 from ..methods.base import Method
-from ..pipeline.engine import Engine
+from ..pipeline.engine import Engine, Work
 from ..pipeline.preflight import require_method
-from ..pipeline.result_cache import Work, recalled
+from ..pipeline.result_cache import cached_result
 from ..problem import Problem
 from .gate import log
 from .prometheus import Metrics
@@ -23,7 +23,7 @@ R = TypeVar("R")
 
 class Queue:
     def __init__(self, engine: Engine, longest: int, metrics: Metrics) -> None:
-        self._engine, self._longest, self._metrics = engine, longest, metrics
+        self.engine, self._longest, self._metrics = engine, longest, metrics
         self._length = 0
         metrics.queued.set_function(lambda: self._length)
 
@@ -41,19 +41,19 @@ class Queue:
 
     async def require(self, name: str, method: Method) -> None:
         await asyncio.wrap_future(
-            self._engine.submit(partial(require_method, self._engine, name, method))
+            self.engine.submit(partial(require_method, self.engine, name, method))
         )
 
     async def run(self, work: Work[R], problem: Callable[[], Problem]) -> R:
         """The problem is made off the event loop too, since a large one takes a while."""
-        engine = Engine(self._engine.settings, within=self._engine)
+        engine = Engine(self.engine.settings, within=self.engine)
 
         def job() -> R:
             with engine:
                 made = problem()
                 self._metrics.candidates.inc(len(made.candidates))
                 try:
-                    return recalled(work, made, engine)
+                    return cached_result(work, made, engine)
                 except InputError as error:
                     if not (made.database and str(error).startswith("database: ")):
                         raise
@@ -62,8 +62,8 @@ class Queue:
                     raise refusal(503, "the database failed; the server's log says why") from None
 
         try:
-            return await asyncio.wrap_future(self._engine.submit(job))
+            return await asyncio.wrap_future(self.engine.submit(job))
         finally:
             engine.sandbox.cancelled.set()
-            for warning in self._engine.take_warnings():
+            for warning in self.engine.take_warnings():
                 log.warning("%s", warning)

@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..errors import InputError
+from ..errors import InputError, explain
 from ..methods import parse_method
-from ..methods.base import Method
-from ..methods.option_types import open_ended
+from ..methods.base import Method, open_ended
 from ..pipeline import one_problem
-from ..pipeline.result_cache import Work
-from ..problem import KindName, explain
+from ..pipeline.engine import Work
+from ..problem import KindName
 from ..results import Ranking
 from .config import Config
 from .responses import refusal

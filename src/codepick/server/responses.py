@@ -7,9 +7,8 @@ from typing import Any
 
 from fastapi import Response
 
-from ..errors import InputError, ModelError, SetupError
+from ..errors import InputError, ModelError, SetupError, cause_of
 from ..formats.output import json_line
-from ..pipeline.handling import cause_of
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 

@@ -9,18 +9,7 @@ from collections.abc import Sequence
 from ..errors import InputError
 from ..hashing import digest
 from ..rankers.hyperparameters import HParams
-from ..rankers.labelled import Example
-from ..rankers.labels import CLASSES, CORRECT, class_of, outcome_of
-
-Draw = list[Example]
-"""Candidates of one problem."""
-
-
-class Batch:
-    """No tuple or list, which the Trainer would take apart in search of tensors."""
-
-    def __init__(self, draws: list[Draw]) -> None:
-        self.draws = draws
+from ..rankers.labels import CLASSES, CORRECT, Batch, Draw, Example, class_of, outcome_of
 
 
 class Batches:

@@ -10,13 +10,11 @@ import numpy as np
 from ..arrays import Vector
 from ..evaluation import confidence
 from ..evaluation.grading import Grader
-from ..evidence.gathering import Evidence, Gatherer
+from ..evidence.gathering import Evidence
 from ..hashing import digest
-from ..methods.auto.parameters import Parameters, Weights
+from ..methods.auto.parameters import Parameters, Weights, weights_for
 from ..methods.auto.signals import Observations
-from ..pipeline import one_problem
-from ..pipeline.engine import Engine
-from ..problem import KindName, Problem
+from ..problem import KindName
 from .auto_weights import GradedSignals, fit
 
 FOLDS = 5
@@ -26,7 +24,7 @@ _FEW_SAMPLES = (1, 2, 3, 5, 10)
 
 @dataclass(frozen=True)
 class GradedProblem:
-    """What one graded problem teaches."""
+    """Its signals, and which of its candidates are right."""
 
     kind: KindName
     name: Hashable
@@ -40,25 +38,18 @@ class GradedProblem:
         return int(digest(self.name), 16) % FOLDS
 
 
-def graded_problem(problem: Problem, engine: Engine, start: Parameters) -> GradedProblem:
-    with one_problem.workbench(problem, engine) as executor:
-        grader, names = Grader(executor, problem.reference), start[executor.kind.name]
-        evidence = Evidence(Gatherer(executor))
-        seen = Observations(evidence)
-        correct = np.array([verdict.passed for verdict in grader.verdicts()])
-        rng = evidence.rng()
-        parts = []
-        if counts := [count for count in _FEW_SAMPLES if count < len(correct)]:
-            order = np.arange(len(correct)) if problem.ordered else rng.permutation(len(correct))
-            few = order[: rng.choice(counts)].tolist()
-            part = GradedSignals.of(Observations(evidence.among(few)), names, correct[few])
-            parts.append(replace(part, weight=0.25))
-        return GradedProblem(
-            executor.kind.name,
-            problem.prompt or problem.id,
-            GradedSignals.of(seen, names, correct),
-            parts,
-        )
+def signals_of(
+    name: Hashable, evidence: Evidence, grader: Grader, start: Parameters
+) -> GradedProblem:
+    names, seen = weights_for(evidence.kind, start), Observations(evidence)
+    correct = np.array([verdict.passed for verdict in grader.verdicts()])
+    rng, parts = evidence.rng(), []
+    if counts := [count for count in _FEW_SAMPLES if count < len(correct)]:
+        order = np.arange(len(correct)) if seen.ordered else rng.permutation(len(correct))
+        few = order[: rng.choice(counts)].tolist()
+        part = GradedSignals.of(Observations(evidence.among(few)), names, correct[few])
+        parts.append(replace(part, weight=0.25))
+    return GradedProblem(evidence.kind.name, name, GradedSignals.of(seen, names, correct), parts)
 
 
 def refit(problems: Sequence[GradedProblem], start: Weights) -> Weights:

@@ -4,26 +4,22 @@ from __future__ import annotations
 
 import os
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from ..errors import InputError
 from ..evaluation.grading import Grader
-from ..evidence.gathering import Gatherer
+from ..evidence.gathering import Evidence
 from ..formats.pool_files import Pool, entries
 from ..hashing import digest
-from ..pipeline.engine import Engine
-from ..pipeline.one_problem import workbench
-from ..pipeline.pools import PoolOptions, over_pool
+from ..methods import lever
 from ..problem import Candidate, Problem
-from ..rankers import joint
 from ..rankers.hyperparameters import HParams, LeverHParams, RankEFHParams
-from ..rankers.inputs import RankerInput, ranker_inputs
-from ..rankers.labelled import Corpus, Example, Labelled
-from ..rankers.labels import CLASSES, CORRECT, feedback_target, label_of
+from ..rankers.inputs import RankerInput
+from ..rankers.labels import CLASSES, CORRECT, Example, feedback_target, label_of
 from ..results import Failure
 from . import splits
+from .progress import Corpus, Labelled
 
 NOT_RUN = (
     "these verdicts come from no run, so every wrong candidate counts as an intent error; "
@@ -94,18 +90,13 @@ def _for_training(problem: Problem, hparams: HParams, seed: int) -> Problem:
     return problem.model_copy(update={"candidates": candidates, "reference": reference})
 
 
-def label_problem(problem: Problem, engine: Engine, hparams: HParams) -> Labelled:
+def labelled(evidence: Evidence, grader: Grader, hparams: HParams) -> Labelled:
     masses = groups = None
-    with workbench(problem, engine) as executor:
-        grader, gatherer = Grader(executor, problem.reference), Gatherer(executor)
-        read = ranker_inputs(gatherer, hparams)
-        if isinstance(hparams, LeverHParams):
-            own = joint.own_likelihoods(
-                executor.task.samples, normalize=executor.kind.name != "sql"
-            )
-            masses = joint.masses(executor.candidates, own)
-            groups = joint.same_results(gatherer.outputs(None), executor.candidates)
-        verdicts = grader.verdicts()
+    kind, read = evidence.kind, evidence.ranker_inputs(hparams)
+    if isinstance(hparams, LeverHParams):
+        own = lever.own_likelihoods(evidence.samples, normalize=kind.normalizes_likelihood)
+        masses = lever.masses(evidence.programs, own)
+        groups = lever.same_results(evidence.outputs(), evidence.programs)
     examples = [
         Example(
             shown,
@@ -113,23 +104,20 @@ def label_problem(problem: Problem, engine: Engine, hparams: HParams) -> Labelle
             listing.place_of(verdict.line),
             feedback_target(verdict, listing) if isinstance(hparams, RankEFHParams) else "",
         )
-        for (shown, listing), verdict in zip(read, verdicts, strict=True)
+        for (shown, listing), verdict in zip(read, grader.verdicts(), strict=True)
     ]
-    warnings = [*executor.warnings(), *engine.take_warnings()]
-    if len(CLASSES[hparams.objective]) > 2 and not grader.runs_programs:
-        warnings.append(NOT_RUN)
-    return Labelled(executor.kind.name, examples, list(dict.fromkeys(warnings)), masses, groups)
+    is_coarse = len(CLASSES[hparams.objective]) > 2 and not grader.runs_programs
+    return Labelled(kind.name, examples, [NOT_RUN] * is_coarse, masses, groups)
 
 
-def label(
-    selection: Selection, hparams: HParams, options: PoolOptions, advance: Callable[[], object]
+def corpus_of(
+    selection: Selection, results: Iterable[Labelled | Failure], advance: Callable[[], object]
 ) -> Corpus:
+    """`results` are for the training problems, and then for the validation ones."""
     corpus = Corpus(failures=list(selection.failures))
     problems = [*selection.training, *selection.validation]
     by_task: dict[str, dict[RankerInput, Example]] = {}
-    for index, found in enumerate(
-        over_pool(problems, options, partial(label_problem, hparams=hparams))
-    ):
+    for index, found in enumerate(results):
         advance()
         if isinstance(found, Failure):
             cause = found.error.removeprefix(f"problem {index}: ")

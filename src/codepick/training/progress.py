@@ -1,13 +1,37 @@
-"""What a training run tells of itself as it goes."""
+"""The labelled data of a training run, and what the run tells of itself as it goes."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
-if TYPE_CHECKING:
-    from ..rankers.labelled import Corpus
+from ..arrays import Numbers, Vector
+from ..rankers.labels import Example
+from ..results import Failure
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One problem of one pool."""
+
+    kind: str
+    examples: list[Example]
+    warnings: list[str]
+    masses: Vector | None = None
+    groups: Numbers | None = None
+    """With `masses`, what LEVER needs besides its verifier in order to rank."""
+
+
+@dataclass
+class Corpus:
+    training: list[list[Example]] = field(default_factory=list)
+    """Each problem's distinct examples, from all pools."""
+    validation: list[Labelled] = field(default_factory=list)
+    kinds: set[str] = field(default_factory=set)
+    failures: list[Failure] = field(default_factory=list)
+    warnings: Counter[str] = field(default_factory=Counter)
 
 
 class Progress:

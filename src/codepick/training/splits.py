@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..hashing import digest
 from ..problem import Problem
+from ..rankers.saved import SavedRanker
 
 _MARK_LENGTH = 16
 
@@ -107,3 +108,13 @@ def apart_from(problems: Sequence[Problem], others: Sequence[Problem]) -> list[i
     databases = set(map(database_mark, others)) - {None}
     new = [i for i, problem in enumerate(problems) if marks.isdisjoint(problem_marks(problem))]
     return [i for i in new if database_mark(problems[i]) not in databases] or new
+
+
+def overlap_warning(problem: Problem, ranker: SavedRanker) -> str | None:
+    if not ranker.description.seen_problems.isdisjoint(problem_marks(problem)):
+        seen = "this problem"
+    elif database_mark(problem) in ranker.description.seen_databases:
+        seen = "this problem's database"
+    else:
+        return None
+    return f"the ranker {ranker.given} has seen {seen} in training, so it may look too good"

@@ -17,12 +17,12 @@ import transformers
 from ..errors import ModelError
 from ..rankers.hyperparameters import CodeRankerHParams
 from ..rankers.inputs import RankerInput
-from ..rankers.labelled import Corpus, Labelled
+from ..rankers.labels import Batch
 from ..rankers.torch.backbone import quietly
 from ..rankers.torch.heads import CodeRanker, RankEF, Ranker
 from . import validation
-from .batches import Batch, Batches
-from .progress import Progress
+from .batches import Batches
+from .progress import Corpus, Labelled, Progress
 
 T = TypeVar("T")
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..evaluation.metrics import ranked_pass_at_k
-from ..rankers import joint
+from ..methods import lever
 from ..rankers.inputs import RankerInput
-from ..rankers.labelled import Labelled
 from ..rankers.labels import CORRECT
+from .progress import Labelled
 
 
 def _correct(problem: Labelled) -> list[bool]:
@@ -35,7 +35,7 @@ def figures(problems: Sequence[Labelled], chances: Mapping[RankerInput, float]) 
         scores = np.array([chances[example.shown] for example in problem.examples])
         pairs.append((np.sign(scores[correct, None] - scores[~correct]).mean() + 1) / 2)
         if problem.masses is not None and problem.groups is not None:
-            scores = joint.summed(problem.masses + joint.logs(scores), problem.groups)
+            scores = lever.summed(problem.masses + lever.logs(scores), problem.groups)
         ranked.append(ranked_pass_at_k(scores, correct, 1))
     found = {"pass@1": ranked, "random": unranked, "pairs": pairs}
     return {name: float(np.mean(values)) for name, values in found.items()}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from codepick.languages.python.functions.completions import cut_completion, extract_asserts
+from codepick.languages.python.functions.generated_tests import cut_completion, extract_asserts
 
 
 def test_human_eval_samples_are_graded_by_the_hidden_suite(convert, save, tasks):

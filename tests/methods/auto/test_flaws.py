@@ -2,8 +2,8 @@ import pytest
 
 from codepick import Problem
 from codepick.kinds import open_kind
-from codepick.kinds.base import Result
-from codepick.kinds.literals import literals
+from codepick.languages.cases import Result
+from codepick.methods.auto.texts import literals
 from codepick.settings import Settings
 
 

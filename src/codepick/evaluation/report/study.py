@@ -11,10 +11,9 @@ import numpy as np
 
 from ...arrays import Flags
 from ...evidence.executor import Executor
-from ...evidence.gathering import Evidence, Gatherer
+from ...evidence.gathering import Evidence
 from ...evidence.result_table import Table
-from ...kinds.base import Case, Program, Result
-from ...languages.python.coverage import marked
+from ...languages.cases import Case, Program, Result
 from ...methods.base import Method, Scores
 from ...problem import Problem
 from ...results import Verdict
@@ -46,12 +45,12 @@ class Study:
 
 def study(
     problem: Problem,
-    gatherer: Gatherer,
+    executor: Executor,
+    evidence: Evidence,
     methods: Mapping[str, Method],
     scores: Mapping[str, Scores],
     verdicts: Sequence[Verdict],
 ) -> Study:
-    executor, evidence = gatherer.executor, Evidence(gatherer)
     correct = np.array([verdict.passed for verdict in verdicts])
     rng = evidence.rng()
     whole = _figures(scores, correct)
@@ -74,7 +73,7 @@ def study(
     by_tests: Curve = {}
     tests = [problem.tests[index] for index in rng.permutation(len(problem.tests))]
     for count in (count for count in TEST_COUNTS if count < len(tests)):
-        by_tests[count] = rerank(Evidence(Gatherer(executor, tests[:count])), correct)
+        by_tests[count] = rerank(evidence.with_tests(tests[:count]), correct)
 
     table = evidence.tests(by_size=True) or evidence.outputs()
     text = problem.reference and problem.reference.solution
@@ -119,8 +118,8 @@ def _subsets(total: int, count: int, rng: np.random.Generator, *, ordered: bool)
 
 
 def _run(executor: Executor, program: Program, cases: Sequence[Case]) -> list[Result | None]:
-    timeout = executor.engine.settings.timeout
-    return executor.engine.each(lambda p: executor.run(p, cases, timeout, len(cases)), [program])[0]
+    timeout = executor.settings.timeout
+    return executor.each(lambda p: executor.run(p, cases, timeout, len(cases)), [program])[0]
 
 
 def _test_quality(
@@ -128,7 +127,8 @@ def _test_quality(
 ) -> dict[str, float]:
     passes = [bool(result and result.status == "pass") for result in results]
     quality = {"accuracy": float(np.average(passes, weights=table.weights))}
-    if watched := marked(executor.kind, solution):
+    programs = executor.kind.programs
+    if watched := programs and programs.with_coverage(solution):
         inputs = executor.runner.found_inputs(executor.task.tests)
         if shares := watched.shares(r and r.value for r in _run(executor, watched.program, inputs)):
             quality["statements"], quality["branches"] = shares

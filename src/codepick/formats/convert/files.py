@@ -12,11 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ...cli.source_files import read_source
 from ...errors import CodepickWarning, InputError, needs_extra
 from ...problem import canonical_key
 from ..csv_tables import Table, read_table
 from ..json_records import read_records
+from ..programs import read_source
 from ..text import STANDARD_INPUT, display_name, lines, read_text
 from .rows import MAY_BE_THOUSANDS, Row, is_blank
 

@@ -15,8 +15,8 @@ from typing import Any
 
 from ...errors import InputError
 from ...languages.python import syntax
-from ...languages.values import shorten
 from ...problem import canonical_key
+from ...strings import shorten
 
 Id = str | int
 Report = Callable[[str], None]

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ...databases import Postgres, as_database
-from ...problem import canonical_key
+from ...problem import Postgres, as_database, canonical_key
 from .candidates import (
     DETAILS,
     SAMPLE_FIELDS,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...languages.markdown import unix_lines
+from ...strings import unix_lines
 from .rows import Id, Row
 
 _NUMBERED = re.compile(r"(.+?)[-_#:/|. ]+(?:(?:sample|run|n)[-_]?)?(\d{1,9})", re.IGNORECASE)

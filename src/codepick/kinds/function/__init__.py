@@ -1,68 +1,79 @@
-"""Python functions, judged by what they return."""
+"""Functions, judged by what they return."""
 
 from __future__ import annotations
 
-import ast
-from collections import Counter
+from typing import Any
 
 from ...errors import InputError
-from ...languages.python import whole_programs
-from ...languages.python.functions.declarations import Prompt, infer_entry_point
-from ...languages.python.functions.examples import examples
-from ...languages.python.functions.extraction import Extractor
-from ...languages.python.program import PythonKind, PythonProgram
-from ...languages.python.source import Source
+from ...languages import language_named
+from ...languages.base import Functions
+from ...languages.cases import Program, ReplyMemory
 from ...lazy import lazy
-from ...problem import CallTest, Problem, Test
-from ...sandbox import Sandbox
-from .invention import Signature, is_hinted
+from ...problem import CallTest, Reference, Task, Test
+from ..base import Kind
 from .runner import FunctionRunner
 
 
-class FunctionKind(PythonKind):
+class FunctionKind(Kind):
     name = "function"
     rules = ("unordered", "set")
     test_forms = (str, CallTest)
+    invented_inputs = 30
+    gives_typed_values = True
 
     @classmethod
-    def entry_point(cls, problem: Problem) -> str:
-        # "Solution().twoSum" is how some data sets write it.
-        name = (problem.entry_point or infer_entry_point(problem)).strip().rpartition(".")[2]
-        if not name.isidentifier():
-            raise InputError(f"entry_point: {problem.entry_point!r} is not a Python name")
-        return name
+    def entry_point(cls, task: Task, reference: Reference | None) -> str:
+        return _offered(task).entry_point(task, _sources(task, reference))
+
+    @classmethod
+    def stated_entry_point(cls, task: Task, reference: Reference | None) -> str:
+        return _offered(task).stated_name(task.prompt, _sources(task, reference))
 
     @lazy
-    def prompt(self) -> Prompt:
-        return Prompt(self.task.prompt, self.task.entry_point)
+    def programs(self) -> Functions:
+        return _offered(self.task)(self.task, self.settings, self.sandbox, self.context)
 
-    @lazy
-    def _extractor(self) -> Extractor:
-        return Extractor(
-            self.prompt, self.task.entry_point, self.interpreter, repair=self.settings.repair
-        )
+    def extract(self, reply: str) -> Program:
+        return self.programs.extract(reply)
 
-    def extract(self, text: str) -> PythonProgram:
-        return self.finish(*self._extractor.extract(text))
-
-    def runner(self, sandbox: Sandbox) -> FunctionRunner:
-        whole_programs.check_setup(sandbox, self)
-        return FunctionRunner(self, sandbox)
+    def runner(self, memory: ReplyMemory) -> FunctionRunner:
+        self.programs.check_setup()
+        return FunctionRunner(self.programs, memory)
 
     def prompt_examples(self) -> list[Test]:
-        return list(examples(self.prompt.text, self.task.entry_point))
+        return list(self.programs.examples())
 
-    def signature(self) -> Signature | None:
-        """The prompt's, if it has type hints, or else the one that most candidates wrote."""
-        if self.prompt.function and is_hinted(self.prompt.function):
-            return self.prompt.function
-        written: dict[str, Signature] = {}
-        votes = Counter[str]()
-        for sample in self.task.samples:
-            source = Source.of(self.extract(sample.text).code)
-            for node in ast.walk(source.tree) if source else ():
-                if isinstance(node, Signature) and node.name == self.task.entry_point:
-                    if is_hinted(node):
-                        written[shape := ast.dump(node.args)] = node
-                        votes[shape] += 1
-        return written[max(sorted(votes), key=votes.__getitem__)] if votes else None
+    def wording(self, signature: str) -> dict[str, Any]:
+        title, name = self.language.title, self.task.entry_point
+        fields: dict[str, Any] = {"placeholder": self.programs.signature(None)}
+        if stub := self.stub:
+            wanted = f"the whole function in one {title} code block"
+            fields |= {
+                "text": stub.text.rstrip() + "\n",
+                "is_stub": True,
+                "signature": stub.signature,
+                "preamble": stub.preamble,
+                "docstring": stub.docstring or "",
+                "indent": stub.indent,
+            }
+        elif signature or name:
+            which = f"that starts with `{signature}`" if signature else f"named `{name}`"
+            wanted = f"a {title} function {which}, in one code block"
+        else:
+            wanted = f"a {title} function in one code block"
+        heading = f"{title} functions and their tasks."
+        return fields | {"heading": heading, "instruction": f"Reply with {wanted}."}
+
+
+def _offered(task: Task) -> type[Functions]:
+    if (functions := language_named(task.language).functions) is None:
+        raise InputError(f"the kind function takes no programs in {task.language}")
+    return functions
+
+
+def _sources(task: Task, reference: Reference | None) -> list[str]:
+    given = [*task.examples, *task.tests, *task.inputs] or (reference.tests if reference else [])
+    return [item for item in given if isinstance(item, str)]
+
+
+KIND = FunctionKind

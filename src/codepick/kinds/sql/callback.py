@@ -8,10 +8,11 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from ...databases import QueryCallback, without_passwords
-from ...errors import CodepickError, InputError
+from ...errors import CodepickError, InputError, without_passwords
+from ...problem import QueryCallback
+from ...results import Status
+from ...sandbox import Failed
 from ...sandbox.guest.cells import plain_cell
-from ..base import Result
 from .backend import MOST_LIVE_ROWS, TOO_MANY_ROWS, Rows
 from .statements import objection
 
@@ -27,16 +28,16 @@ class Callback:
     def __init__(self, executor: QueryCallback, dialect: str) -> None:
         self._executor, self.dialect = executor, dialect
 
-    def query(self, query: str, limit: float) -> Rows | Result:
+    def query(self, query: str, limit: float) -> Rows | Failed:
         if refusal := objection(query, self.dialect):
             return refusal
         if relay := self._executor.relay:
-            found: Rows | Result = relay(partial(self._run, query))
+            found: Rows | Failed = relay(partial(self._run, query))
             return found
         with _one_at_a_time:
             return self._run(query)
 
-    def _run(self, query: str) -> Rows | Result:
+    def _run(self, query: str) -> Rows | Failed:
         try:
             return _read(self._executor.execute(query))
         except CodepickError:
@@ -45,8 +46,8 @@ class Callback:
             name, message = type(error).__name__, without_passwords(str(error))[:1000]
             if isinstance(error, _OUR_FAULTS) or name == "InterfaceError" or _is_misuse(message):
                 raise InputError(f"execute failed with {name}: {message}") from None
-            status = "timeout" if isinstance(error, TimeoutError) else "error"
-            return Result(status, error=name, message=message)  # type: ignore[arg-type]
+            status: Status = "timeout" if isinstance(error, TimeoutError) else "error"
+            return Failed(status, message, error=name)
 
 
 def _is_misuse(message: str) -> bool:
@@ -54,7 +55,7 @@ def _is_misuse(message: str) -> bool:
     return any(sign in message for sign in signs)
 
 
-def _read(result: Any) -> Rows | Result:
+def _read(result: Any) -> Rows | Failed:
     names = [column[0] for column in getattr(result, "description", None) or ()]
     if hasattr(result, "itertuples"):
         part = result.head(MOST_LIVE_ROWS + 1)

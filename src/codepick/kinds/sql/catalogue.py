@@ -7,8 +7,7 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...sandbox.replies import cause
-from ..base import Result
+from ...sandbox import Failed
 from .backend import Backend, Row
 from .database import Database
 from .statements import load_sqlglot
@@ -64,8 +63,8 @@ def read_catalogue(backend: Backend) -> Catalogue:
     if backend.dialect not in _QUERIES:
         raise InputError("schema: a model must be shown the tables, so give their definitions")
     found = backend.query(_QUERIES[backend.dialect], _SECONDS)
-    if isinstance(found, Result):
-        raise InputError(f"database: cannot read its schema: {cause(found)}")
+    if isinstance(found, Failed):
+        raise InputError(f"database: cannot read its schema: {found.cause}")
     return _from_rows(found.rows)
 
 

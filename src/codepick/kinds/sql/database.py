@@ -13,13 +13,14 @@ from typing import Any
 from ...errors import InputError
 from ...formats.csv_tables import read_table
 from ...hashing import digest
-from ...problem import Task
-from . import database_files
+from ...problem import Problem, Task
 from .columns import doubts, typed_columns
 
 NO_ROWS = "the tables have no rows, so right and wrong queries give the same results; add some"
 
 _FILLS = re.compile(r"\b(?:insert|replace|select|copy|values)\b", re.IGNORECASE).search
+# Where SQLite and DuckDB keep changes that have not reached the file itself yet.
+LOGS = ("-wal", ".wal")
 _SUFFIXES = {".duckdb": "duckdb", ".ddb": "duckdb"}
 
 
@@ -54,33 +55,58 @@ def open_database(task: Task, dialect: str) -> Database:
     if dialect == "duckdb":
         raise InputError("dialect: CSV files are loaded into SQLite; give a DuckDB file instead")
     files = given if isinstance(given, dict) else {given.stem: given}
-    stamps = [(name, _stamp(path)) for name, path in files.items()]
-    tables = [_csv_table(name, files[name], stamp) for name, stamp in stamps]
+    stamps = [(name, _checked_stamp(path)) for name, path in files.items()]
+    tables = [_csv_table(name, files[name], stamped) for name, stamped in stamps]
     spec = {"tables": [table[:3] for table in tables]}
     doubtful = tuple(warning for table in tables for warning in table[3])
     doubtful += () if any(table[2] for table in tables) else (NO_ROWS,)
     return Database("database", digest(stamps), spec, warnings=doubtful)
 
 
-def _stamp(path: Path) -> tuple[tuple[str, int, int, int], ...]:
+def database_paths(problem: Problem) -> list[Path] | None:
+    """None for a database that is not in files, and so may change unseen."""
+    given = problem.database
+    named = [] if given is None else list(given.values()) if isinstance(given, dict) else [given]
+    paths = [path for path in named if isinstance(path, Path)]
+    return paths if len(paths) == len(named) else None
+
+
+def parts(path: Path) -> dict[str, Path]:
+    """The file and its logs, by what they add to its name."""
+    real = os.path.realpath(path)
+    logs = {suffix: Path(real + suffix) for suffix in LOGS if _holds_anything(real + suffix)}
+    return {"": Path(real)} | logs
+
+
+def _holds_anything(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def stamp(path: Path) -> list[tuple[str, int, int, int]]:
+    """Changes whenever the data may have."""
+    found = ((str(part), part.stat()) for part in parts(path).values())
+    return [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in found]
+
+
+def _checked_stamp(path: Path) -> tuple[tuple[str, int, int, int], ...]:
     try:
         found = path.stat()
     except OSError as error:
         raise InputError(f"database: {os.path.normpath(path)}: {error.strerror}") from None
     if not stat.S_ISREG(found.st_mode):
         raise InputError(f"database: {os.path.normpath(path)} is not a file")
-    return tuple(database_files.stamp(path))
+    return tuple(stamp(path))
 
 
 def _file(path: Path, dialect: str) -> Database:
     """The file is never opened here: closing it would drop the locks of the user's connections."""
-    stamp = _stamp(path)
-    real = Path(stamp[0][0])
+    stamped = _checked_stamp(path)
+    real = Path(stamped[0][0])
     return Database(
         f"database: {os.path.normpath(path)}",
-        digest(stamp),
-        {"path": str(real), "uri": real.as_uri(), "logged": len(stamp) > 1},
-        tuple(f"{real}{suffix}" for suffix in ("", *database_files.LOGS, "-shm")),
+        digest(stamped),
+        {"path": str(real), "uri": real.as_uri(), "logged": len(stamped) > 1},
+        tuple(f"{real}{suffix}" for suffix in ("", *LOGS, "-shm")),
         dialect=dialect,
     )
 

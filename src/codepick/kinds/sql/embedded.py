@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import importlib.util
-import json
 from typing import Any
 
 from ...errors import InputError, needs_extra
-from ...sandbox import Process, Sandbox, Service
-from ...sandbox import replies as outcomes
-from ...sandbox.guest.queries import OTHER_ENGINE
-from ..base import Result
+from ...sandbox import GARBLED, Failed, Process, Reply, Sandbox, Service, parse_reply
+from ...sandbox.guest.queries import DATABASE_FAULT, OTHER_ENGINE
 from .backend import Row, Rows
 from .database import Database
 
 MOST_ROWS = 1_000_000
 
 _SERVICES = {
-    "sqlite": Service("sqlite", runs_python=False),
-    "duckdb": Service("duckdb", runs_python=False),
+    "sqlite": Service("sqlite", parse_reply, runs_python=False),
+    "duckdb": Service("duckdb", parse_reply, runs_python=False),
 }
 _OPENING_SECONDS = 60.0
 # DuckDB sizes itself by these, and fails if they exist but cannot be read.
@@ -43,13 +40,13 @@ class Connections:
         with self._pool.borrow() as process:
             return "duckdb" if process.service == _SERVICES["duckdb"].module else "sqlite"
 
-    def _open(self) -> Process:
+    def _open(self) -> Process[Reply]:
         try:
             return self._open_as(self._database.dialect or "sqlite")
         except _IsDuckError:
             return self._open_as("duckdb")
 
-    def _open_as(self, dialect: str) -> Process:
+    def _open_as(self, dialect: str) -> Process[Reply]:
         is_duck, name = dialect == "duckdb", self._database.name
         if is_duck and importlib.util.find_spec("duckdb") is None:
             raise InputError(needs_extra(f"{name}: DuckDB needs", "duckdb"))
@@ -57,9 +54,9 @@ class Connections:
         process = self._sandbox.start(_SERVICES[dialect], readable=readable, threads=is_duck)
         with process.closed_on_error():
             spec = self._database.spec | {"seconds": _OPENING_SECONDS, "memory": self._memory}
-            lines, ending = process.ask(spec, _OPENING_SECONDS)
-            if lines or ending:
-                cause = ending.detail if ending and not lines else json.loads(lines[0])[1]
+            replies, ending = process.ask(spec, _OPENING_SECONDS)
+            if isinstance(failed := next(iter(replies), ending), Failed):
+                cause = failed.message
                 if cause == OTHER_ENGINE and not self._database.dialect:
                     raise _IsDuckError
                 if "Could not set lock" in cause:
@@ -67,16 +64,14 @@ class Connections:
                 raise InputError(f"{name}: {cause}")
         return process
 
-    def query(self, query: str, limit: float) -> Rows | Result:
+    def query(self, query: str, limit: float) -> Rows | Failed:
         with self._pool.borrow() as process:
-            lines, ending = process.ask((query, limit, MOST_ROWS), limit)
-        reply = lines[0].decode() if lines and not ending else outcomes.reply_for(ending)
-        if reply.startswith('["database"'):
-            raise InputError(f"{self._database.name}: {json.loads(reply)[1]}")
-        fields = outcomes.read(reply)
-        if isinstance(fields, Result):
-            return fields
-        columns, rows = fields
+            replies, ending = process.ask((query, limit, MOST_ROWS), limit)
+        if isinstance(found := (ending or next(iter(replies), GARBLED)).read(), Failed):
+            if found.error == DATABASE_FAULT:
+                raise InputError(f"{self._database.name}: {found.message}")
+            return found
+        columns, rows = found.value
         return Rows(columns, [_row(row) if list in map(type, row) else tuple(row) for row in rows])
 
 

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...hashing import digest
+from ...languages.cases import Mismatch
 from ...languages.values.mismatch import classify_items
 from ..answers import Tolerance, as_number
-from ..base import Mismatch
 from .backend import Row
 
 _MOST_ARRANGEMENTS = 720

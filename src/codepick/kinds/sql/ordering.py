@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
-from ..base import Result
+from ...sandbox import Failed
 from .backend import Rows
 from .matching import Tier, any_order, matches, strict_order
 from .statements import load_sqlglot
@@ -16,7 +16,7 @@ SAYS_ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE).search
 
 
 def allowed_orders(
-    query: str, result: Rows, dialect: str, run: Callable[[str], Rows | Result]
+    query: str, result: Rows, dialect: str, run: Callable[[str], Rows | Failed]
 ) -> list[Tier]:
     """Rows with equal sort keys may come in any order, and any of them may fall within a LIMIT.
 
@@ -35,7 +35,7 @@ def allowed_orders(
         keyed = run(tree.sql(dialect=dialect or None))
     except (sqlglot.errors.SqlglotError, ValueError, RecursionError):
         return strict_order(result.rows)
-    if isinstance(keyed, Result):
+    if isinstance(keyed, Failed):
         return strict_order(result.rows)
     no_case = "nocase" in tree.args["order"].sql().lower()
     tiers, start, end = [], 0, skipped + len(result.rows)

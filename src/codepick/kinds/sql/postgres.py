@@ -16,12 +16,11 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from ...databases import Postgres
-from ...errors import InputError, needs_extra
+from ...errors import CancelledError, InputError, needs_extra
 from ...hashing import digest
-from ...sandbox import CancelledError, Sandbox
+from ...problem import Postgres
+from ...sandbox import Failed, Sandbox
 from ...sandbox.guest.cells import plain_cell
-from ..base import Result
 from .backend import MOST_LIVE_BYTES, MOST_LIVE_ROWS, TOO_MANY_ROWS, Row, Rows
 from .statements import objection, refused
 
@@ -80,7 +79,7 @@ class _Session:
     def __init__(self, server: Postgres, cancelled: threading.Event) -> None:
         given = psycopg.conninfo.conninfo_to_dict(server.address)
         usual = {"connect_timeout": _CONNECTING_SECONDS, "application_name": "codepick"}
-        options: dict[str, Any] = usual | given | dict(server.secrets) | {"client_encoding": "UTF8"}
+        options: dict[str, Any] = usual | given | {**server.secrets} | {"client_encoding": "UTF8"}
         self._connection = psycopg.connect(autocommit=True, **options)
         self._line, self._cancelled = self._connection.pgconn, cancelled
         self.usable = True
@@ -92,7 +91,7 @@ class _Session:
                 self._connection.cancel_safe(timeout=1)
         self._connection.close()
 
-    def query(self, query: str, limit: float) -> Rows | Result:
+    def query(self, query: str, limit: float) -> Rows | Failed:
         milliseconds = math.ceil(1000 * limit)
         deadline = time.monotonic() + 2 * limit + _GRACE_SECONDS
         try:
@@ -114,7 +113,7 @@ class _Session:
             list(self._results(time.monotonic() + _CONNECTING_SECONDS))
         return found
 
-    def _rows(self, deadline: float) -> Rows | Result:
+    def _rows(self, deadline: float) -> Rows | Failed:
         names: list[str] = []
         readers: list[Callable[[str], Any]] = []
         rows: list[Row] = []
@@ -128,7 +127,7 @@ class _Session:
                 cells = [result.get_value(0, at) for at in range(len(readers))]
                 size += sum(map(len, filter(None, cells))) + len(cells)
                 if size > MOST_LIVE_BYTES:
-                    return Result("memory", message=f"it returns over {MOST_LIVE_BYTES >> 20} MB")
+                    return Failed("memory", f"it returns over {MOST_LIVE_BYTES >> 20} MB")
                 pairs = zip(readers, cells, strict=True)
                 rows.append(tuple(None if c is None else read(_text(c)) for read, c in pairs))
         return TOO_MANY_ROWS if len(rows) > MOST_LIVE_ROWS else Rows(names, rows)
@@ -168,12 +167,12 @@ def _text(data: bytes | None) -> str:
     return bytes(data or b"").decode(errors="replace")
 
 
-def _failure(error: _QueryError, limit: float) -> Result:
+def _failure(error: _QueryError, limit: float) -> Failed:
     state = error.state
     if state == _TIMED_OUT:
-        return Result("timeout", message=f"it took over {limit:g} s")
+        return Failed("timeout", f"it took over {limit:g} s")
     if state in _TOO_LARGE:
-        return Result("memory", message=error.message)
+        return Failed("memory", error.message)
     # A query that has $1 in it breaks the protocol, by its own fault.
     if not state or (state.startswith(_SERVERS_FAULTS) and state != "08P01"):
         raise psycopg.OperationalError(error.message or "the connection was lost")
@@ -181,7 +180,7 @@ def _failure(error: _QueryError, limit: float) -> Result:
         name = psycopg.errors.lookup(state).__name__
     except KeyError:
         name = "DatabaseError"
-    return Result("error", error=name, message=error.message[:1000])
+    return Failed("error", error.message[:1000], error=name)
 
 
 class Server:
@@ -203,8 +202,8 @@ class Server:
             raise
         return session
 
-    def _refuse_power(self, roles: Rows | Result) -> None:
-        if isinstance(roles, Result):
+    def _refuse_power(self, roles: Rows | Failed) -> None:
+        if isinstance(roles, Failed):
             raise psycopg.OperationalError(f"its roles cannot be read: {roles.message}")
         if roles.rows:
             raise InputError(
@@ -213,7 +212,7 @@ class Server:
                 "may only read, or pass --allow-superuser (`allow_superuser=True` in Python)"
             )
 
-    def query(self, query: str, limit: float) -> Rows | Result:
+    def query(self, query: str, limit: float) -> Rows | Failed:
         if "\0" in query:
             return refused("it holds a null character")
         if name := _BEYOND_THE_TRANSACTION(query):
@@ -229,6 +228,6 @@ class Server:
                 self._pool.discard_idle()
             else:
                 # To the server, a write is only a word that cannot follow DECLARE.
-                is_unclear = isinstance(found, Result) and found.error == "SyntaxError"
+                is_unclear = isinstance(found, Failed) and found.error == "SyntaxError"
                 return (is_unclear and objection(query, self.dialect)) or found
         raise InputError(f"database: {self._server}: {cause}")

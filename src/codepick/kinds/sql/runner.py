@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError
-from ...languages.values import shorten
+from ...languages.cases import Case, Program, ReplyMemory, Result, failure
 from ...problem import Input, Reference
-from ...sandbox import Sandbox
-from ...sandbox import replies as outcomes
+from ...sandbox import Failed
+from ...strings import shorten
 from .. import answers
-from ..base import Case, Kind, Program, Result, StepwiseRunner
+from ..base import Kind
+from ..running import StepwiseRunner
 from . import matching, ordering
-from .backend import Backend, Row, Rows
+from .backend import Backend, Row, Rows, show
 from .database import NO_ROWS
-from .showing import show
 
 _MOST_KEPT_ROWS = 500
 _SPIDER_EDITS = re.compile(
@@ -45,12 +45,11 @@ def _items(rows: Sequence[Row]) -> Sequence[object]:
 
 
 class SqlRunner(StepwiseRunner[SqlCase]):
-    def __init__(self, kind: Kind, sandbox: Sandbox, backend: Backend) -> None:
-        super().__init__(kind.task, sandbox, kind.settings)
+    def __init__(self, kind: Kind, backend: Backend, memory: ReplyMemory) -> None:
+        super().__init__(kind.task, kind.settings, memory)
         self._kind, self._backend = kind, backend
         self._rule, self._tolerance = kind.task.compare.rule, answers.Tolerance(kind.task.compare)
         self.warnings += backend.warnings
-        self._known: dict[tuple[str, float], Rows | Result] = {}
 
     @property
     def context(self) -> object:
@@ -67,8 +66,8 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         spider = case.accepts and self._rule == "spider"
         query = _as_spider_runs_it(program.code) if spider else program.code
         found = self._query(query, limit)
-        if isinstance(found, Result):
-            return found
+        if isinstance(found, Failed):
+            return failure(found)
         if case.accepts is None:
             return Result("pass", show(found.rows), matching.behaviour(found.rows))
         if case.accepts(found.rows):
@@ -88,8 +87,8 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         query = self._kind.extract(reference.solution).code
         query = _as_spider_runs_it(query) if self._rule == "spider" else query
         found = self._run_trusted(query)
-        if isinstance(found, Result):
-            raise InputError(f"reference.solution fails: {outcomes.cause(found)}")
+        if isinstance(found, Failed):
+            raise InputError(f"reference.solution fails: {found.cause}")
         accepts = self._by_rule(query, found)
         return [SqlCase("solution", lambda: f"expected {show(found.rows)}", 0, accepts, found.rows)]
 
@@ -100,15 +99,16 @@ class SqlRunner(StepwiseRunner[SqlCase]):
             return lambda rows: matching.matches(rows, tiers, self._tolerance)
         return lambda rows: answers.same_items(_items(rows), gold, self._tolerance)
 
-    def _run_trusted(self, query: str) -> Rows | Result:
-        known = self._known.get((query, self.settings.timeout))
-        return known if isinstance(known, Rows) else self._query(query, self.solution_limit)
+    def _run_trusted(self, query: str) -> Rows | Failed:
+        return self._query(query, self.solution_limit)
 
-    def _query(self, query: str, limit: float) -> Rows | Result:
+    def _query(self, query: str, limit: float) -> Rows | Failed:
         """Ranking and grading ask for the same rows."""
-        found = self._known.get((query, limit)) or self._backend.query(query, limit)
-        if isinstance(found, Result) or len(found.rows) <= _MOST_KEPT_ROWS:
-            self._known[query, limit] = found
+        found: Rows | Failed = self.memory.get(query, None, limit) or self._backend.query(
+            query, limit
+        )
+        if isinstance(found, Failed) or len(found.rows) <= _MOST_KEPT_ROWS:
+            self.memory.put(query, None, limit, found)
         return found
 
     def _by_rule(self, query: str, gold: Rows) -> Callable[[list[Row]], bool]:

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from ...errors import InputError
-from ..base import Result
+from ...sandbox import Failed
 
 _LONGEST = 200_000
 _QUERY_STARTS = {"SELECT", "WITH", "VALUES", "(", "FROM", "TABLE"}
@@ -31,11 +31,11 @@ def known_dialect(name: str) -> str:
     return bare
 
 
-def refused(cause: str) -> Result:
-    return Result("error", error="Refused", message=cause)
+def refused(cause: str) -> Failed:
+    return Failed("error", cause, error="Refused")
 
 
-def objection(query: str, dialect: str) -> Result | None:
+def objection(query: str, dialect: str) -> Failed | None:
     """The parser has the last word where it can read the query, and its keywords elsewhere."""
     sqlglot = load_sqlglot()
     if len(query) > _LONGEST:

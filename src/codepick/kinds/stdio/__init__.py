@@ -1,45 +1,51 @@
-"""Python programs that read standard input and print their answer."""
+"""Programs that read standard input and print their answer."""
 
 from __future__ import annotations
 
-import re
+from typing import Any
 
-from ...languages.python import whole_programs
-from ...languages.python.program import PythonKind, PythonProgram
+from ...errors import InputError
+from ...languages.base import StdioPrograms
+from ...languages.cases import Program, ReplyMemory
+from ...lazy import lazy
 from ...problem import StdioTest, Test
-from ...sandbox import Sandbox
-from .examples import examples
+from ..base import Kind
+from .examples import example_tests
 from .runner import StdioRunner
 
-NONE_PRINTS = (
-    'no candidate prints, and {"input", "output"} tests are for programs that do; '
-    'for a function, give {"args", "expected"}'
-)
 
-_READS = re.compile(r"\binput\(|\bstdin\b|\bopen\(0|\bos\.read\(|\bfileinput\b").search
-_PRINTS = re.compile(r"\bprint\(|\bstdout\b").search
-_DEFINES = re.compile(r"^(?:def|import|from|class) ", re.MULTILINE).search
-
-
-def _is_whole(code: str) -> bool:
-    return bool(_READS(code) and _PRINTS(code))
-
-
-class StdioKind(PythonKind):
+class StdioKind(Kind):
     name = "stdio"
     nothing = "''"
     rules = ("exact", "ignore-case")
     test_forms = (StdioTest,)
+    invented_inputs = 10  # each costs a process, and mutations are less often valid
 
-    def extract(self, text: str) -> PythonProgram:
-        return self.finish(*whole_programs.extract(text, [_is_whole, _PRINTS, _READS, _DEFINES]))
+    @lazy
+    def programs(self) -> StdioPrograms:
+        if self.language.stdio is None:
+            raise InputError(f"the kind stdio takes no programs in {self.language.name}")
+        return self.language.stdio(self.task, self.settings, self.sandbox, self.context)
 
-    def runner(self, sandbox: Sandbox) -> StdioRunner:
-        whole_programs.check_setup(sandbox, self)
-        runner, texts = StdioRunner(self, sandbox), [sample.text for sample in self.task.samples]
-        if any("def " in text for text in texts) and not any(map(_PRINTS, texts)):
-            runner.warnings.append(NONE_PRINTS)
-        return runner
+    def extract(self, reply: str) -> Program:
+        return self.programs.extract(reply)
+
+    def runner(self, memory: ReplyMemory) -> StdioRunner:
+        self.programs.check_setup()
+        return StdioRunner(self.programs, memory)
 
     def prompt_examples(self) -> list[Test]:
-        return [StdioTest(input=i, output=[o]) for i, o in examples(self.task.prompt)]
+        return example_tests(self.task.prompt)
+
+    def wording(self, signature: str) -> dict[str, Any]:
+        title = self.language.title
+        return {
+            "heading": f"{title} programs that read standard input and print the answer, "
+            "and their tasks.",
+            "instruction": f"Reply with a {title} program that reads standard input and prints "
+            "the answer, in one code block.",
+            "reads_stdin": True,
+        }
+
+
+KIND = StdioKind

@@ -6,10 +6,10 @@ import re
 from decimal import Decimal
 
 from ...hashing import digest
+from ...languages.cases import Mismatch
 from ...languages.values.mismatch import classify_items
 from ...problem import Compare
 from ..answers import Tolerance
-from ..base import Mismatch
 
 _INTEGER = re.compile(r"[+-]?[0-9]+").fullmatch
 # "1e5" alone may well be a word, such as a hexadecimal number.

@@ -6,7 +6,8 @@ import re
 import textwrap
 from itertools import pairwise
 
-from ...languages.markdown import unix_lines
+from ...problem import StdioTest, Test
+from ...strings import unix_lines
 
 _HEADING = re.compile(
     r"[ \t#*=_-]*(?P<sample>(?:sample|example)s?[ \t]*)?(?:#?\d+[ \t]*)?(?P<side>input|output)?"
@@ -18,6 +19,10 @@ _INLINE = re.compile(
 )
 _ENDS_OUTPUT = re.compile(r"[ \t#*=_-]*(?:note|explanation|constraints|hint)s?\b|-{3,}\w", re.I)
 _LONGEST_HEADING = 60
+
+
+def example_tests(prompt: str) -> list[Test]:
+    return [StdioTest(input=given, output=[printed]) for given, printed in examples(prompt)]
 
 
 def examples(prompt: str) -> list[tuple[str, str]]:

@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from ...errors import InputError
 from ...hashing import digest
-from ...languages.markdown import unix_lines
-from ...languages.python import whole_programs
-from ...languages.python.program import PythonKind, PythonProgram, checker_source
-from ...languages.python.testing.testcode import prepare
-from ...languages.values import shorten
+from ...languages.base import StdioPrograms
+from ...languages.cases import Case, Program, ReplyMemory, Result, failure, size_of
+from ...languages.checker import Checker
 from ...problem import Input, Reference, StdioTest, Test
-from ...sandbox import FILE_BYTES, Sandbox, anonymous_file
-from ...sandbox import replies as outcomes
-from ...sandbox.guest.faults import ended
-from ...sandbox.judges import Judges
-from ..base import Case, Program, Result, StepwiseRunner, size_of
+from ...sandbox import FILE_BYTES, Failed, anonymous_file
+from ...strings import shorten, unix_lines
+from ..running import StepwiseRunner
 from . import invention
 from .comparing import OutputRule, mismatch
+from .examples import example_tests
 
-_FLOODED = ended("memory", f"it printed over {FILE_BYTES >> 20} MB")
+_FLOODED = Failed("memory", f"it printed over {FILE_BYTES >> 20} MB")
+_LONGEST_KEPT = 1 << 13
 
 
 @dataclass(eq=False)
@@ -40,22 +36,20 @@ def _label(given: str, accepted: Sequence[str] | None) -> str:
 
 
 class StdioRunner(StepwiseRunner[StdioCase]):
-    def __init__(self, kind: PythonKind, sandbox: Sandbox) -> None:
-        super().__init__(kind.task, sandbox, kind.settings)
-        self._kind, self._rule = kind, OutputRule(kind.task.compare)
-        self._replies: defaultdict[str, outcomes.Replies] = defaultdict(outcomes.Replies)
-        self._judges: Judges | None = None
-        if checker := kind.task.compare.checker:
-            self._check = prepare("pass", kind, kind.setup, checker_source(checker))
-            self._judges = Judges(sandbox, kind, kind.setup, self._check)
+    def __init__(self, programs: StdioPrograms, memory: ReplyMemory) -> None:
+        super().__init__(programs.task, programs.settings, memory)
+        self._programs, self._rule = programs, OutputRule(self.task.compare)
+        source = self.task.compare.checker
+        self._checker = Checker(source, programs) if source else None
+        self.warnings += programs.warnings()
 
     @property
     def context(self) -> object:
         return self.task.setup, self.task.compare
 
     def close(self) -> None:
-        if self._judges:
-            self._judges.close()
+        if self._checker:
+            self._checker.close()
 
     def _case(self, given: str, accepted: Sequence[str] | None = None) -> StdioCase:
         given = unix_lines(given)
@@ -90,47 +84,40 @@ class StdioRunner(StepwiseRunner[StdioCase]):
             return cases
         if not reference.solution:
             raise InputError("reference: a stdio program needs `tests`, `labels` or a `solution`")
-        visible = [*self._kind.prompt_examples(), *self.task.examples, *self.task.tests]
+        visible = [*example_tests(self.task.prompt), *self.task.examples, *self.task.tests]
         given = self.inputs(reference.inputs or self.task.inputs)
         given += [] if reference.inputs else self.found_inputs(visible)
-        solution = self._kind.extract(reference.solution)
+        solution = self._programs.extract(reference.solution)
         problem = "there are no inputs; add `reference.inputs` or `tests`"
         for text in dict.fromkeys(case.input for case in given):
-            fields = outcomes.read(self._reply(solution, text, self.solution_limit))
-            if isinstance(fields, Result):
-                problem = outcomes.cause(fields)
+            if isinstance(printed := self._printed(solution, text, self.solution_limit), Failed):
+                problem = printed.cause
             else:
-                cases.append(self._case(text, fields))
+                cases.append(self._case(text, [printed]))
         if not cases:
             raise InputError(f"reference.solution gives no output to compare with: {problem}")
         return cases
 
-    def _reply(self, program: Program, given: str, limit: float) -> str:
-        assert isinstance(program, PythonProgram)
-        reply = self._replies[program.key].get(given, limit)
-        if reply is not None:
-            return reply
+    def _printed(self, program: Program, given: str, limit: float) -> str | Failed:
+        printed: str | Failed | None = self.memory.get(program.key, given, limit)
+        if printed is not None:
+            return printed
         streams = [anonymous_file(given.encode(errors="replace")), anonymous_file()]
         try:
-            reply = whole_programs.run_whole(
-                self.sandbox, program, self.task.setup, limit, streams=streams
-            )
-            size = os.fstat(streams[1]).st_size
-            if size >= FILE_BYTES:
-                reply = _FLOODED
-            elif not isinstance(outcomes.read(reply), Result):
-                reply = json.dumps(["ok", os.pread(streams[1], size, 0).decode(errors="replace")])
+            failed = self._programs.run(program, limit, streams)
+            if (size := os.fstat(streams[1]).st_size) >= FILE_BYTES:
+                failed = _FLOODED
+            printed = failed or os.pread(streams[1], size, 0).decode(errors="replace")
         finally:
             for stream in streams:
                 os.close(stream)
-        self._replies[program.key].put(given, limit, reply)
-        return reply
+        if failed or size <= _LONGEST_KEPT:
+            self.memory.put(program.key, given, limit, printed)
+        return printed
 
     def result(self, program: Program, case: StdioCase, limit: float) -> Result:
-        fields = outcomes.read(self._reply(program, case.input, limit))
-        if isinstance(fields, Result):
-            return fields
-        [printed] = fields
+        if isinstance(printed := self._printed(program, case.input, limit), Failed):
+            return failure(printed)
         result = Result("pass", repr(shorten(printed.strip())), self._rule.behaviour(printed))
         if case.accepted is None or any(self._accepts(case, e, printed) for e in case.accepted):
             return result
@@ -139,10 +126,6 @@ class StdioRunner(StepwiseRunner[StdioCase]):
         return wrong._replace(mismatch=mismatch(printed, case.accepted[0]))
 
     def _accepts(self, case: StdioCase, expected: str, printed: str) -> bool:
-        if self._judges is None:
-            return self._rule.matches(printed, expected)
-        source = f"assert __checker__({case.input!r}, {expected!r}, {printed!r})"
-        [finding] = self._judges.replay([(self._check.request() | {"source": source}, [])])
-        if finding[:2] in (["fail", "NameError"], ["fail", "ModuleNotFoundError"]):
-            raise InputError(f"compare.checker fails with {finding[1]}: {finding[2]}")
-        return finding == ["pass"]
+        if self._checker:
+            return self._checker.accepts(case.input, expected, printed)
+        return self._rule.matches(printed, expected)

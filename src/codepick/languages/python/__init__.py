@@ -1,1 +1,1 @@
-"""What the kinds written in Python share. Nothing here runs a program."""
+"""Python. `language.py` is the way in."""

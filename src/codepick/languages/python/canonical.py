@@ -1,14 +1,20 @@
-"""Python less what only speaks to people, so that a reviewer has to read what the code does."""
+"""Python less what only speaks to people, so that a model has to read what the code does."""
 
 from __future__ import annotations
 
 import ast
+import io
 import re
+import tokenize
+from contextlib import suppress
 
 from . import syntax
 
 NEUTRAL_NAME = "f"
 _ERROR_NAME = re.compile(r"(?:Error|Exception|Warning)$")
+
+
+_LINE_STARTS = (tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT)
 
 
 class _Quieten(ast.NodeTransformer):
@@ -64,3 +70,22 @@ def renamed(text: str, function: str | None) -> str:
     if not function:
         return text
     return re.sub(rf"(?<![\w.]){re.escape(function)}(?=\()", NEUTRAL_NAME, text)
+
+
+def uncommented(code: str) -> list[str]:
+    """Every line keeps its place. Text after a point that cannot be read stays as it is."""
+    tokens = []
+    with suppress(tokenize.TokenError, SyntaxError, ValueError, SystemError):
+        for token in tokenize.generate_tokens(io.StringIO(code, newline="\n").readline):
+            tokens.append(token)
+    lines = code.split("\n")
+    for token in tokens:
+        if token.type == tokenize.COMMENT:
+            lines[token.start[0] - 1] = lines[token.start[0] - 1][: token.start[1]]
+    tokens = [token for token in tokens if token.type not in (tokenize.COMMENT, tokenize.NL)]
+    for before, token, after in zip([None, *tokens], tokens, tokens[1:], strict=False):
+        alone = after.type == tokenize.NEWLINE and (before is None or before.type in _LINE_STARTS)
+        if token.type == tokenize.STRING and alone and token.string[0] not in "fF":
+            for number in range(token.start[0], token.end[0] + 1):
+                lines[number - 1] = ""
+    return lines

@@ -1,49 +1,19 @@
-"""The files that show a model the user's API."""
+"""A module of the user's, as a model is shown its API."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import InputError, OptionError
-from ...formats.text import read_text
-from ..markdown import unix_lines
+from ..base import ContextFile
 from . import syntax
 from .source import Source
 
 _LONGEST_WHOLE = 6000
 _LONGEST_VALUE = 200
-MOST_CHARACTERS = 200_000
 
 
-@dataclass(frozen=True)
-class ContextFile:
-    """Users' templates rely on these fields."""
-
-    name: str
-    module: str
-    """What it is imported as, or nothing if it is no Python module."""
-    text: str
-    names: tuple[str, ...] = ()
-    """The public names that it defines."""
-
-
-def read_context(paths: Sequence[str]) -> tuple[ContextFile, ...]:
-    try:
-        files = tuple(_read(Path(path)) for path in paths)
-    except InputError as error:
-        raise OptionError(f"context: {error}") from None
-    if sum(len(file.text) for file in files) > MOST_CHARACTERS:
-        raise OptionError(f"context: it is over {MOST_CHARACTERS:,} characters; give less")
-    return files
-
-
-def _read(path: Path) -> ContextFile:
-    text = unix_lines(read_text(path)).strip("\n")
-    if path.suffix not in (".py", ".pyi"):
-        return ContextFile(path.name, "", text)
+def context_file(path: Path, text: str) -> ContextFile:
     source = Source.of(text)
     if source is None:
         return ContextFile(path.name, _module_name(path), text)

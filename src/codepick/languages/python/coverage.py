@@ -6,14 +6,12 @@ It then runs like any other, in the sandbox, whose interpreter may have no cover
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ...kinds.base import Kind, Program
-from ..values import SHOWN_LENGTH
+from ...strings import SHOWN_LENGTH
+from ..cases import Program
 from . import syntax
-from .program import PythonKind
-from .source import Source
 
 # The marks come back as a value for people to read, at four to a hexadecimal digit.
 _MOST_MARKS = 4 * (SHOWN_LENGTH - 10)
@@ -65,7 +63,6 @@ class Marked:
     branches: int
 
     def shares(self, values: Iterable[str | None]) -> tuple[float, float] | None:
-        """Statement and branch coverage, from the runs' values. None if no run reported any."""
         reached = 0
         for value in values:
             if value and value.startswith("'0x") and value[3:-1].isalnum():
@@ -79,10 +76,10 @@ class Marked:
         return statements, branches
 
 
-def marked(kind: Kind, program: Program) -> Marked | None:
+def marked(code: str, entry: str, build: Callable[[str], Program]) -> Marked | None:
     """For a function, and all that it calls, or else for a program that prints."""
-    tree, marker, entry = syntax.parse(program.code), _Marker(), kind.task.entry_point
-    if tree is None or not isinstance(kind, PythonKind):
+    tree, marker = syntax.parse(code), _Marker()
+    if tree is None:
         return None
     # What a class's methods are asked to do is in the tests, and not in their first calls.
     if any(isinstance(s, ast.ClassDef) and s.name == entry for s in tree.body):
@@ -105,7 +102,7 @@ def marked(kind: Kind, program: Program) -> Marked | None:
         code = head + _MARKER + body + _AS_FUNCTION.format(entry=entry)
     else:
         code = _MARKER + _AS_PROGRAM.format(code=head + body)
-    return Marked(kind.finish(Source.of(code), code), marker.statements, marker.branches)
+    return Marked(build(code), marker.statements, marker.branches)
 
 
 def _reachable(statements: list[ast.stmt], entry: str) -> list[ast.stmt]:

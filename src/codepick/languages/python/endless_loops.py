@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 
-from ...kinds.base import ENDLESS
+from ..cases import ENDLESS
 from . import syntax
 
 # Brent's cycle search. marshal refuses all but plain data, whose bytes are then its whole state.

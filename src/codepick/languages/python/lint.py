@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Set
 
-from ...kinds.base import Flaws
+from ..cases import Flaws
 from . import syntax
 from .source import Source
 

@@ -5,23 +5,27 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from collections.abc import Container
-from dataclasses import dataclass, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from types import CodeType
 
 from ...errors import InputError
 from ...hashing import digest
-from ...kinds.base import Flaws, Kind, Program
 from ...lazy import lazy
+from ...sandbox import GARBLED, Failed, Reply, Returned, Service, parse_reply
 from ...sandbox.interpreter import Interpreter
-from ...sandbox.project import Project
-from . import endless_loops, syntax
-from .context import read_context
+from ...sandbox.judges import IMPORT_SECONDS
+from ..base import Programs
+from ..cases import Flaws, Program
+from . import syntax
+from .coverage import Marked, marked
 from .lint import lint
 from .source import TYPING_IMPORTS, USUAL_IMPORTS, Source
 
-IMPORT_SECONDS = 30.0
-"""CPU time for a program's imports, which is not charged to its tests."""
+_SERVICE = Service("program", parse_reply, ("math", "collections", "itertools", "heapq", "bisect"))
+_PRELOADED = frozenset({*_SERVICE.preload, "functools", "operator", "re", "typing"})
+_MOST_SETUPS_KEPT = 100
+_sound_setups: set[str] = set()
 _IMPORT = re.compile(r"^(?:from|import) +(\w[\w.]*)", re.MULTILINE)
 
 
@@ -41,8 +45,8 @@ class PythonProgram(Program):
     def flaws(self) -> Flaws:
         return self.linted or Flaws(broken=not self.portable)
 
-    def compiled(self) -> CodeType | bytes | str:
-        """What the sandbox is sent. If it does not compile, the reply that says why."""
+    def compiled(self) -> CodeType | bytes | Failed:
+        """What the sandbox is sent. If it does not compile, why not."""
         return self.code.encode(errors="replace") if self.portable else syntax.bytecode(self.code)
 
     @property
@@ -52,23 +56,17 @@ class PythonProgram(Program):
         return not (self.plain and packages <= sys.stdlib_module_names)
 
 
-class PythonKind(Kind):
-    language = "python"
-    keys_ignore_layout = True
+class PythonPrograms(Programs):
+    """What functions, scripts and programs that print all share."""
 
     @lazy
     def interpreter(self) -> Interpreter:
-        return self.settings.interpreter()
-
-    @property
-    def project(self) -> Project | None:
-        return self.interpreter.project
+        return self.sandbox.interpreter()
 
     @lazy
     def usual_imports(self) -> dict[str, str]:
         """For each name that code may use without importing it, the import that it means."""
-        files = read_context(self.settings.context)
-        shown = (f for f in files if self.interpreter.can_import(f.module.partition(".")[0]))
+        shown = (f for f in self.context if self.interpreter.can_import(f.module.partition(".")[0]))
         own = {name: f"from {file.module} import {name}" for file in shown for name in file.names}
         own.pop(self.task.entry_point, None)
         return USUAL_IMPORTS | own if own else USUAL_IMPORTS
@@ -102,12 +100,49 @@ class PythonKind(Kind):
             linted=lint(source, self.task.entry_point, setup.bound),
         )
 
-    def watched(self, program: Program) -> Program | None:
-        code = endless_loops.watched(program.code)
-        return replace(program, code=code, key=digest("watched", program.key)) if code else None
+    def with_coverage(self, program: Program) -> Marked | None:
+        return marked(
+            program.code, self.task.entry_point, lambda code: self.finish(Source.of(code), code)
+        )
 
-    def own_line(self, line: int, ran: str, own: str) -> int:
-        return syntax.own_line(line, ran, own)
+    def check_setup(self) -> None:
+        setup, project = self.task.setup, self.interpreter.project
+        if setup and (setup not in _sound_setups or project):
+            nothing = self.finish(Source.of("_ = 0"), "")
+            if isinstance(found := self.run_whole(nothing, IMPORT_SECONDS, variable="_"), Failed):
+                raise InputError(f"setup: it fails with {found.cause}")
+            if len(_sound_setups) < _MOST_SETUPS_KEPT and not project:
+                _sound_setups.add(setup)
+
+    def run_whole(
+        self, program: Program, limit: float, *, variable: str = "", streams: Sequence[int] = ()
+    ) -> Reply:
+        """Once, as `__main__`. The reply holds the variable's value, if one is named."""
+        assert isinstance(program, PythonProgram)
+        if isinstance(code := program.compiled(), Failed):
+            return code
+        imports = [] if program.absent else [n for n in program.imports if n not in _PRELOADED]
+        spec = {
+            "code": code,
+            "setup": self.task.setup,
+            "variable": variable,
+            "plain": program.plain,
+            "prepare": bool(imports) or not program.plain,
+            "imports": imports,
+            "import_seconds": IMPORT_SECONDS,
+        }
+        threads = program.may_start_threads
+        with self.sandbox.start(
+            _SERVICE, imports=imports, threads=threads, streams=streams
+        ) as child:
+            if not spec["prepare"]:
+                child.tell(spec)
+            elif ending := child.ask(spec, IMPORT_SECONDS)[1]:
+                return ending
+            replies, ending = child.ask(limit, limit)
+        if ending and ending.exit_code == 0 and not variable:
+            return Returned.of("null")  # it left through os._exit, as fast contest programs do
+        return ending or next(iter(replies), GARBLED)
 
 
 def imports_of(source: Source) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from ...lazy import lazy
 from . import syntax
 
-LANGUAGES = frozenset({"python", "py", "python3", "py3", "python2", "pycon", "ipython"})
+FENCE_TAGS = frozenset({"python", "py", "python3", "py3", "python2", "pycon", "ipython"})
 
 # These are typing's deprecated aliases of classes that a program wants in order to call them.
 _NOT_FOR_CALLING = {"Counter", "OrderedDict", "ChainMap"}

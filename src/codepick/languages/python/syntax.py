@@ -16,7 +16,7 @@ from types import CodeType
 from typing import Any
 
 from ...hashing import digest_of
-from ...sandbox.guest.codec import to_text
+from ...sandbox import Failed
 from ...sandbox.guest.faults import PROGRAM_FILE
 
 LONGEST_SOURCE = 5_000_000
@@ -64,12 +64,12 @@ def try_parse(source: str) -> ast.Module | SyntaxError:
     return tree
 
 
-def bytecode(source: str) -> CodeType | str:
-    """Compiled, which runs none of it. If it does not compile, the reply that says why."""
+def bytecode(source: str) -> CodeType | Failed:
+    """Compiled, which runs none of it."""
     code = _compile(source, 0)
     if isinstance(code, CodeType):
         return code
-    return to_text(["error", type(code).__name__, code.msg, code.lineno, ""])
+    return Failed("error", code.msg[:1000], error=type(code).__name__, line=code.lineno or None)
 
 
 def parse(source: str) -> ast.Module | None:
@@ -168,6 +168,7 @@ def imported_names(node: ast.Import | ast.ImportFrom) -> list[str]:
     return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
 
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 DECLARATIONS = (*DEFINITIONS, ast.Import, ast.ImportFrom)
 
@@ -247,3 +248,14 @@ def _line_map(ran: str, own: str) -> dict[int, int]:
 def own_line(line: int, ran: str, own: str) -> int:
     """Where a line of the text that was run stands in another text with the same tree."""
     return line if ran == own else _line_map(ran, own).get(line, line)
+
+
+def literal(text: str) -> Any:
+    """The value that the text spells, or else `ValueError`."""
+    try:
+        match (tree := parse(text.strip())) and tree.body:
+            case [ast.Expr(written)]:
+                return ast.literal_eval(written)
+    except (TypeError, MemoryError, RecursionError):
+        pass
+    raise ValueError("it is no literal")

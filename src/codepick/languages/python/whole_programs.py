@@ -1,33 +1,95 @@
-"""Whole Python programs, which the kinds `stdio` and `script` both extract and run."""
+"""Python programs that run whole: those that print their answer, and those that leave it."""
 
 from __future__ import annotations
 
+import re
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ...errors import InputError
-from ...kinds.base import Result
-from ...sandbox import Sandbox, Service
-from ...sandbox import replies as outcomes
-from ...sandbox.replies import reply_for
+from ...problem import Task, Test
+from ...sandbox import Failed
+from ..base import StdioPrograms
+from ..cases import Program
 from ..markdown import after_reasoning, answers, blocks, readable
 from . import syntax
-from .program import IMPORT_SECONDS, PythonKind, PythonProgram
-from .source import LANGUAGES, Source, looks_like_code, salvage
+from .functions.generated_tests import stdio_tests_in
+from .program import PythonProgram, PythonPrograms
+from .source import FENCE_TAGS, Source, looks_like_code, salvage
 
-_SERVICE = Service("program", ("math", "collections", "itertools", "heapq", "bisect"))
-_PRELOADED = frozenset({*_SERVICE.preload, "functools", "operator", "re", "typing"})
-_MOST_SETUPS_KEPT = 100
-_sound_setups: set[str] = set()
+NONE_PRINTS = (
+    'no candidate prints, and {"input", "output"} tests are for programs that do; '
+    'for a function, give {"args", "expected"}'
+)
+_READS = re.compile(r"\binput\(|\bstdin\b|\bopen\(0|\bos\.read\(|\bfileinput\b").search
+_PRINTS = re.compile(r"\bprint\(|\bstdout\b").search
+_DEFINES = re.compile(r"^(?:def|import|from|class) ", re.MULTILINE).search
+# A prompt such as input("Number: ") belongs to a demonstration, and not to a contest.
+_READS_PLAINLY = re.compile(r"\binput\(\)|\bsys\.stdin\b|\bopen\(0").search
+USUAL_VARIABLE = "answer"
+_USUAL_VARIABLES = (USUAL_VARIABLE, "ans", "result", "final_answer", "solution")
+_BODIES = re.compile(r"^((?:def|class) .*)(?:\n(?:[ \t].*)?)*", re.MULTILINE)
 
 
-def extract(reply: str, signs: Sequence[Callable[[str], object]]) -> tuple[Source | None, str]:
+class PythonStdio(PythonPrograms, StdioPrograms):
+    @staticmethod
+    def are_meant(task: Task) -> bool:
+        reading = sum(bool(_READS_PLAINLY(sample.text)) for sample in task.samples)
+        return "def " not in task.prompt and 2 * reading >= max(len(task.samples), 1)
+
+    def extract(self, reply: str) -> PythonProgram:
+        return self.finish(
+            *_extract(
+                reply, [lambda code: _READS(code) and _PRINTS(code), _PRINTS, _READS, _DEFINES]
+            )
+        )
+
+    def run(self, program: Program, limit: float, streams: Sequence[int]) -> Failed | None:
+        found = self.run_whole(program, limit, streams=streams).read()
+        return found if isinstance(found, Failed) else None
+
+    def warnings(self) -> list[str]:
+        texts = [sample.text for sample in self.task.samples]
+        return [NONE_PRINTS] * (any("def " in t for t in texts) and not any(map(_PRINTS, texts)))
+
+    def tests_in(self, reply: str, most: int, *, chat: bool) -> list[Test]:
+        return list(stdio_tests_in(reply, most, chat=chat))
+
+
+class PythonScripts(PythonPrograms):
+    @staticmethod
+    def variable(task: Task) -> str:
+        """The one that holds the answer. Empty where neither task nor candidates name one."""
+        if task.entry_point:
+            if not task.entry_point.isidentifier():
+                raise InputError(f"entry_point: {task.entry_point!r} is not a Python name")
+            return task.entry_point
+        uses = Counter(name for s in task.samples for name in _usual_variables_in(s.text))
+        return max(_USUAL_VARIABLES, key=uses.__getitem__) if uses else ""
+
+    def extract(self, reply: str) -> PythonProgram:
+        return self.finish(*_extract(reply, [_sets(self.task.entry_point).search]))
+
+
+def _sets(variable: str) -> re.Pattern[str]:
+    return re.compile(rf"^[ \t]*(?:{variable}\s*(?::[^=\n]+)?=[^=]|def {variable}\()", re.MULTILINE)
+
+
+def _usual_variables_in(text: str) -> list[str]:
+    """A function's own count only where there is no other."""
+    outside = _BODIES.sub(r"\1\n", text)
+    found = ([n for n in _USUAL_VARIABLES if _sets(n).search(part)] for part in (outside, text))
+    return next(filter(None, found), [])
+
+
+def _extract(reply: str, signs: Sequence[Callable[[str], object]]) -> tuple[Source | None, str]:
     """The last block that shows the best of the `signs` of being the program, and its text."""
     reply = readable(reply)
     if source := Source.of(reply):
         return source, reply
     reply = after_reasoning(reply)
-    found = blocks(reply, LANGUAGES)
+    found = blocks(reply, FENCE_TAGS)
     texts = [textwrap.dedent(block.code) for block in answers(found)] or [textwrap.dedent(reply)]
     chosen = next(filter(None, ([t for t in texts if sign(t)] for sign in signs)), texts)[-1]
     source = Source.of(chosen) or _between_prose(chosen)
@@ -48,50 +110,3 @@ def _between_prose(text: str) -> Source | None:
     """Only sentences may go. A broken statement is part of the program, and must fail it."""
     source = salvage(text, looks_like_code)
     return source if source and source.tree.body else None
-
-
-def check_setup(sandbox: Sandbox, kind: PythonKind) -> None:
-    """A `setup` that fails is the problem's fault, and must not be blamed on each candidate."""
-    setup = kind.task.setup
-    if setup and (setup not in _sound_setups or kind.interpreter.project):
-        nothing = kind.finish(Source.of("_ = 0"), "")
-        fields = outcomes.read(run_whole(sandbox, nothing, setup, IMPORT_SECONDS, variable="_"))
-        if isinstance(fields, Result):
-            raise InputError(f"setup: it fails with {outcomes.cause(fields)}")
-        if len(_sound_setups) < _MOST_SETUPS_KEPT and not kind.interpreter.project:
-            _sound_setups.add(setup)
-
-
-def run_whole(
-    sandbox: Sandbox,
-    program: PythonProgram,
-    setup: str,
-    limit: float,
-    *,
-    variable: str = "",
-    streams: Sequence[int] = (),
-) -> str:
-    """The child's reply: the variable's value, if one is named."""
-    code = program.compiled()
-    if isinstance(code, str):
-        return code
-    imports = [] if program.absent else [n for n in program.imports if n not in _PRELOADED]
-    spec = {
-        "code": code,
-        "setup": setup,
-        "variable": variable,
-        "plain": program.plain,
-        "prepare": bool(imports) or not program.plain,
-        "imports": imports,
-        "import_seconds": IMPORT_SECONDS,
-    }
-    threads = program.may_start_threads
-    with sandbox.start(_SERVICE, imports=imports, threads=threads, streams=streams) as process:
-        if not spec["prepare"]:
-            process.tell(spec)
-        elif ending := process.ask(spec, IMPORT_SECONDS)[1]:
-            return reply_for(ending)
-        lines, ending = process.ask(limit, limit)
-    if ending and ending.exit_code == 0 and not variable:
-        return '["ok",null]'  # it left through os._exit, as fast contest programs do
-    return lines[0].decode(errors="replace") if lines and not ending else reply_for(ending)

@@ -8,39 +8,25 @@ from __future__ import annotations
 import datetime
 import json
 import math
-import re
 from decimal import Context, Decimal
 from functools import partial
 from typing import Any
 
 from ...hashing import digest
 from ...problem import Compare
+from ...strings import SHOWN_LENGTH, shorten
 from . import frames
 
-SHOWN_LENGTH = 300
 _AGREEING_DIGITS = 9
 _MOST_AXES = 64
 _LONGEST_WHOLE_DECIMAL = 10_000
 _MAPPINGS = ("dict", "Counter", "OrderedDict", "defaultdict")
 _SETS = ("set", "frozenset", "keys", "items")
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
-_LIBRARY_TAGS = re.compile(r'\{"(?:(pd)\.|array"|moment"|dtype")').findall
-_CLASS_TAGS = re.compile(r'\{"(?:record|member)":\["([\w.]+):').findall
 
 
 class Opaque(ValueError):
     """The value holds an object that stayed in the candidate's process."""
-
-
-def libraries_in(text: str) -> frozenset[str]:
-    """What a process must have imported, in order to decode these values quickly."""
-    tags = _LIBRARY_TAGS(text)
-    return frozenset(("numpy", "pandas")[: 1 + any(tags)] if tags else ())
-
-
-def modules_in(text: str) -> frozenset[str]:
-    """Those libraries, and the modules of the classes that are named."""
-    return libraries_in(text).union(_CLASS_TAGS(text))
 
 
 def normal(value: Any, *, loose: bool = False) -> Any:
@@ -210,10 +196,6 @@ def unordered(form: Any, *, distinct: bool) -> Any:
         return form
     items = {_canonical(item): item for item in form[1:]}.values() if distinct else form[1:]
     return ["set", *sorted(items, key=_order)]
-
-
-def shorten(text: str, length: int = SHOWN_LENGTH) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def show(value: Any) -> str:

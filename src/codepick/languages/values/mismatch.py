@@ -5,8 +5,8 @@ from __future__ import annotations
 from decimal import Decimal
 from typing import Any
 
-from ...kinds.base import Mismatch, Result
 from .. import values
+from ..cases import Mismatch, Result
 
 _SMALL_INTEGER_GAP, _SMALL_STRING_GAP = 10, 3
 _CONTAINERS = frozenset({"list", "tuple", "set", "dict", "deque", "array", "DataFrame", "Series"})

@@ -12,9 +12,8 @@ import numpy as np
 from ...arrays import Vector
 from ...evidence.gathering import Evidence
 from ...evidence.result_table import Table
-from ...sandbox.replies import cause
 from ..base import Method, Scores
-from .parameters import load, weighed
+from .parameters import load, weighed, weights_for
 from .signals import Observations
 
 NO_EVIDENCE = "no tests, examples or inputs, so the candidates tie, but for those with flaws"
@@ -32,7 +31,7 @@ class Auto(Method):
     gives_confidence = True
 
     def score_all(self, evidence: Evidence) -> Scores:
-        weights = load(evidence.calibration)[evidence.kind.name]
+        weights = weights_for(evidence.kind, load(evidence.calibration))
         seen = Observations(evidence)
         values = weighed(weights.ranking, seen.ranking(weights.ranking), seen.tiers)
         best = int(values.argmax())
@@ -54,7 +53,7 @@ def _warning(seen: Observations, best: int) -> str | None:
         return INCOMPARABLE if seen.outputs else NO_EVIDENCE
     if not seen.behaviour.voting.any():
         results = (result for table in (seen.outputs, seen.tests) for result in table.rows[best])
-        return "; ".join([NOTHING_RUNS, *islice(filter(None, map(cause, results)), 1)])
+        return "; ".join([NOTHING_RUNS, *islice(filter(None, (r.cause for r in results)), 1)])
     if seen.generated and not seen.passes[best].all():
         if (seen.passes.all(axis=1) & ~seen.fails_examples).any():
             return OVERRULED

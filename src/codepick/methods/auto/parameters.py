@@ -13,9 +13,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ...arrays import Flags, Vector
-from ...errors import InputError, OptionError
+from ...errors import InputError, OptionError, explain
 from ...formats.text import FilePath, read_text
-from ...problem import KindName, explain
+from ...kinds.base import Kind
+from ...problem import KindName
 from .signals import CONFIDENCE, RANKING
 
 FORMAT_VERSION = 1
@@ -59,6 +60,10 @@ def weighed(weights: Mapping[str, float], signals: Vector, tiers: Flags) -> Vect
         values[~tiers] -= max(values[~tiers].max() - values[tiers].min() + 1, 0)
     # Sums in another order differ in their last digits, and equal candidates must tie.
     return np.round(values - values.max(), 6) + 0.0
+
+
+def weights_for(kind: Kind | type[Kind], parameters: Parameters) -> Weights:
+    return parameters.get(kind.name) or parameters[kind.weighted_like]
 
 
 def as_text(parameters: Parameters) -> str:

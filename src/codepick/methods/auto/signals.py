@@ -15,13 +15,12 @@ from numpy.typing import ArrayLike
 from ...arrays import Flags, Numbers, Vector
 from ...evidence.gathering import Evidence
 from ...evidence.result_table import FAILED
-from ...kinds.base import Flaws, Oddities
+from ...kinds.base import Oddities
+from ...languages.cases import Flaws
 from ...lazy import lazy
 from .behaviour import Behaviour
 from .texts import Texts
 
-INVENTED = {"function": 30, "stdio": 10}
-"""Inputs to invent. A standard input costs a process, and its mutations are less often valid."""
 DOUBT = 0.1
 """What is left of a candidate's vote after each mark against it."""
 UNINFORMED, REFUTED = 0.25, 0.01
@@ -48,7 +47,7 @@ class Observations:
         self._evidence, self.size, self._task = evidence, len(evidence), evidence.kind.task
         self.ordered = self._task.ordered
         # First, since the same process then has the replies that the tests need.
-        outputs = evidence.outputs(INVENTED.get(self._task.kind, 0))
+        outputs = evidence.outputs(evidence.kind.invented_inputs)
         self.generated = evidence.tests(by_size=True) if evidence.has_tests else None
         self.examples = evidence.examples()
         self.tests = self.generated or self.examples
@@ -91,7 +90,9 @@ class Observations:
         """For each candidate, the least and the most confidence that it may be given."""
         task, voting, broken = self._task, self.behaviour.voting, self.flaws["broken"] > 0
         # Where none runs, it may be the generated inputs that are at fault.
-        excused = task.kind in INVENTED and not (voting.any() or task.inputs or self.examples)
+        excused = self._evidence.kind.invented_inputs and not (
+            voting.any() or task.inputs or self.examples
+        )
         if self.uninformed or excused:
             settled = np.where(broken, REFUTED, UNINFORMED)
         else:

@@ -8,8 +8,7 @@ from typing import Any
 
 import torch
 
-from ...errors import UnusableModelError
-from ...sandbox import CancelledError
+from ...errors import CancelledError, UnusableModelError
 from ..protocol import Replies, Reply, Request, stop_index
 from .network import Network
 

@@ -7,15 +7,14 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
-from ... import __version__
-from ...errors import CodepickError, InputError, SandboxError, SetupError
+from ...errors import CodepickError, InputError, SandboxError, SetupError, cause_of
 from ...formats.pool_files import Entry
 from ...results import Failure
-from ...settings import Options, listed_paths
-from ..handling import cause_of, failure
-from ..result_cache import Work
+from ...settings import PoolSettings, Settings
+from ...version import __version__
 from . import node
 from .file_transfer import FileSender
 from .joining import connected
@@ -32,28 +31,29 @@ _WORKERS_IN_A_TASK = 2
 
 
 def on_cluster(
-    address: str, todo: Iterable[Entry | Failure], options: Options, work: Work[R]
+    todo: Iterable[Entry | Failure], settings: PoolSettings, handle: node.Handle[R]
 ) -> Iterator[R | Failure]:
-    job = node.Job(secrets.token_hex(8), __version__, _for_nodes(options), work)
-    return _streamed(address, todo, job)
+    job = node.Job(secrets.token_hex(8), __version__, _for_nodes(settings), handle)
+    return _streamed(settings.ray or "auto", todo, job)
 
 
-def _for_nodes(options: Options) -> Options:
-    if options.get("budget"):
+def _for_nodes(settings: Settings) -> Settings:
+    if settings.budget:
         raise InputError("a budget of tokens cannot be kept across a Ray cluster")
-    sent = {name: value for name, value in options.items() if name != "on_usage"}
-    sent |= {name: _absolute(sent[name]) for name in _PATHS if sent.get(name)}
-    # As given, each is also a pattern of names.
-    if hidden := listed_paths("hide", options.get("hide")):
-        sent["hide"] = [*hidden, *map(_absolute, hidden)]
-    return cast(Options, sent | {"workers": options.get("workers") or _WORKERS_IN_A_TASK})
+    return settings.but(
+        **{name: _absolute(getattr(settings, name)) for name in _PATHS},
+        # As given, each is also a pattern of names.
+        hide=(*settings.hide, *map(_absolute, settings.hide)),
+        workers=settings.workers or _WORKERS_IN_A_TASK,
+        on_usage=None,
+    )
 
 
 def _absolute(value: object) -> object:
     """A node has another working directory."""
-    if isinstance(value, str | os.PathLike):
-        return os.path.abspath(value) if os.path.exists(value) else value
-    return list(map(_absolute, value)) if isinstance(value, Iterable) else value
+    if isinstance(value, str | Path):
+        return type(value)(os.path.abspath(value)) if os.path.exists(value) else value
+    return tuple(map(_absolute, value)) if isinstance(value, tuple) else value
 
 
 def _streamed(
@@ -74,14 +74,13 @@ def _streamed(
 
 class _Tasks(Generic[R]):
     def __init__(self, ray: Any, job: node.Job[R]) -> None:
-        self._ray, self._sender = ray, FileSender(ray)
+        self._ray, self._sender, self._version = ray, FileSender(ray), job.version
         try:
             self._job = ray.put(job)
         except TypeError as error:
             raise InputError(
                 f"an option cannot be sent to the nodes ({error}): give models by name"
             ) from None
-        # A node that is going down may lose its sandbox before Ray notices.
         how = ray.remote(num_cpus=1, max_retries=_RETRIES, retry_exceptions=[SandboxError])
         self._task = how(node.run)
         self.pending: deque[tuple[Entry, Any] | Failure] = deque()
@@ -94,7 +93,7 @@ class _Tasks(Generic[R]):
         try:
             task = self._task.remote(self._job, entry, self._sender.stored_files(entry.problem))
         except (CodepickError, TypeError) as error:
-            self.pending.append(failure(entry, f"it cannot be sent to the nodes: {error}"))
+            self.pending.append(entry.failure(f"it cannot be sent to the nodes: {error}"))
         else:
             self.pending.append((entry, task))
 
@@ -126,10 +125,10 @@ class _Tasks(Generic[R]):
             if isinstance(error.cause, SetupError):
                 raise error.cause from None
             if "No module named 'codepick" in str(error):
-                raise SetupError(f"install codepick {__version__} on every node") from None
-            return failure(entry, cause_of(error.cause))
+                raise SetupError(f"install codepick {self._version} on every node") from None
+            return entry.failure(cause_of(error.cause))
         except errors.RayError as error:
-            return failure(entry, f"Ray lost this problem: {str(error).strip().splitlines()[0]}")
+            return entry.failure(f"Ray lost this problem: {str(error).strip().splitlines()[0]}")
 
     def cancel(self) -> None:
         for item in self.pending:

@@ -15,10 +15,10 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 from ...cache.location import COPIES, locate
+from ...cache.sqlite_file import locked
 from ...errors import InputError, SetupError
 from ...hashing import digest
-from ...kinds.sql.database_files import database_paths, parts, stamp
-from ...locking import locked
+from ...kinds.sql.database import database_paths, parts, stamp
 from ...problem import Problem
 from ...settings import Settings
 
@@ -128,5 +128,5 @@ def _absorb_log(path: Path) -> None:
 
 def _remove_unused(folder: Path) -> None:
     for home in folder.iterdir():
-        if time.time() - home.stat().st_mtime > _KEPT_SECONDS:
+        if home.is_dir() and time.time() - home.stat().st_mtime > _KEPT_SECONDS:
             shutil.rmtree(home, ignore_errors=True)

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from ... import __version__
-from ...errors import NoSandboxError, SandboxError, SetupError
+from ...errors import NoSandboxError, SetupError
 from ...formats.pool_files import Entry
 from ...results import Failure
-from ...settings import Options, Settings
+from ...settings import Settings
+from ...version import __version__
 from ..engine import Engine
-from ..handling import handle
-from ..result_cache import Work
 from .file_transfer import StoredFiles, unpacked
 
 R = TypeVar("R")
+Handle = Callable[[Entry, Engine], R | Failure]
 
 # Ray gives a process one task at a time, and it keeps the latest job's models and connections.
 _engines: dict[str, Engine] = {}
@@ -26,8 +26,8 @@ _engines: dict[str, Engine] = {}
 class Job(Generic[R]):
     name: str
     version: str
-    options: Options
-    work: Work[R]
+    settings: Settings
+    handle: Handle[R]
 
 
 def run(job: Job[R], entry: Entry, stored_files: StoredFiles) -> R | Failure:
@@ -36,7 +36,7 @@ def run(job: Job[R], entry: Entry, stored_files: StoredFiles) -> R | Failure:
             raise SetupError(f"it has codepick {__version__}, and the job needs {job.version}")
         engine = _engine(job)
         problem, origins = unpacked(entry.problem, stored_files, engine.settings)
-        result = handle(entry._replace(problem=problem), engine, job.work, (SandboxError,))
+        result = job.handle(entry._replace(problem=problem), engine)
     except SetupError as error:
         kind = NoSandboxError if isinstance(error, NoSandboxError) else SetupError
         raise kind(f"on the node {socket.gethostname()}: {error}") from None
@@ -53,7 +53,7 @@ def _engine(job: Job[R]) -> Engine:
     if job.name not in _engines:
         _close_engines()
         try:
-            _engines[job.name] = Engine(Settings.of(job.options))
+            _engines[job.name] = Engine(job.settings)
         except ValueError as error:
             raise SetupError(str(error)) from None
     return _engines[job.name]

@@ -10,11 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from ...errors import UnusableModelError
-from ...training.batches import Batch, Draw
 from ..hyperparameters import AnyHParams, CodeRankerHParams, LeverHParams, RankEFHParams
 from ..inputs import RankerInput
-from ..labelled import Example, Prediction
-from ..labels import CLASSES, EXECUTION, class_of, outcome_of
+from ..labels import CLASSES, EXECUTION, Batch, Draw, Example, Prediction, class_of, outcome_of
 from ..layout import (
     CLASSIFICATION,
     GENERATION,

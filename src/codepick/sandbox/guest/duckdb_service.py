@@ -11,7 +11,7 @@ from . import faults
 from .cells import plain_cell
 from .channel import Channel
 from .codec import to_text
-from .queries import rows_reply, serve_queries
+from .queries import database_fault, rows_reply, serve_queries
 
 _CONFIGURATION: dict[str, Any] = {
     "enable_external_access": False,
@@ -62,7 +62,7 @@ def _query(connection: Any, query: str, most_rows: int) -> str:
     except duckdb.OutOfMemoryException:
         return faults.ended("memory", "it ran out of memory")
     except duckdb.IOException as error:
-        return to_text(["database", str(error)])
+        return database_fault(str(error))
     except Exception as error:
         return to_text(faults.describe(error))
     finally:

@@ -244,7 +244,7 @@ class Host:
             code = faults.compiled(test["source"], test_runner.TEST_FILE, test_runner.MAY_AWAIT)
             test_runner.run(code, self._module, self.spec["entry"])
         except BaseException as error:
-            return f"{self._failure(error)}\t{operands.of_failure(error) or ''}"
+            return f"{self._failure(error)[:-1]},{to_text(operands.of_failure(error))}]"
         return '["ok",null]'
 
     def _failure(self, error: BaseException, *, catchable: bool = True) -> str:

@@ -10,6 +10,12 @@ from .codec import to_text
 from .faults import ended
 
 OTHER_ENGINE = "it is a DuckDB file"
+DATABASE_FAULT = "the database"
+"""In place of an exception's type, where the query is not to blame."""
+
+
+def database_fault(message: str) -> str:
+    return to_text(["error", DATABASE_FAULT, message, None, ""])
 
 
 def rows_reply(columns: list[str], rows: list[Any], most_rows: int) -> str:
@@ -18,7 +24,7 @@ def rows_reply(columns: list[str], rows: list[Any], most_rows: int) -> str:
         return ended("memory", f"it returns over {most_rows:,} rows")
     if any(bytes in map(type, row) for row in rows):
         rows = [[[cell.hex()] if type(cell) is bytes else cell for cell in row] for row in rows]
-    return to_text(["ok", columns, rows])
+    return to_text(["ok", [columns, rows]])
 
 
 def serve_queries(
@@ -29,7 +35,7 @@ def serve_queries(
     try:
         connection = connect(spec)
     except Exception as error:
-        channel.reply("database", str(error) or "it does not fit in memory")
+        channel.reply_line(database_fault(str(error) or "it does not fit in memory"))
         channel.finish(spent=True)
         return
     while True:

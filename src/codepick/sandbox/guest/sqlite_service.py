@@ -8,7 +8,7 @@ from typing import Any
 from . import faults
 from .channel import Channel
 from .codec import to_text
-from .queries import OTHER_ENGINE, rows_reply, serve_queries
+from .queries import OTHER_ENGINE, database_fault, rows_reply, serve_queries
 
 _MAGIC, _WAL_FLAG = b"SQLite format 3\0", slice(18, 19)
 _DATABASE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
@@ -69,7 +69,7 @@ def _query(connection: sqlite3.Connection, query: str, most_rows: int) -> str:
         return rows_reply(columns, rows, most_rows)
     except Exception as error:
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DATABASE_FAULTS:
-            return to_text(["database", str(error)])
+            return database_fault(str(error))
         return to_text(faults.describe(error))
 
 

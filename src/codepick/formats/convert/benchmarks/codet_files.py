@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ....languages.python.functions.completions import cut_completion, extract_asserts
+from ....languages.python.functions.generated_tests import cut_completion, extract_asserts
 from ..files import InputFile
 from ..rows import Id, Report, Row, reported
 from ..task_index import TaskIndex

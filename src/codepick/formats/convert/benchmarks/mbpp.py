@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from pathlib import Path
 
-from ....languages.markdown import unix_lines
 from ....languages.python import syntax
 from ....languages.python.source import Source
+from ....strings import unix_lines
 from ..rows import Row
 from ..tasks import Choices, Fields, Format
 

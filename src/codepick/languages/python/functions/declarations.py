@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import Counter
-from collections.abc import Iterable
 
-from ....errors import InputError
-from ....problem import Problem
-from ...markdown import after_reasoning, blocks, unix_lines
+from ....strings import unix_lines
+from ...markdown import blocks
 from .. import syntax
-from ..source import LANGUAGES, USUAL_IMPORTS, Source
+from ..source import FENCE_TAGS, Source
 
-_DEFINITION = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
-_METHOD = re.compile(r"^[ \t]+(?:async +)?def +([^\W_]\w*)\(self", re.MULTILINE)
 _CODE_STARTS = re.compile(r"^(?:import \w|from \S+ import|(?:async )?def \w+\(|class \w|@)", re.M)
-_CALL = re.compile(r"(?<!\w)([^\W\d]\w*)\(")
+
+
+_IN_PLACE = re.compile(r"\bin[- ]?place\b(?! of)", re.IGNORECASE).search
+_NOT_IN_PLACE = re.compile(
+    r"(?:\bnot|\bnever|\bwithout|n't)\b[^.\n]{0,40}in[- ]?place", re.I
+).search
 
 
 class Prompt:
     def __init__(self, text: str, entry: str) -> None:
         self.text = unix_lines(text)
         whole = _declarations(self.text)
-        fenced = [] if whole else [_declarations(b.code) for b in blocks(self.text, LANGUAGES)]
+        fenced = [] if whole else [_declarations(b.code) for b in blocks(self.text, FENCE_TAGS)]
         if not whole and not fenced and (start := _CODE_STARTS.search(self.text)):
             whole = _declarations(self.text[start.start() :])
         self.sources = [source for source in [whole, *fenced] if source]
@@ -36,6 +36,13 @@ class Prompt:
                     self.function = node
                     self.stem = _stem(source, node)
         self._entry = entry
+
+    def asks_for_changes(self) -> bool:
+        """Whether the function is meant to change its arguments."""
+        returns = self.function and self.function.returns
+        if returns and getattr(returns, "value", 0) is None:
+            return True
+        return bool(_IN_PLACE(self.text)) and not _NOT_IN_PLACE(self.text)
 
     def helpers(self) -> str:
         """The imports, constants and finished definitions, for tests to use as given."""
@@ -84,61 +91,3 @@ def _declarations(text: str) -> Source | None:
     if source and any(isinstance(statement, syntax.DECLARATIONS) for statement in source.tree.body):
         return source
     return None
-
-
-def infer_entry_point(problem: Problem) -> str:
-    hidden = problem.reference.tests if problem.reference else []
-    visible = [*problem.examples, *problem.tests, *problem.inputs]
-    sources = [item for item in visible or hidden if isinstance(item, str)]
-    own = {name for source in sources for name in _DEFINITION.findall(source)}
-    called = _count(_CALL.findall(source) for source in sources)
-    declared = _METHOD.findall(problem.prompt) if "class Solution" in problem.prompt else []
-    declared = declared or _DEFINITION.findall(problem.prompt)
-    if declared:
-        return str(next((name for name in reversed(declared) if name in called), declared[-1]))
-
-    texts = [after_reasoning(candidate.text) for candidate in problem.candidates]
-    written = _count(map(_defined_names, texts))
-    mentioned = set(_CALL.findall(problem.prompt)) | set(re.findall(r"`(\w+)`", problem.prompt))
-    tested = [name for name, _ in called.most_common() if name not in own]
-    ordinary = syntax.BUILTIN_NAMES | USUAL_IMPORTS.keys()
-    for names in (
-        [name for name in tested if name in written and name in mentioned],
-        [name for name in tested if name in written],
-        [name for name, _ in written.most_common() if name in mentioned],
-        [name for name in tested if name in mentioned and name not in ordinary],
-    ):
-        if names:
-            return names[0]
-    roots = _count(map(_uncalled_names, texts)).most_common(2)
-    if len(roots) == 1 or (roots and roots[0][1] > roots[1][1]):
-        return roots[0][0]
-    raise InputError(
-        "cannot tell which function is the answer: add `entry_point`, "
-        "or `database` for SQL, or `kind` for other programs"
-    )
-
-
-def _count(groups: Iterable[Iterable[str]]) -> Counter[str]:
-    return Counter(name for group in groups for name in dict.fromkeys(group))
-
-
-def _defined_names(text: str) -> list[str]:
-    names = _DEFINITION.findall(text) + re.findall(r"^(\w+) *= *lambda\b", text, re.MULTILINE)
-    if "Solution" in names:
-        names = [name for name in names if name != "Solution"] + _METHOD.findall(text)
-    return [name for name in names if name != "main" and not name.lower().startswith("test")]
-
-
-def _uncalled_names(text: str) -> list[str]:
-    """The definitions that no other definition uses."""
-    names = _defined_names(text)
-    bodies = re.findall(r"^(?:async +)?def +(\w++).*\n((?:[ \t].*\n?|\n)*)", text, re.MULTILINE)
-    helpers = {
-        used
-        for owner, body in bodies
-        if owner in names
-        for used in re.findall(r"\w+", body)
-        if used != owner
-    }
-    return [name for name in names if name not in helpers]

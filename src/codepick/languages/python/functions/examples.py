@@ -114,3 +114,9 @@ def _assertion(call: str, expected: str) -> str:
         tolerance = max(0.5 * 10.0**-digits, 1e-9) if digits > 1 else 1e-6
         return f"assert abs({call} - {expected}) <= {tolerance:g}"
     return f"assert {call} == {expected}"
+
+
+def is_example(line: str, entry_point: str) -> bool:
+    bare = line.lstrip(" \t*-").removeprefix("assert ")
+    starts_with_call = bool(entry_point) and bare.startswith(f"{entry_point}(")
+    return starts_with_call and (bare != line.lstrip(" \t*-") or bool(examples(bare, entry_point)))

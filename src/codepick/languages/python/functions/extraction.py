@@ -13,7 +13,7 @@ from ....sandbox.interpreter import Interpreter
 from ...markdown import after_reasoning, blocks, readable
 from .. import syntax
 from ..demos import without_demos
-from ..source import LANGUAGES, Source, looks_like_code, salvage
+from ..source import FENCE_TAGS, Source, looks_like_code, salvage
 from .declarations import Prompt
 
 _RETURNS = re.compile(r"^[ \t]*(?:return|yield)\b", re.MULTILINE)
@@ -68,7 +68,7 @@ class Extractor:
         )
 
     def _from_chat(self, reply: str) -> tuple[Source | None, str, list[Source]]:
-        found = blocks(reply, LANGUAGES)
+        found = blocks(reply, FENCE_TAGS)
         parsed = [Source.of(textwrap.dedent(block.code)) for block in found]
         others = [source for source in parsed if source]
         defining = [block for block in found if self._defines(block.code)]

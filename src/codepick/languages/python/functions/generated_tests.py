@@ -3,26 +3,47 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
+from types import CodeType
 
-from ....problem import StdioTest, Test
-from ...markdown import after_reasoning, blocks, unix_lines
+from ....problem import StdioTest
+from ....strings import unix_lines
+from ...markdown import after_reasoning, blocks
 from .. import syntax
-from ..source import LANGUAGES, USUAL_IMPORTS, merge_imports, salvage
-from .completions import extract_asserts
+from ..source import FENCE_TAGS, USUAL_IMPORTS, merge_imports, salvage
 
 STDIO_FUNCTION = "solution"
 
+_NEXT_TOP_LEVEL = re.compile(r"\n(?:class|def|#|if|print)")
+_KEYWORD = "assert "
 _MOST_INPUTS = 30
 
 
-def tests_in(reply: str, entry_point: str | None, most: int, *, chat: bool) -> list[Test]:
-    """With no entry point, the asserts are on a function from standard input to output."""
-    name, reply = entry_point or STDIO_FUNCTION, unix_lines(reply)
-    found = _from_chat(reply, name)[:most] if chat else extract_asserts(reply.lstrip(), name, most)
-    if entry_point:
-        return list(found)
-    return [test for test in map(_as_stdio, found) if test]
+def cut_completion(text: str) -> str:
+    """CodeT's rule: the text up to where the model went on to something else at the top level."""
+    return _NEXT_TOP_LEVEL.split(text, maxsplit=1)[0]
+
+
+def extract_asserts(sample: str, entry_point: str, most: int = 5) -> list[str]:
+    """The first valid asserts in a sample that continues a prompt ending in `assert `.
+
+    As in CodeT, the name is looked for before the cut, so an assert may never call the function.
+    """
+    pieces = (_KEYWORD + piece for piece in sample.split(_KEYWORD) if entry_point in piece)
+    tests = (cut_completion(piece).strip() for piece in pieces)
+    return list(islice((t for t in tests if isinstance(syntax.bytecode(t), CodeType)), most))
+
+
+def asserts_in(reply: str, name: str, most: int, *, chat: bool) -> list[str]:
+    reply = unix_lines(reply)
+    return _from_chat(reply, name)[:most] if chat else extract_asserts(reply.lstrip(), name, most)
+
+
+def stdio_tests_in(reply: str, most: int, *, chat: bool) -> list[StdioTest]:
+    """From asserts on a function from standard input to output."""
+    return list(filter(None, map(_as_stdio, asserts_in(reply, STDIO_FUNCTION, most, chat=chat))))
 
 
 def inputs_in(replies: Iterable[str], name: str) -> list[str]:
@@ -57,7 +78,7 @@ def _from_chat(reply: str, name: str) -> list[str]:
 def _nodes(reply: str) -> Iterator[ast.AST]:
     """The nodes of as much of a chat reply as parses, in the order of their lines."""
     answer = after_reasoning(reply)
-    for code in [block.code for block in blocks(answer, LANGUAGES)] or [answer]:
+    for code in [block.code for block in blocks(answer, FENCE_TAGS)] or [answer]:
         if source := salvage(code):
             trees = [source.tree]
         else:

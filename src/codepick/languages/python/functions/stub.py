@@ -7,12 +7,11 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from ....kinds.base import Kind
-from ....kinds.function import FunctionKind
+from ...base import Stub
 from .. import syntax
 from ..source import Source
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from ..syntax import Function
+from .declarations import Prompt
 
 _QUOTES = re.compile(r"[rRuU]?(\"\"\"|'''|\"|')")
 
@@ -39,44 +38,36 @@ def _docstring(function: Function) -> ast.stmt | None:
 
 
 @dataclass(frozen=True)
-class Stub:
+class PythonStub(Stub):
     name: str
-    text: str
-    preamble: str
-    """All that comes before the function."""
-    signature: str
-    docstring: str | None
-    """As it is written between its quotes."""
-    indent: str
     given: frozenset[str]
     """The trees of the preamble's statements."""
 
     @classmethod
-    def of(cls, kind: Kind) -> Stub | None:
-        if not isinstance(kind, FunctionKind) or kind.prompt.stem != kind.prompt.text:
+    def of(cls, prompt: Prompt) -> PythonStub | None:
+        if prompt.stem != prompt.text:
             return None
-        source, function = kind.prompt.sources[0], kind.prompt.function
+        source, function = prompt.sources[0], prompt.function
         if function is None or function is not source.tree.body[-1]:
             return None
         first, docstring, indent = function.body[0], None, "    "
-        if function.lineno < first.lineno <= len(kind.prompt.text.rstrip().split("\n")):
+        if function.lineno < first.lineno <= len(prompt.text.rstrip().split("\n")):
             indent = source.lines[first.lineno - 1][: first.col_offset]
         if node := _docstring(function):
             written = ast.get_source_segment(source.text, node) or ""
             if quotes := _QUOTES.match(written):
                 docstring = written[quotes.end() : -len(quotes[1])]
         return cls(
-            function.name,
-            kind.prompt.text,
+            prompt.text,
             "".join(f"{line}\n" for line in source.lines[: syntax.line_span(function).start]),
             signature_of(function),
             docstring,
             indent,
+            function.name,
             frozenset(map(ast.dump, source.tree.body[:-1])),
         )
 
     def continuation(self, code: str) -> str:
-        """What follows the prompt. Of a whole function, that is its imports, body and helpers."""
         stem = self.text.strip()
         if stem in code:
             rest = code.partition(stem)[2].lstrip(" \t")
@@ -114,7 +105,6 @@ class Stub:
         return "\n".join(source.lines[start : function.end_lineno])
 
     def undocumented(self, code: str) -> str:
-        """The candidate's own statements, less the docstring that a reviewer has to predict."""
         source = Source.of(code)
         function = source and find_function(source, self.name)
         if not source or not function:

@@ -1,1 +1,1 @@
-"""Running Python functions, and tests of them."""
+"""Runs Python functions, and the tests of them that are Python source."""

@@ -6,11 +6,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from ....errors import InputError
 from ....sandbox.guest.test_runner import SELECTED
 from .. import syntax
+from ..program import trusted_source
 from ..source import Source
+from ..syntax import Function
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _PYTEST_FEATURES = re.compile(
     r"\b(?:fixture|pytestmark|mark\.\w+|pytest\.(?:skip|xfail)|importorskip|__test__|setUpModule|"
     r"(?:setup|teardown)_(?:module|function|class|method))"
@@ -27,7 +29,7 @@ def suite_members(source: Source) -> list[str]:
     used = {name for statement in body for name in syntax.survey(statement).used}
     members: list[str] = []
     for statement in body:
-        if isinstance(statement, _Function) and statement.name not in called:
+        if isinstance(statement, Function) and statement.name not in called:
             name, count = statement.name, len(statement.args.args)
             # A function that takes arguments and is called by another is a helper.
             is_helper = count and name in used
@@ -37,7 +39,7 @@ def suite_members(source: Source) -> list[str]:
     return list(dict.fromkeys([*members, *_methods(body, "", {})]))
 
 
-def _is_fixture(function: _Function) -> bool:
+def _is_fixture(function: Function) -> bool:
     return any("fixture" in ast.dump(decorator) for decorator in function.decorator_list)
 
 
@@ -50,7 +52,7 @@ def _methods(
             continue
         bases = [str(getattr(base, "id", getattr(base, "attr", ""))) for base in node.bases]
         inherited = [known.get(base, ("TestCase" in base, [])) for base in bases]
-        own = [m for m in node.body if isinstance(m, _Function) and not _is_fixture(m)]
+        own = [m for m in node.body if isinstance(m, Function) and not _is_fixture(m)]
         names = [*(name for _, tests in inherited for name in tests), *(m.name for m in own)]
         is_case = any(case for case, _ in inherited)
         known[node.name] = is_case, names
@@ -61,7 +63,7 @@ def _methods(
 
 def needs_pytest(source: Source, members: list[str]) -> bool:
     def takes_fixtures(node: ast.AST) -> bool:
-        if not (isinstance(node, _Function) and node.name.startswith("test")):
+        if not (isinstance(node, Function) and node.name.startswith("test")):
             return False
         required = node.args.args[: len(node.args.args) - len(node.args.defaults)]
         return not node.decorator_list and any(arg.arg != "self" for arg in required)
@@ -93,3 +95,20 @@ def label_of(test: str) -> str:
             return named[1]
         test = _IMPORT_LINES.sub("", test)
     return test.strip()
+
+
+def split_tests(text: str, name: str) -> list[str]:
+    """One test for each test function, test method or top-level assert in a file."""
+    source = trusted_source(text, name)
+    if parts := split_suite(source):
+        return parts
+    body = source.tree.body
+    checks = [s for s in body if isinstance(s, ast.Assert)]
+    declared = (*syntax.DECLARATIONS, ast.Assert)
+    # Asserts are only independent where nothing between them builds up state.
+    if checks and all(isinstance(s, declared) or syntax.is_docstring(s) for s in body):
+        shared = [source.statement_text(s) for s in body if s not in checks]
+        return ["\n".join([*shared, source.statement_text(check)]) for check in checks]
+    if not re.search(r"\b(?:assert|raise)", source.text):
+        raise InputError(f"{name}: there are no tests or asserts in it")
+    return [source.text]

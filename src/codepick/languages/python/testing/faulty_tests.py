@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ....errors import InputError
-from ....kinds.base import Result
 from ....problem import Reference, Task, Test
+from ....strings import shorten
+from ...cases import Result
 from .. import syntax
-from ..program import PythonKind
+from ..program import PythonPrograms
+from .source_cases import CodeCase
 
 _CANNOT_FAIL = syntax.BUILTIN_NAMES - {"exit", "quit", "eval", "exec"}
 _TUPLE_ASSERT = re.compile(r"\bassert *\(").search
@@ -68,9 +70,27 @@ def require_parsing(tests: Sequence[Test], field: str) -> None:
             raise InputError(f"{field}[{index}]: not valid Python; write it as `assert f(1) == 2`")
 
 
-def blame(failures: Iterable[Result], kind: PythonKind, reference: Reference | None) -> None:
+def require_fair(cases: Sequence[CodeCase], programs: PythonPrograms, reference: Reference) -> None:
+    """A hidden test that no program could pass, or fail, is the problem's fault."""
+    for case in cases:
+        word, _, error, message, *_ = case.plan
+        if word in ("fail", "ended") and error != "NameError" and not case.test.free:
+            cause = ": ".join(filter(None, [error, message]))
+            blame([Result("error", error=error, message=cause)], programs, reference)
+            shown = shorten(" ".join(case.label().split()), 60)
+            raise InputError(
+                f"reference.tests: {shown!r} fails before it calls the program ({cause})"
+            )
+    if cases and sum(case.plan.word == "pass" for case in cases) == len(reference.tests):
+        entry = programs.task.entry_point
+        raise InputError(f"reference.tests: no test calls {entry}, so all would pass")
+
+
+def blame(
+    failures: Iterable[Result], programs: PythonPrograms, reference: Reference | None
+) -> None:
     """A program may have written its failure itself, so the tests' own text has to bear it out."""
-    task, field = kind.task, "reference.tests" if reference else "examples"
+    task, field = programs.task, "reference.tests" if reference else "examples"
     tests = reference.tests if reference else task.examples
     lacking = {
         found[1]
@@ -81,12 +101,12 @@ def blame(failures: Iterable[Result], kind: PythonKind, reference: Reference | N
     trees = (syntax.parse(test) for test in tests if isinstance(test, str)) if lacking else ()
     for survey in map(_without_messages, filter(None, trees)):
         for module in sorted(lacking.intersection(survey.imports)):
-            if "." in module and not kind.interpreter.can_import(module.partition(".")[0]):
+            if "." in module and not programs.interpreter.can_import(module.partition(".")[0]):
                 raise InputError(
                     f"{field}: a test imports {module}, which is not installed; "
                     "add --path FOLDER or --python PATH"
                 )
-        unknown = () if "*" in survey.bound else survey.undefined - kind.usual_imports.keys()
+        unknown = () if "*" in survey.bound else survey.undefined - programs.usual_imports.keys()
         for name in sorted(lacking.intersection(unknown)):
             if not _is_for_candidates(name, task, (reference and reference.solution) or ""):
                 raise InputError(

@@ -7,47 +7,48 @@ from types import CodeType
 from typing import Any
 
 from ....lazy import lazy
-from ....sandbox import Process, Sandbox, Service
-from ....sandbox.replies import did_not_load, is_timeout, reply_for
-from ...values import modules_in
-from ..program import IMPORT_SECONDS, PythonProgram
+from ....sandbox import GARBLED, Failed, Process, Reply, Sandbox, Service, Step, parse_reply
+from ....sandbox.judges import IMPORT_SECONDS
+from ....sandbox.replies import modules_in
+from ...harness import Host
+from ..program import PythonProgram
 from .testcode import SEEDED_MODULES, TestCode
 
 _SERVICE = Service(
-    "function", ("typing", "math", "re", "string", "collections", "itertools", "heapq", "bisect")
+    "function",
+    parse_reply,
+    ("typing", "math", "re", "string", "collections", "itertools", "heapq", "bisect"),
 )
 _PRELOADED = frozenset({*_SERVICE.preload, "functools", "operator", "json"})
 
 
-class Host:
-    """Starts the process when it is first needed, and again whenever it is spent or dead."""
-
+class PythonHost(Host):
     def __init__(
         self, sandbox: Sandbox, program: PythonProgram, entry: str, setup: str, shared: list[str]
     ) -> None:
-        self._sandbox, self._program = sandbox, program
+        self._sandbox, self.program = sandbox, program
         self._spec: dict[str, Any] = {
             "entry": entry,
             "setup": setup,
             "shared": shared,
             "absent": program.absent,
         }
-        self._process: Process | None = None
-        self._unloadable = ""
+        self._process: Process[Reply] | None = None
+        self._unloadable: Failed | None = None
         self._imports, self._plain = program.imports, program.plain
-        self._steps: list[list[Any]] = []
+        self._steps: list[Step] = []
 
     @lazy
-    def _code(self) -> CodeType | bytes | str:
-        return self._program.compiled()
+    def _code(self) -> CodeType | bytes | Failed:
+        return self.program.compiled()
 
-    def _start(self, imports: Sequence[str], *, plain: bool, once: bool = False) -> str | None:
-        """None when it is ready, or else the reply that says how it died."""
+    def _start(self, imports: Sequence[str], *, plain: bool, once: bool = False) -> Failed | None:
+        """None when it is ready, or else how it died."""
         self.close()
-        if isinstance(self._code, str):
+        if isinstance(self._code, Failed):
             return self._code
-        threads = self._program.may_start_threads or plain != self._program.plain
-        if self._program.absent:
+        threads = self.program.may_start_threads or plain != self.program.plain
+        if self.program.absent:
             imports = []  # loading will fail, so no slow import is worth waiting for
         process = self._process = self._sandbox.start(_SERVICE, imports=imports, threads=threads)
         spec = self._spec | {
@@ -61,42 +62,36 @@ class Host:
         if plain and not spec["imports"]:
             process.tell(spec)
             return None
-        ending = process.ask(spec, IMPORT_SECONDS)[1]
-        return reply_for(ending) if ending else None
+        return process.ask(spec, IMPORT_SECONDS)[1]
 
-    def _ask(self, verb: str, limit: float, payload: Any, tests: int = 1) -> list[str]:
+    def _ask(self, verb: str, limit: float, payload: Any, tests: int = 1) -> list[Reply]:
         """At least one reply. If the process died, the last says how."""
         if self._unloadable:
             return [self._unloadable] * tests
         if not (self._process and self._process.usable):
             if verb == "next":
-                return [reply_for(None)]
+                return [GARBLED]
             if failure := self._start(self._imports, plain=self._plain):
-                return [failure] * (1 if is_timeout(failure) else tests)
+                return [failure] * (1 if failure.status == "timeout" else tests)
         assert self._process is not None
         request = (verb, limit, payload)
-        lines, ending = self._process.ask(request, limit, tests=tests, resume=verb == "next")
-        replies = [line.decode(errors="replace") for line in lines]
-        if (
-            replies
-            and verb == "calls"
-            and payload[0][1] == self._spec["entry"]
-            and did_not_load(replies[0])
-        ):
-            self._unloadable = replies[0]
+        replies, ending = self._process.ask(request, limit, tests=tests, resume=verb == "next")
+        if replies and verb == "calls" and payload[0][1] == self._spec["entry"]:
+            first = replies[0]
+            if isinstance(first, Failed) and first.status == "error" and not first.catchable:
+                self._unloadable = first
         # A spool that earlier replies helped to fill is no fault of the next one.
         crowded_out = replies and ending and ending.status == "memory"
         if len(replies) < tests and (ending or not replies) and not crowded_out:
-            replies.append(reply_for(ending))
+            replies.append(ending or GARBLED)
             self.close()
         return replies
 
-    def calls(self, steps: list[list[Any]], limit: float) -> list[str]:
-        """Replies to the first of these steps, each on a freshly loaded program."""
+    def calls(self, steps: Sequence[Step], limit: float) -> list[Reply]:
         self._prepare_for("".join([step[2] for step in steps]))
-        return self._ask("calls", limit, steps, len(steps))
+        return self._ask("calls", limit, list(steps), len(steps))
 
-    def step(self, step: list[Any], limit: float, *, first: bool) -> str:
+    def step(self, step: Step, limit: float, *, first: bool) -> Reply:
         if first:
             self._steps.clear()
         self._steps.append(step)
@@ -119,8 +114,8 @@ class Host:
         if self._process and self._process.usable and not self._plain:
             self._process.ask(("end", limit, None), IMPORT_SECONDS)
 
-    def run_beside(self, test: TestCode, helpers: str, limit: float) -> str:
-        imports = sorted({*self._program.imports, *test.imports})
+    def run_beside(self, test: TestCode, helpers: str, limit: float) -> Reply:
+        imports = sorted({*self.program.imports, *test.imports})
         return (
             self._start(imports, plain=False, once=True)
             or self._ask("beside", limit, test.request() | {"helpers": helpers})[0]

@@ -6,16 +6,17 @@ It applies only to lists, tuples and scalars, which are safe to build in codepic
 from __future__ import annotations
 
 import ast
-import json
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ....sandbox import Failed, Reply
 from ....sandbox.guest.operands import describe_pair
+from ....sandbox.judges import Finding
+from ....sandbox.replies import parse_operands
 from ...values import MALFORMED
 from ..source import Source
 
-_decode = json.JSONDecoder(object_hook=lambda tagged: tuple(tagged["tuple"])).decode
 _COMPARISONS = {ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Is: operator.is_}
 
 
@@ -26,19 +27,27 @@ class Shortcut(NamedTuple):
     wanted: tuple[Any, ...]
     """The value that would pass, or nothing if many would."""
 
-    def finding(self, reply: str, *, explain: bool) -> list[Any] | None:
+    def finding(self, reply: Reply, *, explain: bool) -> Finding | None:
         """What a judge would find, or None if it takes one to tell."""
-        if not reply.startswith('["ok",') or reply.count("{") != reply.count('{"tuple":'):
+        given = reply.read()
+        if isinstance(given, Failed) or not given.is_bare:
             return None
         try:
-            _, value = _decode(reply)
-            passed = self.holds(value)
+            if self.holds(value := _built(given.value)):
+                return Finding("pass")
         except MALFORMED:
             return None
-        if passed:
-            return ["pass"]
         compared = describe_pair(value, *self.wanted) if explain and self.wanted else None
-        return ["fail", "AssertionError", self.message, self.line, compared]
+        return Finding(
+            "fail", None, "AssertionError", self.message, self.line, parse_operands(compared)
+        )
+
+
+def _built(value: Any) -> Any:
+    """Any tag but a tuple's is a `KeyError`."""
+    if type(value) is list:
+        return [_built(item) if type(item) in (list, dict) else item for item in value]
+    return tuple(_built(value["tuple"])) if type(value) is dict else value
 
 
 def find_shortcut(source: Source) -> Shortcut | None:

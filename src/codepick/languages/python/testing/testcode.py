@@ -13,9 +13,10 @@ from typing import Any
 from ....sandbox.guest.proxy import UNAWAITED
 from ....sandbox.guest.test_runner import BY_PYTEST, CANDIDATE, PACKAGE, SELECTED
 from ....sandbox.interpreter import Interpreter
-from ...markdown import unix_lines
+from ....sandbox.judges import Judges
+from ....strings import unix_lines
 from .. import syntax
-from ..program import PythonKind, first_absent, imports_of
+from ..program import PythonPrograms, first_absent, imports_of
 from ..source import Source, merge_imports
 from .comparisons import marked_lines
 from .discovery import guarded_checks, needs_pytest, suite_members
@@ -85,14 +86,18 @@ class TestCode:
 
 def prepare(
     text: str,
-    kind: PythonKind,
+    programs: PythonPrograms,
     helpers: Source,
     checker: Source | None = None,
     *,
     explain: bool = False,
     is_async: bool = False,
 ) -> TestCode:
-    entry, interpreter, usual = kind.task.entry_point or "_", kind.interpreter, kind.usual_imports
+    entry, interpreter, usual = (
+        programs.task.entry_point or "_",
+        programs.interpreter,
+        programs.usual_imports,
+    )
     text = unix_lines(text)
     source = Source.of(text) or Source.of(textwrap.dedent(text))
     if source is None:
@@ -245,3 +250,16 @@ def _aliases(source: Source, entry: str, interpreter: Interpreter) -> tuple[list
     aliases = {".".join(path[: end + 1]) for path in unreal for end in range(len(path))}
     homes = {".".join(path) for path in paths if path[0] in interpreter.packages}
     return sorted(aliases), sorted(homes)
+
+
+def judges_for(test: TestCode, programs: PythonPrograms, helpers: Source) -> Judges:
+    """For all tests that need the same imports as this one."""
+    return Judges(
+        programs.sandbox,
+        programs.settings.timeout,
+        test.preloaded,
+        entry=programs.task.entry_point or "_",
+        helpers=helpers.text,
+        shared=sorted(helpers.names),
+        plain=test.plain,
+    )

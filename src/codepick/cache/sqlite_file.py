@@ -1,15 +1,10 @@
-"""The cache's SQLite file: opening it, keeping it within its size, and mending it."""
+"""The cache's SQLite file: opening it, keeping it within its size, and setting it aside."""
 
 from __future__ import annotations
 
-import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
-
-from ..locking import locked
 
 FORMAT_VERSION = 1
 NAME = "runs.sqlite"
@@ -18,11 +13,16 @@ _BUSY_SECONDS = 30
 _LOG_BYTES = 8 << 20
 _SHARE_KEPT = 0.9
 _ROWS_AT_ONCE = 32
-_FARTHEST_SKIP = 1 << 40
 
 
 class NewerFormatError(sqlite3.DatabaseError):
     pass
+
+
+def locked(folder: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock  # slow to import, and many calls use no cache
+
+    return FileLock(folder / ".lock")
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -54,7 +54,8 @@ def _open(path: Path) -> sqlite3.Connection:
 
 
 def files(path: Path) -> list[Path]:
-    return [Path(f"{path}-wal"), Path(f"{path}-shm"), path]
+    """Its two logs, itself, and the last one that was set aside."""
+    return [Path(f"{path}{suffix}") for suffix in ("-wal", "-shm", "", ".damaged")]
 
 
 def inode(path: Path) -> int | None:
@@ -93,46 +94,14 @@ def _used_bytes(connection: sqlite3.Connection) -> int:
 def remove(path: Path) -> None:
     """A process that has the file open goes on with its own copy, and harms no later one."""
     with locked(path.parent):
-        _unlink(files(path))
+        for file in files(path):
+            file.unlink(missing_ok=True)
 
 
-def _unlink(paths: list[Path]) -> None:
-    for path in paths:
-        path.unlink(missing_ok=True)
-
-
-def mend(path: Path, damaged: int | None) -> None:
-    """Replace the file with the inode `damaged` by a new one with all that can still be read."""
-    fresh = path.with_name(f"{path.name}.new")
+def set_aside(path: Path, damaged: int | None) -> None:
+    """Rename the file with the inode `damaged`, unless another process was quicker."""
     with locked(path.parent):
-        if inode(path) != damaged:
-            return  # another process was quicker
-        _unlink(files(fresh))
-        try:
-            with closing(_open(fresh)) as new, new, closing(sqlite3.connect(path)) as old:
-                new.executemany("REPLACE INTO entries VALUES (?, ?, ?)", _readable_rows(old))
-            _unlink(files(path)[:-1])
-            os.replace(fresh, path)
-        finally:
-            _unlink(files(fresh))
-
-
-def _readable_rows(connection: sqlite3.Connection) -> Iterator[list[Any]]:
-    """Damage ends a scan, so the next one starts ever further on until it finds rows again."""
-    query = (
-        "SELECT rowid, key, value, written FROM entries WHERE rowid > ? AND"
-        " typeof(key) = 'blob' AND typeof(value) = 'blob' AND typeof(written) = 'integer'"
-    )
-    last, skip = 0, 1
-    with suppress(sqlite3.DatabaseError):
-        # Or a file that was cut short would be refused as a whole.
-        connection.execute("PRAGMA writable_schema = ON")
-    while skip < _FARTHEST_SKIP:
-        try:
-            for rowid, *row in connection.execute(query, (last,)):
-                if rowid > last:
-                    last, skip = rowid, 1
-                    yield row
-            return
-        except sqlite3.DatabaseError:
-            last, skip = last + skip, 2 * skip
+        if inode(path) == damaged:
+            for log in files(path)[:2]:
+                log.unlink(missing_ok=True)
+            path.replace(files(path)[-1])

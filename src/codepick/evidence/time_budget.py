@@ -1,0 +1,60 @@
+"""A time budget for each program, over all of its tests."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..cache.store import Cache
+from ..kinds.base import Kind
+from ..kinds.running import ProgramRun
+from ..languages.cases import Case, Program, Result
+from .executor import Executor
+
+_SPENT = Result("timeout", message="its time budget is spent")
+_LEAST_LIMIT = 0.005
+
+
+class BudgetedExecutor(Executor):
+    """It has no cache, which would take a spent budget for a slow test."""
+
+    def __init__(self, kind: Kind, seconds: float) -> None:
+        super().__init__(kind, Cache(None, print))
+        self._left = defaultdict[str, float](lambda: seconds)
+
+    def start(self, program: Program, after: ProgramRun[Any] | None = None) -> ProgramRun[Any]:
+        return _BudgetedRun(super().start(program, after), self._left, program.key)
+
+
+class _BudgetedRun(ProgramRun[Case]):
+    def __init__(self, run: ProgramRun[Any], left: dict[str, float], key: str) -> None:
+        self._run, self._left, self._key = run, left, key
+        self._started = False
+
+    def results(self, cases: Sequence[Case], limit: float) -> Iterator[Result]:
+        done = 0
+        while done < len(cases) and (left := self._left[self._key]) >= _LEAST_LIMIT:
+            # No more at once than could all run to their limit.
+            size = max(int(left / limit), 1) if self._started else 1
+            batch = cases[done : done + size]
+            yield from self._charged(batch, min(limit, left))
+            done += len(batch)
+        yield from [_SPENT] * (len(cases) - done)
+
+    def _charged(self, batch: Sequence[Case], limit: float) -> Iterator[Result]:
+        """The first test's time is mostly our start-up, and any beyond the limit is not its own."""
+        results, unpaid = self._run.results(batch, limit), 0.0
+        for _ in batch:
+            start = time.monotonic()
+            result = next(results)
+            unpaid += time.monotonic() - start if self._started else 0
+            self._started = True
+            charge = limit if result.status == "timeout" else min(unpaid, limit)
+            self._left[self._key] -= charge
+            unpaid = max(unpaid - charge, 0.0)
+            yield result
+
+    def close(self) -> None:
+        self._run.close()

@@ -1,0 +1,227 @@
+"""What a language provides. Every one has a `Language`, which only reads text.
+
+One that the kinds `function` and `stdio` can take also has `Functions` and `StdioPrograms`, which
+are bound to a task and run its programs.
+"""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any, ClassVar, Protocol
+
+from ..problem import Task, Test
+from ..sandbox import Failed, Reply, Sandbox
+from ..settings import Settings
+from .cases import Program, Result
+from .harness import Harness
+from .worked_examples import without_examples
+
+_WORDS = re.compile(r"\w+|[^\w\s]").findall
+
+
+@dataclass(frozen=True)
+class ContextFile:
+    """Users' templates rely on these fields."""
+
+    name: str
+    module: str
+    """What it is imported as, or nothing if it is no Python module."""
+    text: str
+    names: tuple[str, ...] = ()
+    """The public names that it defines."""
+
+
+class Language:
+    name: ClassVar[str]
+    """As a fence names it."""
+    title: ClassVar[str]
+    suffixes: ClassVar[tuple[str, ...]]
+    functions: ClassVar[type[Functions] | None] = None
+    stdio: ClassVar[type[StdioPrograms] | None] = None
+    keys_ignore_layout: ClassVar[bool] = False
+    spaces_matter: ClassVar[bool] = False
+    """Whether a ranker must be shown every space, and not only those in quotes."""
+    reads_project: ClassVar[bool] = False
+
+    def tokens(self, code: str) -> list[str]:
+        return _WORDS(code)
+
+    def words(self, program: Program) -> tuple[str, ...]:
+        """Its text, less the differences that mean nothing."""
+        return tuple(_WORDS(program.code.rstrip("; \n")))
+
+    def without_comments(self, code: str) -> str:
+        """Quickly, and perhaps with a part of a string gone too."""
+        return code
+
+    def listed(self, code: str, *, comments: bool) -> list[str]:
+        """Its lines as a ranker is shown them. Each keeps its place."""
+        return code.split("\n")
+
+    def canonical(self, code: str, function: str | None) -> str:
+        """Without what only speaks to people, the function's name included."""
+        return code
+
+    def anonymous(self, text: str, function: str | None) -> str:
+        """With the function called what `canonical` calls it."""
+        return text
+
+    def is_empty(self, code: str, function: str | None) -> bool:
+        return not code.strip()
+
+    def without_examples(self, prompt: str, entry_point: str) -> str:
+        return without_examples(prompt, lambda line: False)
+
+    def context_file(self, path: Path, text: str) -> ContextFile:
+        return ContextFile(path.name, "", text)
+
+    def declared_encoding(self, data: bytes) -> str | None:
+        return None
+
+    def split_tests(self, text: str, name: str) -> list[str]:
+        """The tests in the file of that name, each of which can run by itself."""
+        return [text]
+
+    def as_completion(self, code: str) -> str:
+        """The program in a form that may follow its prompt."""
+        return code
+
+    def with_type(self, value: str) -> str:
+        """A result's value, for a ranker to read."""
+        return value
+
+    def fault(self, result: Result, entry_point: str) -> str:
+        """Which of the `EXECUTION_FAULTS` an error is."""
+        return "other-error"
+
+    def watched(self, program: Program) -> Program | None:
+        """A variant that fails with `ENDLESS` where it can prove that the original never ends."""
+        return None
+
+    def own_line(self, line: int, ran: str, own: str) -> int:
+        """A line of `ran`, in the numbering of another text with the same key."""
+        return line
+
+
+class Instrumented(Protocol):
+    @property
+    def program(self) -> Program:
+        """It gives what a run reached, in place of its result."""
+
+    def shares(self, values: Iterable[str | None]) -> tuple[float, float] | None:
+        """Statement and branch coverage, from the runs' values. None if no run reported any."""
+
+
+class Programs(ABC):
+    """The programs of one task, in one language."""
+
+    def __init__(
+        self, task: Task, settings: Settings, sandbox: Sandbox, context: Sequence[ContextFile]
+    ) -> None:
+        self.task, self.settings, self.sandbox, self.context = task, settings, sandbox, context
+
+    @abstractmethod
+    def extract(self, reply: str) -> Program:
+        """From what a model returned. Text that holds no program stays, to fail as it is."""
+
+    def check_setup(self) -> None:
+        """Raises `InputError` where the task's `setup` fails, which is no candidate's fault."""
+
+    def tests_in(self, reply: str, most: int, *, chat: bool) -> list[Test]:
+        """The tests in what a model wrote when it was asked for some."""
+        return []
+
+    def with_coverage(self, program: Program) -> Instrumented | None:
+        return None
+
+
+class StdioPrograms(Programs):
+    @staticmethod
+    @abstractmethod
+    def are_meant(task: Task) -> bool:
+        """Whether the candidates read standard input, where the task does not say."""
+
+    @abstractmethod
+    def run(self, program: Program, limit: float, streams: Sequence[int]) -> Failed | None:
+        """`streams` are the descriptors of its standard input and output."""
+
+    def warnings(self) -> list[str]:
+        return []
+
+
+@dataclass(frozen=True)
+class Stub(ABC):
+    """A prompt that is an unfinished function."""
+
+    text: str
+    preamble: str
+    """All that comes before the function."""
+    signature: str
+    docstring: str | None
+    indent: str
+
+    @abstractmethod
+    def continuation(self, code: str) -> str:
+        """What follows the prompt. Of a whole function, that is its imports, body and helpers."""
+
+    @abstractmethod
+    def undocumented(self, code: str) -> str:
+        """The candidate's own statements, less the docstring that a reviewer has to predict."""
+
+
+class UnknownTypeError(Exception):
+    """No value can be made for a declared type."""
+
+
+class Functions(Programs):
+    @staticmethod
+    @abstractmethod
+    def entry_point(task: Task, tests: Sequence[str]) -> str:
+        """The function that the task gives or implies. Raises `InputError` where none does."""
+
+    @staticmethod
+    def stated_name(prompt: str, tests: Sequence[str]) -> str:
+        """What the tests call, or else what the prose asks for, where no candidate may decide."""
+        return ""
+
+    @staticmethod
+    def is_declared(name: str, text: str) -> bool:
+        return name in text
+
+    @abstractmethod
+    def harness(self, observe: Callable[[Reply], Result]) -> Harness:
+        """A new one. `observe` tells what a reply says, with nothing to compare it to."""
+
+    def examples(self) -> list[str]:
+        """The prompt's worked examples, as tests."""
+        return []
+
+    def works_in_place(self) -> bool:
+        return False
+
+    def random_calls(self) -> Callable[[Random], Any] | None:
+        """Makes `[args, kwargs]` that fit the function's declared types, where it has any."""
+        return None
+
+    def stub(self) -> Stub | None:
+        return None
+
+    def signature(self, code: str | None) -> str:
+        """As that code declares the function. Without code, a stand-in for a model to see."""
+        return ""
+
+    def is_defined_by(self, program: Program) -> bool:
+        return program.parses
+
+    def renamed(self, reply: str) -> str:
+        """With its function called as the task's is."""
+        return reply
+
+    def calls_in(self, replies: Iterable[str]) -> list[str]:
+        """The calls with plain values in what a model wrote, such as in a usage example."""
+        return []

@@ -1,0 +1,124 @@
+"""A program, a case that it is run on, and what it did there."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, get_args
+
+from ..results import Status
+from ..sandbox import Failed
+
+Mismatch = Literal[
+    "none-returned",
+    "empty-output",
+    "wrong-type",
+    "wrong-length",
+    "small-integer-gap",
+    "large-integer-gap",
+    "small-string-gap",
+    "large-string-gap",
+    "other-output",
+]
+"""How a wrong result differs from the expected one: CodeRanker's intent errors."""
+EXECUTION_FAULTS = (
+    "name-error",
+    "value-error",
+    "eof-error",
+    "type-error",
+    "index-error",
+    "key-error",
+    "syntax-error",
+    "timeout",
+    "function-not-found",
+    "other-error",
+)
+INTENT_FAULTS: tuple[str, ...] = get_args(Mismatch)
+ENDLESS = "EndlessLoop"
+_MOST_KEPT_REPLIES = 400
+
+
+class Flaws(NamedTuple):
+    broken: bool = False
+    """It does not parse, uses a name that nothing defines, or has an empty or constant body."""
+    ignores_argument: bool = False
+    """It never reads one of its arguments."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """A candidate's runnable code. Programs with equal keys behave alike, and run once."""
+
+    code: str
+    key: str
+    parses: bool = True
+
+    @property
+    def flaws(self) -> Flaws:
+        return Flaws(broken=not self.parses)
+
+
+class Result(NamedTuple):
+    """What one program did on one case. On an input, `pass` means that it gave a value."""
+
+    status: Status
+    value: str | None = None
+    """For people to read, so perhaps shortened."""
+    behaviour: str | None = None
+    """Equal for values that agree. None where there is no value, or it cannot be compared."""
+    error: str | None = None
+    message: str | None = None
+    line: int | None = None
+    isolated: bool = True
+    expected: str | None = None
+    """On a wrong result, what was wanted in place of `value`, if that is known."""
+    mismatch: Mismatch | None = None
+
+    @property
+    def cause(self) -> str:
+        return ": ".join(filter(None, [self.error, self.message]))
+
+
+def failure(reply: Failed) -> Result:
+    return Result(reply.status, error=reply.error, message=reply.message, line=reply.line)
+
+
+@dataclass(eq=False)
+class Case:
+    """A test, or an input with no expected value. Equal keys mean equal results."""
+
+    key: str
+    label: Callable[[], str]
+    """Describes it for people. Few labels are ever read, so they are made on demand."""
+    size: int
+    """Small cases are run first, since they are likeliest to be quick and valid."""
+
+
+def size_of(text: str) -> int:
+    """A guess at how much work an input means: its length, and how large its numbers are."""
+    numbers = re.findall(r"\d{1,3}", text[:1000])
+    return len(text) + sum(min(int(number), 50) for number in numbers)
+
+
+class ReplyMemory:
+    """What programs replied to each input, so that no table runs one on the same input twice."""
+
+    def __init__(self, earlier: ReplyMemory | None = None) -> None:
+        """`earlier` is read too, and never written."""
+        self._known: defaultdict[str, dict[Hashable, tuple[float, Any]]] = defaultdict(dict)
+        self._earlier = earlier
+
+    def get(self, program: str, given: Hashable, limit: float) -> Any:
+        """A reply answers for longer limits too, unless it is a time-out."""
+        if known := self._known[program].get(given):
+            ran_under, reply = known
+            timed_out = type(reply) is Failed and reply.status == "timeout"
+            if ran_under == limit or (ran_under < limit and not timed_out):
+                return reply
+        return self._earlier.get(program, given, limit) if self._earlier else None
+
+    def put(self, program: str, given: Hashable, limit: float, reply: object) -> None:
+        if len(known := self._known[program]) < _MOST_KEPT_REPLIES:
+            known[given] = limit, reply

@@ -1,0 +1,84 @@
+"""Which function is the answer, where the task does not say."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ....errors import InputError
+from ...markdown import after_reasoning
+from .. import syntax
+from ..source import USUAL_IMPORTS, Source
+
+_DEFINITION = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
+_METHOD = re.compile(r"^[ \t]+(?:async +)?def +([^\W_]\w*)\(self", re.MULTILINE)
+_CALL = re.compile(r"(?<!\w)([^\W\d]\w*)\(")
+
+
+def infer_entry_point(prompt: str, replies: Iterable[str], sources: Sequence[str]) -> str:
+    own = {name for source in sources for name in _DEFINITION.findall(source)}
+    called = _count(_CALL.findall(source) for source in sources)
+    declared = _METHOD.findall(prompt) if "class Solution" in prompt else []
+    declared = declared or _DEFINITION.findall(prompt)
+    if declared:
+        return str(next((name for name in reversed(declared) if name in called), declared[-1]))
+
+    texts = list(map(after_reasoning, replies))
+    written = _count(map(_defined_names, texts))
+    mentioned = set(_CALL.findall(prompt)) | set(re.findall(r"`(\w+)`", prompt))
+    tested = [name for name, _ in called.most_common() if name not in own]
+    ordinary = syntax.BUILTIN_NAMES | USUAL_IMPORTS.keys()
+    for names in (
+        [name for name in tested if name in written and name in mentioned],
+        [name for name in tested if name in written],
+        [name for name, _ in written.most_common() if name in mentioned],
+        [name for name in tested if name in mentioned and name not in ordinary],
+    ):
+        if names:
+            return names[0]
+    roots = _count(map(_uncalled_names, texts)).most_common(2)
+    if len(roots) == 1 or (roots and roots[0][1] > roots[1][1]):
+        return roots[0][0]
+    raise InputError(
+        "cannot tell which function is the answer: add `entry_point`, "
+        "or `database` for SQL, or `kind` for other programs"
+    )
+
+
+def _count(groups: Iterable[Iterable[str]]) -> Counter[str]:
+    return Counter(name for group in groups for name in dict.fromkeys(group))
+
+
+def _defined_names(text: str) -> list[str]:
+    names = _DEFINITION.findall(text) + re.findall(r"^(\w+) *= *lambda\b", text, re.MULTILINE)
+    if "Solution" in names:
+        names = [name for name in names if name != "Solution"] + _METHOD.findall(text)
+    return [name for name in names if name != "main" and not name.lower().startswith("test")]
+
+
+def _uncalled_names(text: str) -> list[str]:
+    """The definitions that no other definition uses."""
+    names = _defined_names(text)
+    bodies = re.findall(r"^(?:async +)?def +(\w++).*\n((?:[ \t].*\n?|\n)*)", text, re.MULTILINE)
+    helpers = {
+        used
+        for owner, body in bodies
+        if owner in names
+        for used in re.findall(r"\w+", body)
+        if used != owner
+    }
+    return [name for name in names if name not in helpers]
+
+
+def stated_name(prompt: str, tests: Sequence[str]) -> str:
+    """What the tests call without defining it, or else what the prose names."""
+    names = Counter[str]()
+    for source in filter(None, map(Source.of, tests)):
+        unknown = source.survey.undefined - USUAL_IMPORTS.keys()
+        names.update(name for name in sorted(unknown) if f"{name}(" in source.text)
+    if names:
+        return names.most_common(1)[0][0]
+    called = re.search(r"(?:function|`)\s*`?([^\W\d]\w*)\(", prompt)
+    named = called or re.search(r"function (?:(?:named|called) `?|`)([^\W\d]\w*)", prompt)
+    return named[1] if named else ""

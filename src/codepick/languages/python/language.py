@@ -1,0 +1,104 @@
+"""Python, as the floors above ask for it."""
+
+from __future__ import annotations
+
+import ast
+import io
+import re
+import tokenize
+from dataclasses import replace
+
+from ...hashing import digest
+from ..base import Language
+from ..cases import Program, Result
+from ..worked_examples import without_examples
+from . import endless_loops, syntax
+from .canonical import canonical, renamed, uncommented
+from .context import context_file
+from .function_programs import PythonFunctions
+from .functions.examples import is_example
+from .functions.stub import find_function
+from .source import Source
+from .testing.discovery import split_tests
+from .whole_programs import PythonStdio
+
+_BY_EXCEPTION = {
+    "NameError": "name-error",
+    "UnboundLocalError": "name-error",
+    "ValueError": "value-error",
+    "JSONDecodeError": "value-error",
+    "StatisticsError": "value-error",
+    "UnicodeDecodeError": "value-error",
+    "UnicodeEncodeError": "value-error",
+    "EOFError": "eof-error",
+    "TypeError": "type-error",
+    "IndexError": "index-error",
+    "KeyError": "key-error",
+    "SyntaxError": "syntax-error",
+    "IndentationError": "syntax-error",
+    "TabError": "syntax-error",
+}
+_FUTURE_IMPORT = re.compile(r"^from __future__ import .*\n", re.MULTILINE)
+
+
+class Python(Language):
+    name, title, suffixes = "python", "Python", (".py", ".pyi")
+    functions, stdio = PythonFunctions, PythonStdio
+    keys_ignore_layout = reads_project = True
+    canonical, anonymous = staticmethod(canonical), staticmethod(renamed)
+    split_tests = staticmethod(split_tests)
+    context_file, own_line = staticmethod(context_file), staticmethod(syntax.own_line)
+
+    def without_comments(self, code: str) -> str:
+        return re.sub(r"#.*", "", code)
+
+    def listed(self, code: str, *, comments: bool) -> list[str]:
+        return code.split("\n") if comments else uncommented(code)
+
+    def is_empty(self, code: str, function: str | None) -> bool:
+        """As in Coder-Reviewer's paper, code that does not parse counts too."""
+        if (source := Source.of(code)) is None:
+            return True
+        return all(
+            syntax.is_docstring(statement)
+            or isinstance(statement, ast.Pass | ast.Import | ast.ImportFrom)
+            or (isinstance(statement, ast.Return) and statement.value is None)
+            for statement in (find_function(source, function or "") or source.tree).body
+        )
+
+    def without_examples(self, prompt: str, entry_point: str) -> str:
+        return without_examples(prompt, lambda line: is_example(line, entry_point))
+
+    def declared_encoding(self, data: bytes) -> str | None:
+        try:
+            declared, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        except SyntaxError:
+            return None
+        return None if declared.startswith("utf-8") else declared
+
+    def as_completion(self, code: str) -> str:
+        # Such an import is only legal at the top of a file, so it needs a module of its own.
+        return f"\n\nexec({code!r})\n" if _FUTURE_IMPORT.search(code) else f"\n\n{code}"
+
+    def with_type(self, value: str) -> str:
+        """Numbers that agree as results read alike: 3, 3.0 and 2.9999999999 are all `int=3`."""
+        try:
+            found = syntax.literal(value)
+        except ValueError:
+            return value
+        if type(found) is float and abs(found) < 1e15:
+            found = round(found, 6)
+            found = int(found) if found.is_integer() else found
+            value = repr(found)
+        return f"{type(found).__name__}={value}"
+
+    def fault(self, result: Result, entry_point: str) -> str:
+        # With no line of the program's in the trace, it was the caller that missed the name.
+        missed = result.line is None and repr(entry_point) in (result.message or "")
+        if result.error == "NameError" and missed:
+            return "function-not-found"
+        return _BY_EXCEPTION.get(result.error or "", "other-error")
+
+    def watched(self, program: Program) -> Program | None:
+        code = endless_loops.watched(program.code)
+        return replace(program, code=code, key=digest("watched", program.key)) if code else None

@@ -1,0 +1,249 @@
+"""Takes a Python function through tests that are source, whose own code reaches the verdict."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from ....problem import CallInput, Reference, Test
+from ....sandbox import GARBLED, Failed, Reply, Returned, Step
+from ....sandbox.judges import Finding
+from ....sandbox.replies import Operands
+from ... import values
+from ...cases import Program, Result, failure
+from ...harness import FunctionCase, Harness, Host
+from ...values.calls import encode_arguments
+from ...values.mismatch import explained
+from ..functions.arguments import calls_in, literal_call
+from ..functions.declarations import Prompt
+from ..program import PythonProgram, PythonPrograms, checker_source, trusted_source
+from ..source import TYPING_IMPORTS, USUAL_IMPORTS
+from . import faulty_tests
+from .discovery import label_of
+from .host import PythonHost
+from .source_cases import CodeCase, Suite
+from .step_tree import StepTree
+from .testcode import judges_for, prepare
+
+_PANDAS_SECONDS = 0.5
+_ASYNC = re.compile(r"\basync(?:hronous|io)?\b|\bcoroutine\b", re.IGNORECASE).search
+TESTS_LACK_MODULES = (
+    "some tests import a package that is not installed, so no candidate passes them"
+)
+_FAILED_ASSERTIONS = ("AssertionError", "Failed")
+_REFUSED = Result(
+    "error",
+    error="NotIsolated",
+    message="the test needs the program's live objects, which the strict option refuses",
+    isolated=False,
+)
+_GARBLED = failure(GARBLED)
+
+
+class PythonHarness(Harness):
+    def __init__(
+        self, programs: PythonPrograms, prompt: Prompt, observe: Callable[[Reply], Result]
+    ) -> None:
+        super().__init__(programs.task)
+        self._programs, self._observe, self._entry = programs, observe, programs.task.entry_point
+        text = f"{programs.setup.text}\n{prompt.helpers()}"
+        self._helpers = trusted_source(text, "setup").with_imports(TYPING_IMPORTS)
+        self._in_place, self._is_async = prompt.asks_for_changes(), bool(_ASYNC(prompt.text))
+        self._strict = programs.settings.strict
+        self._suites: list[Suite] = []
+        self._passes_frames = False
+
+    @property
+    def context(self) -> object:
+        usual = self._programs.usual_imports
+        shown = sorted(usual.items() - USUAL_IMPORTS.items()) if usual is not USUAL_IMPORTS else []
+        given = self._entry, self.task.setup, self.task.compare
+        # Its shape, the empty text included, is part of the keys in users' caches.
+        return given, (self._in_place, self._is_async, shown, ""), self._helpers.text, self._strict
+
+    def host(self, program: Program) -> PythonHost:
+        assert isinstance(program, PythonProgram)
+        shared = sorted(self._helpers.names)
+        return PythonHost(self._programs.sandbox, program, self._entry, self.task.setup, shared)
+
+    def least_limit(self, program: Program) -> float:
+        assert isinstance(program, PythonProgram)
+        imports = self._programs.interpreter.with_indirect(program.imports)
+        return _PANDAS_SECONDS if self._passes_frames or "pandas" in imports else 0.0
+
+    def close(self) -> None:
+        for suite in self._suites:
+            suite.judges.close()
+
+    def call(self, arguments: str) -> Step:
+        self._passes_frames |= '{"pd.' in arguments
+        return super().call(arguments)
+
+    def calls(self, texts: Sequence[str]) -> list[Step | None]:
+        """One that is not all literals is worked out by a judge."""
+        literal = [literal_call(text, self._entry) for text in texts]
+        cases = self._cases([text for text, call in zip(texts, literal, strict=True) if not call])
+        self.plan(cases)
+        planned = (case.step if case.step and case.step[0] == "call" else None for case in cases)
+        return [self.call(encode_arguments(call)) if call else next(planned) for call in literal]
+
+    def calls_in(self, test: str) -> list[CallInput | str]:
+        return calls_in(test, self._entry)
+
+    def with_checker(self, step: Step, expected: str) -> str:
+        """The user's checker is test code like any other, so it runs in a judge."""
+        return (
+            f"_args, _kwargs = __decode__({step[2]!r})\n"
+            f"_actual = {self._entry}(*_args, **_kwargs or {{}})\n"
+            f"assert __checker__(__decode__({step[2]!r})[0], __decode__({expected!r}), _actual)"
+        )
+
+    def tests(self, sources: Sequence[str], *, explain: bool) -> list[FunctionCase]:
+        return list(self._cases(list(map(faulty_tests.with_assert, sources)), explain=explain))
+
+    def _cases(self, sources: Sequence[str], *, explain: bool = False) -> list[CodeCase]:
+        text, programs = self.task.compare.checker, self._programs
+        checker = checker_source(text) if text and sources else None
+        suites: dict[object, Suite] = {}
+        cases: dict[str, CodeCase] = {}
+        for source in dict.fromkeys(sources):
+            prelude = checker if "__checker__" in source else None
+            test = prepare(
+                source, programs, self._helpers, prelude, explain=explain, is_async=self._is_async
+            )
+            self._passes_frames |= "pandas" in test.imports
+            if test.absent:
+                self.warnings.append(TESTS_LACK_MODULES)
+            if (needs := (test.plain, test.preloaded)) not in suites:
+                suites[needs] = Suite(judges_for(test, programs, self._helpers), self._entry)
+                self._suites.append(suites[needs])
+            cases[source] = suites[needs].add(test, label_of(source))
+        return [cases[source] for source in sources]
+
+    def plan(self, cases: Sequence[FunctionCase]) -> None:
+        for suite in {case.suite for case in cases if type(case) is CodeCase}:
+            suite.plan()
+
+    def require_checks(self, tests: Sequence[Test], reference: Reference | None) -> None:
+        if not reference:
+            tests = [faulty_tests.with_assert(t) if isinstance(t, str) else t for t in tests]
+            faulty_tests.require_parsing(tests, "examples")
+        field = "reference.tests" if reference else "examples"
+        faulty_tests.require_checks(tests, self._entry, field)
+
+    def require_fair(self, cases: Sequence[FunctionCase], reference: Reference) -> None:
+        self.plan(cases)
+        own = [case for case in cases if isinstance(case, CodeCase)]
+        faulty_tests.require_fair(own, self._programs, reference)
+
+    def blame(self, failures: Iterable[Result], reference: Reference | None) -> None:
+        faulty_tests.blame(failures, self._programs, reference)
+
+    def settle(
+        self, program: Program, answered: Sequence[tuple[FunctionCase, Reply | None]]
+    ) -> list[Result | None]:
+        assert isinstance(program, PythonProgram)
+        results: list[Result | None] = []
+        for_judges: dict[Suite, list[tuple[int, CodeCase, Reply]]] = {}
+        for case, reply in answered:
+            assert isinstance(case, CodeCase)
+            test, result = case.test, None
+            if not test.free.isdisjoint(program.names):
+                pass  # it borrows more of the program than its function
+            elif (result := case.known.get(reply)) or reply in case.known:
+                pass
+            elif reply and case.plan.step and not _ends_the_test(reply):
+                if finding := test.shortcut and test.shortcut.finding(
+                    reply, explain=test.explained
+                ):
+                    result = case.remember(reply, self._conclude(finding, reply))
+                elif test.catches or isinstance(reply, Returned):
+                    for_judges.setdefault(case.suite, []).append((len(results), case, reply))
+                else:
+                    result = case.remember(reply, self._observe(reply))
+            elif isinstance(reply, Failed):
+                result = case.remember(reply, self._observe(reply))
+            else:
+                result = case.remember(reply, self._conclude(case.plan, None))
+            results.append(result)
+        for suite, asked in for_judges.items():
+            findings = suite.judges.replay([(c.test.request(), reply) for _, c, reply in asked])
+            for (at, case, reply), finding in zip(asked, findings, strict=True):
+                results[at] = case.remember(reply, self._conclude(finding, reply))
+        return results
+
+    def _conclude(self, finding: Finding, last: Reply | None) -> Result | None:
+        """None where the test is not over."""
+        word, _, error, message, line, compared, raised = finding
+        if word in ("step", "live"):
+            return None
+        if word == "raised" and isinstance(raised, Failed):
+            return self._observe(raised)
+        if word == "ended":
+            message = f"the test itself did not finish: {message}"
+            return Result("wrong", message=message, mismatch="other-output")
+        if word not in ("pass", "fail"):
+            return _GARBLED
+        seen = self._observe(last) if last else Result("error")
+        if word == "pass":
+            return Result("pass", seen.value, seen.behaviour)
+        if error == "UnsupportedTestError" and not last:
+            self.warnings.append(f"a test could not be run: {message}")
+        failed = Result(
+            "wrong" if last or error in _FAILED_ASSERTIONS else "error",
+            seen.value,
+            seen.behaviour,
+            error,
+            f"line {line} of the test" + (f": {message}" if message else "") if line else message,
+        )
+        return _with_comparison(failed, compared)
+
+    def run(self, host: Host, case: FunctionCase, limit: float) -> Result:
+        """A test of several steps, or one that needs more of the program than its function."""
+        assert isinstance(host, PythonHost) and isinstance(case, CodeCase)
+        borrowed = case.test.free & host.program.names
+        if borrowed and self._strict:
+            return _REFUSED
+        if case.plan.word == "live":
+            return self._beside(host, case, limit)
+        last: Reply | None = None
+
+        def perform(step: Step) -> Reply | None:
+            nonlocal last
+            last = host.step(step, limit, first=last is None)
+            return None if _ends_the_test(last) else last
+
+        # Only this program's test borrows these names, so its steps say nothing of another's.
+        steps = StepTree() if borrowed else case.steps
+        drive = partial(case.suite.judges.drive, case.test.request(borrowed))
+        finding = steps.follow(perform, drive)
+        host.end_test(limit)
+        if last and _ends_the_test(last):
+            return self._observe(last)
+        if finding.word == "live":
+            return self._beside(host, case, limit)
+        return (self._conclude(finding, last) or _GARBLED)._replace(isolated=not borrowed)
+
+    def _beside(self, host: PythonHost, case: CodeCase, limit: float) -> Result:
+        if self._strict:
+            return _REFUSED
+        reply = host.run_beside(case.test, self._helpers.text, limit)
+        result = self._observe(reply)._replace(value=None, behaviour=None, isolated=False)
+        if result.status == "error" and result.line is None and result.error in _FAILED_ASSERTIONS:
+            compared = reply.compared if isinstance(reply, Failed) else None
+            return _with_comparison(result._replace(status="wrong"), compared)
+        return result
+
+
+def _with_comparison(result: Result, compared: Operands | None) -> Result:
+    if result.status != "wrong":
+        return result
+    if compared:
+        return explained(result._replace(value=values.show(compared[0])), *compared)
+    tripped_on_none = result.value == "None" and result.error not in _FAILED_ASSERTIONS
+    return result._replace(mismatch="none-returned" if tripped_on_none else "other-output")
+
+
+def _ends_the_test(reply: Reply) -> bool:
+    return isinstance(reply, Failed) and not reply.catchable
