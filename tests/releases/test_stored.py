@@ -1,0 +1,114 @@
+"""What a release stored opens whole, is used, and means what it meant."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from releases import uses
+
+import codepick
+from codepick.models import ServerModel
+
+pytestmark = pytest.mark.xdist_group("releases")
+
+
+def each(name, keys=list):
+    """A case for each entry of that record, in each release."""
+    cases = [
+        pytest.param(release, key, id=f"{release.name}-{key}")
+        for release in uses.RELEASES
+        for key in keys(uses.recorded(release, name))
+    ]
+    return pytest.mark.parametrize(("release", "key"), cases)
+
+
+each_release = pytest.mark.parametrize("release", uses.RELEASES, ids=lambda path: path.name)
+
+
+@pytest.fixture(autouse=True)
+def in_a_copy(release, tmp_path, monkeypatch):
+    """Even reading a cache or a reply store can write to it."""
+    monkeypatch.chdir(shutil.copytree(release, tmp_path / release.name))
+
+
+def near(data, tolerance=1e-9):
+    """Another processor or numpy may round otherwise."""
+    if isinstance(data, dict):
+        return {key: near(value, tolerance) for key, value in data.items()}
+    if isinstance(data, list):
+        return [near(value, tolerance) for value in data]
+    return pytest.approx(data, abs=tolerance) if isinstance(data, float) else data
+
+
+@each_release
+def test_a_pool_is_read_whole(release):
+    lines = list(map(json.loads, Path("pool.jsonl").read_text().splitlines()))
+    assert list(map(uses.as_read, codepick.read_pool("pool.jsonl"))) == lines
+    library = uses.recorded(release, "surface")["library"]
+    assert set().union(*lines) == set(library["codepick.Problem"]["new"]["keywords"])
+    for part in ("reference", "compare"):
+        fields = set().union(*(line.get(part, ()) for line in lines))
+        assert fields == set(library[f"codepick.Problem.{part}"]["keywords"])
+
+
+@each("pool")
+def test_a_pool_gives_the_same_scores_and_verdicts(release, key):
+    assert uses.results(uses.read("pool.jsonl")[key]) == near(uses.recorded(release, "pool")[key])
+
+
+@each("evidence")
+def test_another_packages_method_sees_the_same_evidence(release, key):
+    assert uses.witnessed(uses.read("pool.jsonl")[key]) == uses.recorded(release, "evidence")[key]
+
+
+@each("cache")
+def test_a_cache_spares_the_runs(release, key, started):
+    then = uses.recorded(release, "cache")[key]
+    if then["python"] not in (None, uses.PYTHON):
+        pytest.skip(f"these programs' runs are kept for Python {then['python']}")
+    found = uses.cached(uses.read("cache.jsonl")[key], "cache")
+    # The last candidate's value is the time or a random one, so only the cache can have given it.
+    assert found == near(then["results"])
+    assert len(started) <= then["children"]
+
+
+@each("cache", lambda _: ["sql"])
+def test_without_that_cache_the_runs_are_made(release, key, started):
+    then = uses.recorded(release, "cache")[key]
+    found = uses.cached(uses.read("cache.jsonl")[key], "empty")
+    assert found["verdicts"][-1]["value"] != then["results"]["verdicts"][-1]["value"]
+    assert len(started) > then["children"]
+
+
+@each("replies", lambda replies: replies["calls"])
+def test_saved_replies_and_scores_are_reused(release, key):
+    """Their keys hold the prompts, so a changed byte in one makes users pay again."""
+    call = uses.recorded(release, "replies")["calls"][key]
+    assert uses.solved(call, uses.Refusing(call["chat"])) == near(call["results"])
+
+
+@each_release
+def test_a_prompt_that_is_a_byte_off_finds_no_reply(release):
+    call = uses.recorded(release, "replies")["calls"]["chat-bash"]
+    with pytest.raises(codepick.ModelError, match="no reply is saved"):
+        uses.solved(call | {"task": call["task"] + "."}, uses.Refusing(chat=True))
+
+
+@each_release
+def test_a_server_keeps_the_identity_that_its_replies_are_saved_under(release):
+    servers = uses.recorded(release, "replies")["servers"]
+    assert [[given, ServerModel(**given).identity] for given, _ in servers] == servers
+
+
+@each("rankers")
+def test_a_ranker_gives_the_same_probabilities(release, key, torch, monkeypatch):
+    monkeypatch.setenv("CODEPICK_DEVICE", "cpu")
+    then, problems = uses.recorded(release, "rankers")[key], uses.read("pool.jsonl")
+    assert {name: uses.ranked(problems[name], key, ranker=key) for name in then} == near(then, 1e-4)
+
+
+@each("calibrated")
+def test_a_calibration_gives_the_same_scores_and_confidence(release, key):
+    found = uses.ranked(uses.read("pool.jsonl")[key], "auto", calibration="calibration.json")
+    assert found == near(uses.recorded(release, "calibrated")[key])
