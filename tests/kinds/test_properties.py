@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from codepick.languages.values.effects import Effects
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from tasks import KINDS, kind_of
@@ -14,8 +13,10 @@ from codepick.evaluation.metrics import pass_at_k, ranked_pass_at_k
 from codepick.kinds.answers import Tolerance
 from codepick.kinds.sql import matching
 from codepick.languages import values
+from codepick.languages.values.calls import observed
 from codepick.languages.values.mismatch import explained
 from codepick.problem import Compare
+from codepick.sandbox import parse_reply
 from codepick.sandbox.guest.codec import decoder, dumps
 from codepick.strings import SHOWN_LENGTH
 
@@ -116,7 +117,8 @@ forged = st.recursive(
 @given(st.lists(forged, min_size=1, max_size=3))
 @settings(seeded, max_examples=200)
 def test_a_forged_value_can_always_be_shown_and_explained(fields):
-    result = Effects.of(fields).result(Compare(atol=0.1, rule="set"), in_place=True)
+    reply = parse_reply(json.dumps(["ok", *fields]).encode())
+    result = observed(reply, Compare(atol=0.1, rule="set"), in_place=True)
     assert len(result.value) <= SHOWN_LENGTH
     assert explained(result, fields[0], [1], loose=True).mismatch
 

@@ -3,25 +3,22 @@
 from contextlib import closing
 
 import pytest
-from codepick.evidence.conditions import open_sandbox
+from tasks import bound_kind
 
-from codepick import Problem
-from codepick.kinds import open_kind
-from codepick.settings import Settings
+from codepick.languages.cases import ReplyMemory
+from codepick.problem import Reference
 
-SETTINGS = Settings(workers=1)
 SCHEMA = "CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (2), (3);"
 
 
 def failure(candidate, reference, **fields):
-    problem = Problem(prompt="", candidates=[candidate], reference=reference, **fields)
-    kind = open_kind(problem, SETTINGS)
+    kind = bound_kind(candidates=[candidate], **fields)
     with (
-        closing(open_sandbox(SETTINGS)) as sandbox,
-        closing(kind.runner(sandbox)) as runner,
-        closing(runner.attempt(kind.extract(candidate))) as attempt,
+        closing(kind.sandbox),
+        closing(kind.runner(ReplyMemory())) as runner,
+        closing(runner.start(kind.extract(candidate))) as run,
     ):
-        results = attempt.results(runner.reference(problem.reference), 3)
+        results = run.results(runner.reference(Reference(**reference)), 3)
         wrong = next(result for result in results if result.status == "wrong")
     return wrong.value, wrong.expected, wrong.mismatch
 

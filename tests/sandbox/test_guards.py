@@ -11,7 +11,7 @@ import pytest
 from projects import require_bubblewrap
 from support import ROOT, codepick, function, json_lines, verdict, write_pool
 
-from codepick.evidence import conditions
+from codepick.pipeline import engine
 from codepick.sandbox import Sandbox
 
 # Reaches `os` without looking as if it could, so that it runs under the lighter confinement.
@@ -25,10 +25,10 @@ def _mechanisms(*names):
         if mode == "bubblewrap":
             require_bubblewrap()
 
-        def confined(**how):
-            return Sandbox(**how | {"mode": mode, "landlock_version": int(version or 0)})
+        def confined(settings, **how):
+            return Sandbox(settings.but(sandbox=mode), landlock_version=int(version or 0), **how)
 
-        monkeypatch.setattr(conditions, "Sandbox", confined)
+        monkeypatch.setattr(engine, "Sandbox", confined)
         return mode
 
     return fixture

@@ -10,13 +10,11 @@ from contextlib import closing
 import pytest
 from projects import require_bubblewrap, write_files
 from support import codepick, function, write_pool
+from tasks import bound_kind
 
-from codepick import Problem
 from codepick.cli.source_files import database_fields
-from codepick.kinds import open_kind
 from codepick.sandbox import cores, mechanisms, seatbelt, worker_pool
 from codepick.sandbox.launch import Launch
-from codepick.settings import Settings
 
 FINE = {"prompt": "", "candidates": ["def f(): return 1"], "reference": {"tests": ["assert f()"]}}
 
@@ -154,7 +152,7 @@ def test_a_model_is_shown_the_schema_even_without_a_sandbox(tmp_path, monkeypatc
     fields = database_fields([tmp_path / form])
     monkeypatch.setattr(worker_pool, "_working", {})
     monkeypatch.setattr(worker_pool, "_workers", worker_pool._Workers())
-    kind = open_kind(Problem(prompt="", candidates=[], **fields), Settings(workers=1))
+    kind = bound_kind(**fields)
     assert (kind.dialect, kind.catalogue.tables) == ("sqlite", {"t": ["a", "b"]})
 
 

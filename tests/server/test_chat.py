@@ -8,7 +8,7 @@ import openai
 import pytest
 from models.fakes import ALSO_RIGHT, RIGHT, TESTS, WRONG, asks_for_tests, chat, refusal
 
-from codepick.server.intent import language_asked_for
+from codepick.server.intent import asked_for
 
 pytestmark = pytest.mark.xdist_group("server")
 PATH = "/v1/chat/completions"
@@ -245,29 +245,29 @@ def test_a_bad_request_is_refused_before_anything_is_paid_for(http, upstream, fi
 
 
 @pytest.mark.parametrize(
-    ("text", "language"),
+    ("text", "wanted"),
     [
-        ("Write a Python function that merges intervals.", "python"),
-        ("write is_prime(n)", "python"),
-        ("Implement binary search.", "python"),
-        ('def add(a,\n        b) -> int:\n    """The sum."""\n', "python"),
-        ("Can you give me a program that reads n and prints n squared?", "python"),
-        ("Write a Python function that strips HTML tags.", "python"),
-        ("Write an SQL query for the top city.", "sql"),
+        ("Write a Python function that merges intervals.", "program"),
+        ("write is_prime(n)", "program"),
+        ("Implement binary search.", "program"),
+        ('def add(a,\n        b) -> int:\n    """The sum."""\n', "program"),
+        ("Can you give me a program that reads n and prints n squared?", "program"),
+        ("Write a Python function that strips HTML tags.", "program"),
+        ("Write an SQL query for the top city.", "query"),
         ("Write a JavaScript function that merges intervals.", None),
         ("Write a function in C++ that sorts.", None),
         ("Explain how to write a function in Python.", None),
         ("Write a poem about code.", None),
         ("What is the capital of Peru?", None),
-        ("How do I reverse a string in Python?", "python"),
-        ("Python function to check if a number is prime", "python"),
-        ("Find two that add up.\n\nclass Solution:\n    def twoSum(self, nums):\n", "python"),
-        ("Refactor this code:\n```python\ndef f(x): return x\n```", "python"),
-        ("Write a function to strip HTML tags from a string", "python"),
-        ("Write a function that escapes a string for SQL", "python"),
-        ("Write a class Stack with push and pop.", "python"),
-        ("Give a solution. The input is one line with n.", "python"),
-        ("Write a query for the top customer", "sql"),
+        ("How do I reverse a string in Python?", "program"),
+        ("Python function to check if a number is prime", "program"),
+        ("Find two that add up.\n\nclass Solution:\n    def twoSum(self, nums):\n", "program"),
+        ("Refactor this code:\n```python\ndef f(x): return x\n```", "program"),
+        ("Write a function to strip HTML tags from a string", "program"),
+        ("Write a function that escapes a string for SQL", "program"),
+        ("Write a class Stack with push and pop.", "program"),
+        ("Give a solution. The input is one line with n.", "program"),
+        ("Write a query for the top customer", "query"),
         ("Explain how to write an SQL query with a join.", None),
         ("Make a study program for my maths class", None),
         ("Write a script for a 30 second advert", None),
@@ -282,15 +282,15 @@ def test_a_bad_request_is_refused_before_anything_is_paid_for(http, upstream, fi
         ("Fix this function:\n```rust\nfn f() {}\n```", None),
     ],
 )
-def test_what_counts_as_asking_for_a_program(text, language):
-    assert language_asked_for([{"role": "user", "content": text}]) == language
+def test_what_counts_as_asking_for_a_program(text, wanted):
+    assert asked_for([{"role": "user", "content": text}]) == wanted
 
 
 def test_the_system_message_may_be_what_asks():
     system = {"role": "system", "content": "Write a SQLite query for each question."}
-    assert language_asked_for([system, {"role": "user", "content": "What sold best?"}]) == "sql"
+    assert asked_for([system, {"role": "user", "content": "What sold best?"}]) == "query"
 
 
 def test_the_system_message_may_name_another_language():
     system = {"role": "system", "content": "You are a Java expert."}
-    assert language_asked_for([system, TASK]) is None
+    assert asked_for([system, TASK]) is None

@@ -19,10 +19,9 @@ import pytest
 from projects import require, require_bubblewrap
 from support import codepick as command
 from support import write_pool
+from tasks import bound_kind
 
 import codepick
-from codepick.kinds import open_kind
-from codepick.kinds.prompt_fields import fields_for_prompt
 from codepick.models.prompts import Prompts
 from codepick.settings import Settings
 
@@ -220,10 +219,9 @@ def test_results_from_a_live_database_are_not_cached(postgres):
 
 def test_the_model_is_shown_the_dialect_and_the_schema(database):
     settings = Settings(workers=1)
-    problem = codepick.Problem(prompt=QUESTION, candidates=[], database=database)
-    brief = fields_for_prompt(open_kind(problem, settings))
-    prompt = Prompts(settings).render("program.chat", brief)
-    assert brief.tables == {"orders": ["id", "customer", "placed", "total", "state"]}
+    shown = bound_kind(prompt=QUESTION, database=database).prompt_fields()
+    prompt = Prompts(settings).render("program.chat", shown)
+    assert shown.tables == {"orders": ["id", "customer", "placed", "total", "state"]}
     assert "CREATE TABLE orders" in prompt and "'paid'" in prompt and "PRIMARY KEY" in prompt
     if isinstance(database, Path):
         assert prompt.startswith("A DuckDB database")
@@ -360,7 +358,5 @@ def test_a_fault_of_execute_itself_is_no_verdict(fault):
 
 def test_with_execute_the_model_is_shown_the_given_schema_and_dialect():
     fields = {"execute": print, "dialect": "mysql", "schema": "CREATE TABLE `t` (n INT)"}
-    brief = fields_for_prompt(
-        open_kind(codepick.Problem(prompt="", candidates=[], **fields), Settings(1))
-    )
-    assert (brief.dialect, brief.schema, brief.tables) == ("MySQL", fields["schema"], {"t": ["n"]})
+    shown = bound_kind(**fields).prompt_fields()
+    assert (shown.dialect, shown.schema, shown.tables) == ("MySQL", fields["schema"], {"t": ["n"]})

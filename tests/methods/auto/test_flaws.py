@@ -1,14 +1,12 @@
 import pytest
+from tasks import bound_kind
 
-from codepick import Problem
-from codepick.kinds import open_kind
 from codepick.languages.cases import Result
 from codepick.methods.auto.texts import literals
-from codepick.settings import Settings
 
 
 def kind(name, **fields):
-    return open_kind(Problem(prompt="", candidates=[], kind=name, **fields), Settings(workers=1))
+    return bound_kind(kind=name, **fields)
 
 
 @pytest.mark.parametrize(
