@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
+from ..formats.convert import registry
 from ..formats.output import STANDARD_OUTPUT, folder_of, require_unread, writing_records
 from . import console
 from .options import flag
@@ -16,10 +17,6 @@ from .options import flag
 if TYPE_CHECKING:
     from ..formats.convert.tasks import Format
 
-FORMAT_NAMES = (
-    "human-eval, evalplus, mbpp, codet, apps, codecontests, livecodebench, spider, gsm8k, "
-    "openai-batch, table"
-)
 _MOST_ERRORS = 20
 _SOME = "For some formats"
 
@@ -30,7 +27,7 @@ def convert(
         typer.Argument(
             metavar="[FORMAT] FILES...",
             help="Files of tasks and of samples, in any order. The format is told from their "
-            f"fields unless you name it: {FORMAT_NAMES} (CSV, Parquet or JSON).",
+            f"fields unless you name it: {', '.join(registry.MODULES)} (CSV, Parquet or JSON).",
             show_default=False,
         ),
     ],
@@ -131,15 +128,14 @@ def _count(number: int, noun: str) -> str:
 
 
 def _format_and_paths(arguments: list[str]) -> tuple[Format | None, list[Path]]:
-    from ..formats.convert.registry import format_named
-
     first, *rest = arguments
     is_word = first.replace("-", "").replace("_", "").rstrip("+").isalnum()
-    form = format_named(first) if is_word and not os.path.isfile(first) else None
+    form = registry.format_named(first) if is_word and not os.path.isfile(first) else None
     if form and not rest:
         raise InputError(f"give the files to convert: codepick convert {first} FILES...")
     if is_word and not form and not os.path.exists(first):
-        raise InputError(f"{first} is neither a file nor a format; the formats are {FORMAT_NAMES}")
+        names = ", ".join(registry.MODULES)
+        raise InputError(f"{first} is neither a file nor a format; the formats are {names}")
     paths = [Path(name) for name in (rest if form else arguments)]
     for index, path in enumerate(paths):
         if path.resolve() in (other.resolve() for other in paths[:index]):

@@ -2,19 +2,65 @@
 
 import gzip
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from support import codepick, json_lines
 
-from codepick.cli.convert_command import FORMAT_NAMES
-from codepick.formats.convert.registry import FORMATS
+from codepick.formats.convert import registry
 
 SAMPLE = {"task_id": "HumanEval/0", "completion": "    return 2 * x  # é\n"}
 
 
+TOY = """
+from codepick.formats.convert.tasks import Format
+
+def build(row, choices, folder):
+    return {"kind": "script", "prompt": row.text("question"), "meta": row.subset("toy_level")}
+
+FORMAT = Format(name="toy", other_names=["plaything"], marks=[("toy_level",)], build=build)
+"""
+
+
 def test_the_help_names_every_format():
-    assert sorted(FORMAT_NAMES.split(", ")) == sorted(FORMATS)
+    words = codepick("convert", "--help").stdout.replace(",", " ").split()
+    names = {form.name for form in registry.formats()}
+    assert names == set(registry.MODULES) and names <= set(words)
+
+
+def test_starting_the_command_loads_no_converter():
+    script = "import sys, codepick.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert [name for name in loaded if ".formats.convert." in name] == [registry.__name__]
+
+
+@pytest.mark.parametrize("named", [[], ["toy"], ["plaything"]])
+def test_a_converter_is_a_module_and_one_line(convert, save, monkeypatch, named):
+    monkeypatch.syspath_prepend(save("toy_format.py", TOY).resolve().parent)
+    monkeypatch.setitem(registry.MODULES, "toy", "toy_format")
+    tasks = save("t.jsonl", {"id": "a", "question": "Q", "toy_level": 3})
+    pool = convert(*named, tasks, save("s.csv", "id,completion\na,answer = 1\n"))
+    assert pool.messages.startswith("toy: 1 problem, 1 candidate")
+    problem = {"id": "a", "kind": "script", "prompt": "Q", "meta": {"toy_level": 3}}
+    assert pool.problems == [problem | {"candidates": ["answer = 1"]}]
+    assert "table, toy" in convert("nothing", tasks, status=2).messages
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("HumanEval", "human-eval"),
+        ("HumanEval+", "evalplus"),
+        ("mbpp_plus", "evalplus"),
+        ("lcb", "livecodebench"),
+        ("openai", "openai-batch"),
+        *((name, "table") for name in ("csv", "tsv", "parquet", "pool")),
+    ],
+)
+def test_other_names_of_formats(name, meant):
+    assert registry.format_named(name).name == meant
 
 
 def test_from_standard_input_to_a_ranking(tasks):

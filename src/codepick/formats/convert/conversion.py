@@ -11,14 +11,13 @@ from pathlib import Path
 
 from ...errors import CodepickWarning, InputError
 from ...problem import Problem
-from . import openai_batch, registry, table
-from .benchmarks import codet_files
+from . import registry
 from .candidates import has_samples
 from .exposure import with_exposed_inputs
 from .files import InputFile
 from .rows import Id, Report, Row, reported
 from .sample_files import Samples, holds_samples
-from .task_index import Listing, TaskIndex
+from .task_index import IndexedTask, TaskIndex
 from .tasks import ALIASES, PROMPT_FIELDS, Choices, Fields, Format, filled
 
 _NUMBER = re.compile(r"\d{1,9}")
@@ -48,24 +47,22 @@ class Conversion:
     def __iter__(self) -> Iterator[Fields]:
         additions = self._additions() if self._sample_files else {}
         only_sampled = bool(self._sample_files) and not self._choices.all_tasks
-        for listing, row, folder in self._tasks(self._report):
-            if listing is None:
+        for task, row, folder in self._tasks(self._report):
+            if task is None:
                 continue
-            added = additions.get(listing.id, {})
+            added = additions.get(task.id, {})
             if only_sampled and not (added.get("candidates") or row.get("candidates")):
                 self.unsampled += 1
                 continue
             with reported(self._report):
-                yield self._problem(listing.id, row, folder, added)
+                yield self._problem(task.id, row, folder, added)
 
     def _additions(self) -> dict[Id, Fields]:
         # The second reading of the tasks reports their faults.
-        listings = (listing for listing, _, _ in self._tasks(lambda _: None))
-        task_index = TaskIndex(listings, self.format.prefix)
-        if self.format is codet_files.FORMAT:
-            return codet_files.additions(
-                self._sample_files, self._task_files, task_index, self._report
-            )
+        tasks = (task for task, _, _ in self._tasks(lambda _: None))
+        task_index = TaskIndex(tasks, self.format.prefix)
+        if read := self.format.read_samples:
+            return read(self._sample_files, self._task_files, task_index, self._report)
         samples = Samples(self.format, task_index, self._choices.per_task, self._report)
         for file in self._sample_files:
             samples.read(file)
@@ -76,22 +73,22 @@ class Conversion:
             for row in self.format.gather((row for file in files for row in file), report):
                 yield row, folder
 
-    def _tasks(self, report: Report) -> Iterator[tuple[Listing | None, Row, Path]]:
+    def _tasks(self, report: Report) -> Iterator[tuple[IndexedTask | None, Row, Path]]:
         seen: dict[str, str] = {}
         position = 0
         for row, folder in self._rows(report):
-            listing = None
+            task = None
             with reported(report):
-                found, name = self._listing(row, position)
+                found, name = self._indexed(row, position)
                 if name in seen and self._repeating:
                     continue
                 if name in seen:
                     raise InputError(f"{row.origin}: the task {name} is also at {seen[name]}")
-                seen[name], listing = row.origin, found
+                seen[name], task = row.origin, found
             position += 1
-            yield listing, row, folder
+            yield task, row, folder
 
-    def _listing(self, row: Row, position: int) -> tuple[Listing, str]:
+    def _indexed(self, row: Row, position: int) -> tuple[IndexedTask, str]:
         """With what tells this task from the others."""
         row.check()
         form, prompt = self.format, row.get(*PROMPT_FIELDS, "text", "description")
@@ -105,12 +102,11 @@ class Conversion:
             name = f"{form.prefix}/{position}" if form.prefix else position
             identity = str(prompt if self._repeating else name)
         database = row.text("db_id", required=False).strip() if form.prefix else ""
-        return Listing(name, str(prompt or ""), row.items(ALIASES), database), identity
+        return IndexedTask(name, str(prompt or ""), row.items(ALIASES), database), identity
 
     def _problem(self, name: Id, row: Row, folder: Path, added: Fields) -> Fields:
         built = self.format.build(row, self._choices, folder)
-        if self.format is table.FORMAT:
-            self.unread |= dict.fromkeys(table.other_columns(row))
+        self.unread |= dict.fromkeys(self.format.unread(row))
         candidates = [*built.pop("candidates", []), *added.get("candidates", [])]
         head = filled({"id": name, "kind": built.pop("kind")}) | {"prompt": built.pop("prompt")}
         ordered = {"ordered": True} if self._choices.ordered else {}
@@ -126,20 +122,10 @@ class Conversion:
 
 def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], list[InputFile]]:
     """The files of tasks and the files of samples, told apart by their fields."""
-    tasks = [file for file in files if form.recognises(file.first)]
-    if form is codet_files.FORMAT:
-        tasks = [file for file in tasks if not codet_files.is_for_tests(file.first)]
+    tasks = form.task_files(files)
     bare = [file for file in tasks if not has_samples(file.first)]
     tasks = bare or tasks
     samples = [file for file in files if file not in tasks]
-    if (
-        not tasks
-        and form is openai_batch.FORMAT
-        and all(openai_batch.is_output(f.first) for f in files)
-    ):
-        message = "without the batch's input file, the prompts are empty and each request is a task"
-        warnings.warn(message, CodepickWarning, stacklevel=2)
-        return files, files
     if not tasks:
         wanted = ", ".join(form.marks[0])
         raise InputError(
@@ -152,15 +138,13 @@ def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], li
                 f"{file.name} holds neither {form.name} tasks nor samples "
                 f"({registry.describe(file)}); name the samples with --column candidates=NAME"
             )
-    if form is not table.FORMAT:
-        return tasks, samples if bare else files
-    if bare and not samples and (others := table.other_columns(bare[0].first)):
+    if bare and not samples and (others := list(form.unread(bare[0].first))):
         message = (
             f"{bare[0].name}: no column holds samples; if one of {', '.join(others)} does, "
             "add --column candidates=NAME"
         )
         warnings.warn(message, CodepickWarning, stacklevel=2)
-    return tasks, samples
+    return tasks, samples if bare or form.gathers_samples else files
 
 
 def _check_columns(files: list[InputFile], choices: Choices) -> None:
@@ -173,7 +157,7 @@ def _check_columns(files: list[InputFile], choices: Choices) -> None:
 
 def _check_flags(form: Format, choices: Choices) -> None:
     for field in fields(Choices):
-        takers = [name for name, other in registry.FORMATS.items() if field.name in other.flags]
+        takers = [other.name for other in registry.formats() if field.name in other.flags]
         if takers and form.name not in takers and getattr(choices, field.name) != field.default:
             flag = field.name.replace("_", "-")
             raise InputError(f"--{flag} is for {' and '.join(takers)}, not for {form.name}")

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...errors import CodepickWarning
 from .candidates import Sample
+from .files import InputFile
 from .rows import Id, Report, Row, reported
 from .task_index import split_number
-from .tasks import ALIASES, Choices, Fields, Format, filled
+from .tasks import ALIASES, PROMPT_FIELDS, Choices, Fields, Format, filled
 
 
 def is_output(row: Row) -> bool:
@@ -102,8 +105,24 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
     return {"kind": choices.kind, "prompt": row.text("prompt", required=False)}
 
 
-FORMAT = Format(
+class _Batch(Format):
+    """The output can be converted alone."""
+
+    def claims(self, files: Sequence[InputFile]) -> bool:
+        return all(is_output(f.first) and not any(map(f.first.has, PROMPT_FIELDS)) for f in files)
+
+    def task_files(self, files: Sequence[InputFile]) -> list[InputFile]:
+        requests = super().task_files(files)
+        if requests or not all(is_output(file.first) for file in files):
+            return requests
+        message = "without the batch's input file, the prompts are empty and each request is a task"
+        warnings.warn(message, CodepickWarning, stacklevel=2)
+        return list(files)
+
+
+FORMAT = _Batch(
     name="openai-batch",
+    other_names=["openai"],
     marks=[("custom_id", "body")],
     build=_build,
     id_fields=["custom_id"],

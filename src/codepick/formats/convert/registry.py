@@ -3,73 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from ...problem import canonical_key
-from . import openai_batch, table
-from .benchmarks import (
-    apps,
-    codecontests,
-    codet_files,
-    evalplus,
-    gsm8k,
-    humaneval,
-    livecodebench,
-    mbpp,
-    spider,
-)
-from .files import InputFile
-from .tasks import Format
 
+if TYPE_CHECKING:
+    from .files import InputFile
+    from .tasks import Format
+
+# The module that has each format's `FORMAT`, which is not imported just to show the help.
 # Where one format's fields include another's, it comes first.
-_MODULES = (
-    evalplus,
-    humaneval,
-    mbpp,
-    apps,
-    codecontests,
-    livecodebench,
-    spider,
-    gsm8k,
-    openai_batch,
-)
-FORMATS: dict[str, Format] = {m.FORMAT.name: m.FORMAT for m in (*_MODULES, codet_files, table)}
-
-_OTHER_NAMES = {
-    "humanevalplus": "evalplus",
-    "mbppplus": "evalplus",
-    "lcb": "livecodebench",
-    "openai": "openai-batch",
-    "csv": "table",
-    "tsv": "table",
-    "parquet": "table",
-    "pool": "table",
+MODULES = {
+    "evalplus": ".benchmarks.evalplus",
+    "human-eval": ".benchmarks.humaneval",
+    "mbpp": ".benchmarks.mbpp",
+    "codet": ".benchmarks.codet_files",
+    "apps": ".benchmarks.apps",
+    "codecontests": ".benchmarks.codecontests",
+    "livecodebench": ".benchmarks.livecodebench",
+    "spider": ".benchmarks.spider",
+    "gsm8k": ".benchmarks.gsm8k",
+    "openai-batch": ".openai_batch",
+    "table": ".table",
 }
 
 
+def formats() -> list[Format]:
+    found = (import_module(module, __package__).FORMAT for module in MODULES.values())
+    return sorted(found, key=lambda form: form.generic)
+
+
 def format_named(name: str) -> Format | None:
-    names = {canonical_key(own): own for own in FORMATS} | _OTHER_NAMES
-    return FORMATS.get(names.get(canonical_key(name.replace("+", "plus")), ""))
+    names = {canonical_key(n): form for form in formats() for n in (form.name, *form.other_names)}
+    return names.get(canonical_key(name.replace("+", "plus")))
 
 
 def detect(files: Sequence[InputFile]) -> Format:
-    if any(codet_files.is_samples(file.first) for file in files):
-        if any(codet_files.FORMAT.recognises(file.first) for file in files):
-            return codet_files.FORMAT
-    found: dict[str, str] = {}
+    known = formats()
+    if claimed := next((form for form in known if form.claims(files)), None):
+        return claimed
+    found: dict[str, tuple[Format, InputFile]] = {}
     for file in files:
-        names = (name for name, form in FORMATS.items() if form.recognises(file.first))
-        if name := next(names, None):
-            found.setdefault(name, file.name)
-    if len(found) > 1:
-        found.pop(table.FORMAT.name, None)  # samples may repeat their prompts
-    if len(found) > 1:
-        described = ", ".join(f"{file} is {name}" for name, file in found.items())
+        if form := next((form for form in known if form.recognises(file.first)), None):
+            found.setdefault(form.name, (form, file))
+    # Samples may repeat their prompts, and so look like tasks in a generic format.
+    matches = [match for match in found.values() if not match[0].generic] or [*found.values()]
+    if len(matches) > 1:
+        described = ", ".join(f"{file.name} is {form.name}" for form, file in matches)
         raise InputError(f"the tasks are in several formats ({described}); convert each on its own")
-    if found:
-        return FORMATS[next(iter(found))]
-    if all(openai_batch.is_output(file.first) for file in files):
-        return openai_batch.FORMAT
+    if matches:
+        return matches[0][0]
     raise InputError(
         f"no file holds tasks in a known format ({describe(files[0])}). Add the benchmark's "
         "file of tasks, or say where the prompts are with --column prompt=NAME"

@@ -11,7 +11,7 @@ from . import openai_batch
 from .candidates import ANSWER_FIELDS, Sample, has_samples, samples_in
 from .files import QUERY_LINE, InputFile
 from .rows import Id, Report, Row, reported
-from .task_index import Listing, TaskIndex, split_number
+from .task_index import IndexedTask, TaskIndex, split_number
 from .tasks import ID_FIELDS, PROMPT_FIELDS, Format
 
 _UNKNOWN_NAMED = 5
@@ -29,12 +29,8 @@ def _is_index(row: Row) -> bool:
 
 class Samples:
     def __init__(self, form: Format, task_index: TaskIndex, per_task: int, report: Report) -> None:
-        self._format, self._task_index, self._per_task, self._report = (
-            form,
-            task_index,
-            per_task,
-            report,
-        )
+        self._format, self._task_index = form, task_index
+        self._per_task, self._report = per_task, report
         self._id_fields = (*ID_FIELDS, *form.id_fields)
         self.by_task: defaultdict[Id, list[Sample]] = defaultdict(list)
 
@@ -91,35 +87,32 @@ class Samples:
                 self.by_task[task] += self._samples(row)
 
     def _by_position(self, file: InputFile) -> None:
-        listings, each = self._task_index.listings, self._per_task
-        rows = _without_padding(list(file), len(listings) * each)
-        if len(rows) != len(listings) * each:
-            times, spare = divmod(len(rows), len(listings) or 1)
+        tasks, each = self._task_index.tasks, self._per_task
+        rows = _without_padding(list(file), len(tasks) * each)
+        if len(rows) != len(tasks) * each:
+            times, spare = divmod(len(rows), len(tasks) or 1)
             hint = f"if each task has {times} in a row, add --per-task {times}"
             raise InputError(
                 f"{file.name}: {len(rows)} samples with no ids cannot be matched to "
-                f"{len(listings)} tasks by their order"
-                + ("" if spare or not times else f"; {hint}")
+                f"{len(tasks)} tasks by their order" + ("" if spare or not times else f"; {hint}")
             )
         for index, row in enumerate(rows):
-            if listing := listings[index // each]:
+            if task := tasks[index // each]:
                 with reported(self._report):
                     row.check()
-                    self.by_task[listing.id] += self._placed(row, listing)
+                    self.by_task[task.id] += self._placed(row, task)
 
-    def _placed(self, row: Row, listing: Listing) -> list[Sample]:
+    def _placed(self, row: Row, task: IndexedTask) -> list[Sample]:
         if not row.has(QUERY_LINE):
             return self._samples(row)
         line = row.text(QUERY_LINE, required=False).strip()
         query, _, database = line.rpartition("\t")
-        if database == listing.database:
+        if database == task.database:
             return [query.strip()]
-        if query and any(
-            other and other.database == database for other in self._task_index.listings
-        ):
+        if query and any(other and other.database == database for other in self._task_index.tasks):
             raise InputError(
-                f"{row.origin}: this is for the database {database}, but {listing.id} "
-                f"is about {listing.database}; are the lines in the tasks' order?"
+                f"{row.origin}: this is for the database {database}, but {task.id} "
+                f"is about {task.database}; are the lines in the tasks' order?"
             )
         return [line]
 

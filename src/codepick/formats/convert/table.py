@@ -150,14 +150,14 @@ def _database(row: Row, choices: Choices, folder: Path) -> Any:
     return given and moved(given)
 
 
-def other_columns(row: Row) -> Fields:
+def _other_columns(row: Row) -> Fields:
     used = (row.name(*ID_FIELDS), row.name(*PROMPT_FIELDS), "candidates", "labels", *_OF_TASK)
     known = {canonical_key(name) for name in used if name}
     return {name: item for name, item in row.fields.items() if canonical_key(name) not in known}
 
 
 def _meta(row: Row) -> Any:
-    extra, own = other_columns(row), row.get("meta")
+    extra, own = _other_columns(row), row.get("meta")
     if not extra or is_blank(own):
         return extra or own
     return extra | (own if isinstance(own, dict) else {"meta": own})
@@ -184,8 +184,12 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
 
 FORMAT = Format(
     name="table",
+    other_names=["csv", "tsv", "parquet", "pool"],
     marks=[[name] for name in PROMPT_FIELDS],
     build=_build,
     flags=["kind", "databases"],
     gather=_gather,
+    gathers_samples=True,
+    unread=_other_columns,
+    generic=True,
 )

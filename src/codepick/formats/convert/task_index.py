@@ -12,7 +12,9 @@ from .rows import Id, Row
 _NUMBERED = re.compile(r"(.+?)[-_#:/|. ]+(?:(?:sample|run|n)[-_]?)?(\d{1,9})", re.IGNORECASE)
 
 
-class Listing(NamedTuple):
+class IndexedTask(NamedTuple):
+    """As much of a task as is needed to match samples to it."""
+
     id: Id
     prompt: str
     aliases: list[Id]
@@ -22,17 +24,17 @@ class Listing(NamedTuple):
 class TaskIndex:
     """The tasks in their files' order. None stands for one that could not be read."""
 
-    def __init__(self, listings: Iterable[Listing | None], prefix: str) -> None:
-        self.listings = list(listings)
+    def __init__(self, tasks: Iterable[IndexedTask | None], prefix: str) -> None:
+        self.tasks = list(tasks)
         self._number = re.compile(rf"(?:{re.escape(prefix)}[/_ -]?)?(\d{{1,9}})", re.IGNORECASE)
         self._numbered = bool(prefix)
         self._by_name: dict[str, Id] = {}
         self._by_prompt: dict[str, list[Id]] = {}
-        for listing in filter(None, self.listings):
-            self.add_prompt(listing.prompt, listing.id)
-            for name in (listing.id, *listing.aliases):
-                self._by_name[str(name)] = listing.id
-                self._by_name.setdefault(self._plain(name), listing.id)
+        for task in filter(None, self.tasks):
+            self.add_prompt(task.prompt, task.id)
+            for name in (task.id, *task.aliases):
+                self._by_name[str(name)] = task.id
+                self._by_name.setdefault(self._plain(name), task.id)
 
     def _plain(self, name: Id) -> str:
         """`Mbpp/2`, `mbpp_2` and `0002` are all task 2 of MBPP."""

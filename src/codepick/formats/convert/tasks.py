@@ -8,11 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from ..output import path_from
-from .files import Columns
-from .rows import Report, Row
+from .files import Columns, InputFile
+from .rows import Id, Report, Row
+from .task_index import TaskIndex
 
 Fields = dict[str, Any]
 """A problem, as it is written to the pool."""
+
+SampleReader = Callable[
+    [Sequence[InputFile], Sequence[InputFile], TaskIndex, Report], dict[Id, Fields]
+]
+"""From the files of samples and those of tasks, the fields to add to each task's problem."""
 
 ID_FIELDS = ("task_id", "question_id", "problem_id", "custom_id", "id")
 PROMPT_FIELDS = ("prompt", "question", "instruction", "problem")
@@ -48,6 +54,7 @@ def _as_they_are(rows: Iterable[Row], report: Report) -> Iterable[Row]:
 @dataclass(frozen=True, kw_only=True)
 class Format:
     name: str
+    other_names: Sequence[str] = ()
     marks: Sequence[Sequence[str]]
     """A row is one of its tasks if it has all the fields of any of these."""
     build: Callable[[Row, Choices, Path], Fields]
@@ -59,9 +66,24 @@ class Format:
     """The choices that apply to this format and not to all."""
     gather: Callable[[Iterable[Row], Report], Iterable[Row]] = _as_they_are
     """Makes one row of the rows that describe the same task."""
+    gathers_samples: bool = False
+    """Whether `gather` and `build` keep the samples that stand in a file of tasks."""
+    read_samples: SampleReader | None = None
+    """For samples in none of the usual shapes."""
+    unread: Callable[[Row], Iterable[str]] = lambda row: ()
+    """The user's own columns in a row, which go to `meta`."""
+    generic: bool = False
+    """Whether other formats' files have its marks too, so that those formats come first."""
 
     def recognises(self, row: Row) -> bool:
         return any(row.has(*fields) for fields in self.marks)
+
+    def claims(self, files: Sequence[InputFile]) -> bool:
+        """Whether the files are in this format together, whatever each looks like alone."""
+        return False
+
+    def task_files(self, files: Sequence[InputFile]) -> list[InputFile]:
+        return [file for file in files if self.recognises(file.first)]
 
 
 def filled(fields: Fields) -> Fields:

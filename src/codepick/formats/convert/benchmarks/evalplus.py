@@ -94,6 +94,7 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
 
 FORMAT = Format(
     name="evalplus",
+    other_names=["humanevalplus", "mbppplus"],
     marks=[("prompt", "entry_point", "base_input", "plus_input")],
     build=_build,
     flags=["base_only"],

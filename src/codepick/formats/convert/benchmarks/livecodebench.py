@@ -86,5 +86,8 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
 
 
 FORMAT = Format(
-    name="livecodebench", marks=[("question_content", "public_test_cases")], build=_build
+    name="livecodebench",
+    other_names=["lcb"],
+    marks=[("question_content", "public_test_cases")],
+    build=_build,
 )
