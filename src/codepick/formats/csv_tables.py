@@ -5,15 +5,16 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import InputError
 from .text import FilePath, display_name, read_text
 
 _DELIMITERS = ",;\t|"
-_SAMPLED_ROWS = 200
-_MOST_TITLE_ROWS = 20
+_LEADING_ROWS = 20
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]++|"")*+"?')
+_NUMBER = re.compile(r"(?!(?:19|20)\d\d$)-?\d+(?:[.,]\d+)?").fullmatch  # a year can name a column
 
 
 class Table(NamedTuple):
@@ -28,100 +29,89 @@ class Table(NamedTuple):
 class _Row(NamedTuple):
     line: int
     cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+    filled: list[int]
+    """Which cells are not blank."""
+    after_gap: bool
 
 
 def read_table(path: FilePath) -> Table:
     name, text = display_name(path), read_text(path).rstrip("\x1a")
-    if csv.field_size_limit() < len(text):
-        csv.field_size_limit(len(text))
+    delimiters = _DELIMITERS
     if declared := re.match(r'"?sep=(.)"?[ \t]*(?=[\r\n])', text):
-        delimiter, text = declared[1], text[declared.end() :]
-    else:
-        delimiter = max(_DELIMITERS, key=lambda mark: _fit(text, mark))
-    rows = [row for row in _rows(text, delimiter, name) if row.filled]
+        delimiters, text = declared[1], text[declared.end() :]
+    delimiter, spaced = _sniff(text, delimiters)
+    rows = _rows(text, delimiter, spaced, name)
     if not rows:
         raise InputError(f"{name}: the file is empty")
     header, *body = rows[_header_position(rows) :]
-    columns = [cell.strip() for cell in header.cells]
     # Spreadsheets write empty columns for cells that were only ever formatted.
-    width = max(_used_width(row.cells[: len(columns)]) for row in [header, *body])
+    used = sorted({i for row in [header, *body] for i in row.filled if i < len(header.cells)})
     for row in body:
-        if _used_width(row.cells) > width or (len(row.cells) == 1 and width > 1):
+        if row.filled[-1] > used[-1] or len(row.cells) == 1 < len(used):
             raise InputError(
-                f"{name}:{row.line}: this row has {_used_width(row.cells)} cells, but the header "
-                f"on line {header.line} has {width}; quote cells that hold {delimiter!r}, "
+                f"{name}:{row.line}: this row has {row.filled[-1] + 1} cells, but the header "
+                f"on line {header.line} has {used[-1] + 1}; quote cells that hold {delimiter!r}, "
                 "and remove any notes"
             )
-    cells = [(row.cells + [""] * width)[:width] for row in body]
-    return Table(columns[:width], cells, [row.line for row in body], delimiter)
+    columns = [header.cells[i].strip() for i in used]
+    cells = [[row.cells[i] if i < len(row.cells) else "" for i in used] for row in body]
+    return Table(columns, cells, [row.line for row in body], delimiter)
 
 
-def _used_width(cells: list[str]) -> int:
-    return max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)
+def _sniff(text: str, delimiters: str) -> tuple[str, bool]:
+    """The delimiter, and whether the spaces after it are layout."""
+    plain = _QUOTED.sub("x", text[:100_000])
+    lines = re.findall(r"[^\r\n]+", plain)[:_LEADING_ROWS]
+    # The sniffer is misled by code in cells and by short rows, so it sees only which marks a line
+    # has. It needs lines that agree, so the longest run of them decides, and not a title.
+    marks = list(filter(None, ("".join({*line} & {*delimiters}) for line in lines)))
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", ",", "|"]
+    for size in range(len(marks), (len(lines) - 1) // 2, -1):
+        for start in range(len(marks) - size + 1):
+            with suppress(csv.Error):
+                mark = sniffer.sniff("\n".join(marks[start : start + size]), delimiters).delimiter
+                loose = [s.count(mark) == s.count(f"{mark} ") for s in lines if mark in s]
+                # Wider gaps than the header has are the indentation of code.
+                spaced = sum(loose) > size / 2 and (loose[0] or f"{mark}  " not in plain)
+                # Under a one-word header, "Smith; J" is a value.
+                if mark in f",{lines[0]}" or not spaced:
+                    return mark, spaced
+    return min(delimiters, key=plain.count), False
 
 
-def _rows(text: str, delimiter: str, name: str, most: int | None = None) -> list[_Row]:
-    # A space after a delimiter is layout where a whole line of plain cells has one each time.
-    mark = re.escape(delimiter)
-    cell = rf'(?:"[^"\n]*"|[^"\n{mark}]+)'
-    opening = text[:100_000].split("\n")[:_MOST_TITLE_ROWS]
-    fitting = [line for line in opening if re.fullmatch(rf"{cell}(?:{mark} *+{cell})+\r?", line)]
-    spaced = fitting and all(
-        re.fullmatch(rf"{cell}(?:{mark} ++{cell})+\r?", line) for line in fitting[-2:]
-    )
-    header = opening[0].split(delimiter)[1:]
-    spaced = spaced or (
-        len(header) > 1
-        and all(part.startswith(" ") for part in header)
-        and opening[0].count(delimiter) == opening[:2][-1].count(delimiter)
-    )
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=delimiter,
-        skipinitialspace=bool(spaced),
-        strict=most is None,
-    )
-    rows, line = list[_Row](), 1
+def _rows(text: str, delimiter: str, spaced: bool, name: str) -> list[_Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    stream = io.StringIO(text.replace("\r\n", "\n"), newline="")
+    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    rows, line, gap = list[_Row](), 1, False
     try:
         for cells in reader:
-            rows.append(_Row(line, [cell.replace("\r\n", "\n") for cell in cells]))
-            line = reader.line_num + 1
-            if len(rows) == most:
-                break
+            if filled := [index for index, cell in enumerate(cells) if cell.strip()]:
+                rows.append(_Row(line, cells, filled, gap))
+            line, gap = reader.line_num + 1, not filled
     except csv.Error as error:
-        if most is None:
-            raise InputError(
-                f"{name}:{line}: the quotes in this row do not pair up ({error})"
-            ) from None
+        raise InputError(
+            f"{name}:{line}: the quotes in this row do not pair up ({error})"
+        ) from None
     return rows
-
-
-def _fit(text: str, delimiter: str) -> tuple[bool, float, int]:
-    """How well a delimiter explains the file: the share of rows that have the usual width."""
-    rows = [row for row in _rows(text, delimiter, "", _SAMPLED_ROWS) if row.filled]
-    widths = Counter(len(row.cells) for row in rows)
-    width = max(widths, key=lambda w: (widths[w], w), default=1)
-    # Under a one-word header, "Smith; J" is a value.
-    spaced = text.count(delimiter) == text.count(f"{delimiter} ")
-    if rows and len(rows[0].cells) == 1 and spaced and delimiter != ",":
-        return False, 0.0, 0
-    return width > 1, round(widths[width] / max(len(rows), 1), 2), width
 
 
 def _header_position(rows: list[_Row]) -> int:
     """Titles are the leading rows with a cell or two, above a row that fills the table's width."""
-    width = max(row.filled for row in rows[:_SAMPLED_ROWS])
-    for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        below = rows[position + 1] if position + 1 < len(rows) else None
-        lone = row.filled == 1 and bool(row.cells[0].strip()) and width > 1
-        set_apart = below is not None and below.line > row.line + 1 and row.filled < width
-        narrow = row.filled <= 2 and row.filled < width - 1 and bool(row.cells[0].strip())
-        if below is None or not (lone or narrow or (set_apart and row.filled <= 2)):
-            # A header names things. Under a row that does not, there was no title.
-            numeric = any(re.fullmatch(r"-?\d+[.,]\d+", cell.strip()) for cell in row.cells)
-            return 0 if numeric else position
-    return 0
+    widest = max((row.filled for row in rows[:_LEADING_ROWS]), key=len)
+    full = next(i for i, row in enumerate(rows) if len(row.filled) >= min(3, len(widest)))
+    numeric = [any(map(_NUMBER, row.cells)) for row in rows[full : full + 5]]
+    words_over_numbers = any(numeric) and not numeric[0]
+    for position, row in enumerate(rows[:full]):
+        set_apart = any(row.after_gap for row in rows[position + 1 : full + 1])
+        if len(row.filled) == 2 and not set_apart:
+            # A header may leave columns unnamed, where a title is a label and its value.
+            names = len(row.cells) > widest[-1] and not re.search(r":|\b\d", " ".join(row.cells))
+            if len(widest) == 3 or (names and not words_over_numbers):
+                return position
+        if row.filled[0] > widest[0]:  # a data frame's index has no name
+            return position
+    # A header names things. Under a row that does not, there was no title.
+    first, *others = (rows[full].cells[index] for index in rows[full].filled)
+    return 0 if _NUMBER(first) or any(_NUMBER(c) and not c.isdigit() for c in others) else full

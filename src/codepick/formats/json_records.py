@@ -77,11 +77,12 @@ def _values(text: str, name: str, line: int) -> Iterator[Record]:
     while True:
         gap = _BETWEEN_VALUES.match(text, at)
         at = gap.end() if gap else at
+        if at == len(text) and not in_array:
+            return
         line, counted = line + text.count("\n", counted, at), at
         origin = f"{name}:{line}"
         if at == len(text):
-            if in_array:
-                yield Record(origin, None, "the JSON array is never closed; is the file cut short?")
+            yield Record(origin, None, "the JSON array is never closed; is the file cut short?")
             return
         if text[at] == ("]" if in_array else "["):
             at, in_array = at + 1, not in_array

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import functools
 import gzip
 import io
 import os
@@ -10,23 +10,19 @@ import re
 import sys
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from typing import IO, Any, AnyStr
+from typing import Any
 
 from ..errors import CodepickWarning, InputError
 
 STANDARD_INPUT = "-"
-LONGEST_LINE = 1 << 30
+LONGEST_LINE = 1 << 30  # a small compressed file can hold a line that would fill the memory
 FilePath = str | os.PathLike[str]
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_FOREIGN_RUN = re.compile(r"[^\x00-\x7f]{5}")
+# Western text has a few accents among plain letters, and other scripts have long runs of them.
+# charset-normalizer cannot tell the two apart in a short line.
+_NOT_WESTERN = re.compile(r"[\0\ufffd]|[^\0-\x7f]{5}")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a spreadsheet",
     b"PAR1": "a Parquet file",
@@ -58,7 +54,18 @@ def lines(path: FilePath) -> Iterator[str]:
                 stream = io.BufferedReader(stream)
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            yield from _decoded(stream, stream.peek(64)[:64], name)
+            wide = _wide_encoding(stream.peek(64)[:64], name)
+            # Latin-1 keeps the bytes as they are, for each line to be decoded on its own.
+            text = io.TextIOWrapper(stream, wide or "latin-1", newline="")
+            stack.callback(text.detach)  # or it would close standard input
+            warn_once = functools.cache(warnings.warn)
+            while line := text.readline(LONGEST_LINE + 1):
+                if len(line) > LONGEST_LINE:
+                    raise InputError(f"{name}: a line is over {LONGEST_LINE:,} characters long")
+                if not (wide or line.isascii()):
+                    line = _decoded(line.encode("latin-1"), name, warn_once)
+                # Files that were joined with `cat` have a mark at the start of each part.
+                yield line.removeprefix("\ufeff")
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name}: the compressed file is cut short or damaged ({error})") from None
     except UnicodeError as error:
@@ -67,52 +74,33 @@ def lines(path: FilePath) -> Iterator[str]:
         raise InputError(f"{name}: {error.strerror or error}") from None
 
 
-def _decoded(stream: IO[bytes], head: bytes, name: str) -> Iterator[str]:
+def _wide_encoding(head: bytes, name: str) -> str | None:
+    """Which UTF-16 or UTF-32 a file is in, if its mark or its zero bytes say that it is."""
     for signature, what in _NOT_TEXT.items():
         if head.startswith(signature):
             raise InputError(f"{name}: this is {what}, not text")
-    if wide := _wide_encoding(head):
-        text = io.TextIOWrapper(stream, wide, newline="")
-        try:
-            yield from (line.removeprefix("\ufeff") for line in _bounded(text, name))
-        finally:
-            text.detach()
-        return
-    warned = False
-    for chunk in _bounded(stream, name):
-        for line in chunk.splitlines(keepends=True) if b"\r" in chunk else [chunk]:
-            try:
-                # Files that were joined with `cat` have a mark at the start of each part.
-                yield line.decode().removeprefix("\ufeff")
-            except UnicodeDecodeError:
-                yield _legacy(line, name)
-                if not warned:
-                    warned = True
-                    message = f"{name} is not UTF-8, and was read as Windows-1252"
-                    warnings.warn(message, CodepickWarning, stacklevel=2)
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        possible = ["utf_16", "utf_32"]
+    elif head.count(0) > len(head) // 4:
+        # Offered both byte orders, the library reads some short files as Chinese.
+        possible = ["utf_16_be" if head[::2].count(0) > head[1::2].count(0) else "utf_16_le"]
+    else:
+        return None
+    from charset_normalizer import from_bytes
+
+    # Surrogates are masked, since the head may end in the middle of a pair.
+    sample = re.sub(rb"[\xd8-\xdf]", b" ", head)
+    if match := from_bytes(sample, cp_isolation=possible, threshold=1).best():
+        return match.encoding
+    raise InputError(f"{name}: this is binary data, not text")
 
 
-def _bounded(stream: IO[AnyStr], name: str) -> Iterator[AnyStr]:
-    """A small compressed file can hold a line that would fill the memory."""
-    while line := stream.readline(LONGEST_LINE + 1):
-        if len(line) > LONGEST_LINE:
-            raise InputError(f"{name}: a line is over {LONGEST_LINE:,} characters long")
-        yield line
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    for zeros, others, encoding in ((1, 0, "utf-16-le"), (0, 1, "utf-16-be")):
-        if head[zeros::2].count(0) > len(head) // 4 and not head[others::2].count(0):
-            return encoding
-    return None
-
-
-def _legacy(line: bytes, name: str) -> str:
-    """Western text has a few accents among plain letters. Other scripts have long runs of them."""
-    text = line.decode("cp1252", errors="replace")
-    if "\ufffd" in text or "\0" in text or _FOREIGN_RUN.search(text):
+def _decoded(line: bytes, name: str, warn: Callable[..., None]) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        text = line.decode("cp1252", errors="replace")
+    if _NOT_WESTERN.search(text):
         raise InputError(f"{name}: this is neither UTF-8 nor Windows-1252; save it as UTF-8")
+    warn(f"{name} is not UTF-8, and was read as Windows-1252", CodepickWarning)
     return text

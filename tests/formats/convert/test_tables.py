@@ -53,6 +53,10 @@ def test_as_a_european_spreadsheet_saves_it(convert):
         ('prompt,candidates\nP,"[""a"", ""b""]"\n', []),
         (",prompt,candidates\n0,P,\"['a', 'b']\"\n", []),
         ("prompt,completion\nP,a\n,b\n", []),
+        ("prompt,completion,,\nP,a,,\nP,b,,\n", []),
+        ("prompt,completion,,\nP,a,seen,good\nP,b,,\n", []),
+        ("prompt;completion;;\nP;a;;\nP;b;seen;good\n", []),
+        (",Samples,,,\n,prompt,completion,,\n,P,a,,\n,P,b,,\n", []),
         ("ask,x,y\nP,a,b\n", ["prompt=ask", "candidates=x", "candidates=y"]),
     ],
 )

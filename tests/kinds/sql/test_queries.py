@@ -185,6 +185,8 @@ CLEAN = "city,zip,people,area\nKöln,01067,1200,2.5\nBern,3011,,10.25\n"
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200").encode(),
         ("sep=;\n" + CLEAN.replace(",", ";")).encode(),
         ("Cities of note,,,\nExported: today\n\n" + CLEAN + ",,,\n").encode(),
+        CLEAN.replace("\n", ",,,\n").encode(),
+        (",Cities of note,,,,,\n" + "".join(f",{row},,\n" for row in CLEAN.split())).encode(),
         CLEAN.replace("1200", '"1,200"').replace(",,", ",-,").encode(),
     ],
 )
@@ -216,12 +218,20 @@ def test_an_ambiguous_csv_file_names_the_cause(tmp_path, text, cause):
     [
         ("a\n9\n10\n5%\n", "read as text, because of '5%'"),
         ("a,b\nx,1\nTotal,1\n", "looks like a total"),
+        ("Author,Ana,,\na,b,c,d\nw,x,y,z\n", "the last column has no name"),
     ],
 )
 def test_a_doubtful_csv_file_is_warned_of(tmp_path, text, warning):
     (tmp_path / "t.csv").write_text(text)
     with pytest.warns(codepick.CodepickWarning, match=warning):
         codepick.rank("", ["SELECT 1"], database=tmp_path / "t.csv")
+
+
+def test_unnamed_columns_do_not_make_a_title_of_the_header(tmp_path):
+    (tmp_path / "t.csv").write_text("id,name,,\n1,Ana,x,y\n2,Bo,z,w\n")
+    query = "SELECT id, name, column_3, column_4 FROM t"
+    rows = [[1, "Ana", "x", "y"], [2, "Bo", "z", "w"]]
+    assert verdict(query, None, database=tmp_path / "t.csv", answer=rows).passed
 
 
 def test_one_column_may_hold_semicolons(tmp_path):
