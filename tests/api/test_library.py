@@ -66,7 +66,7 @@ def test_a_ranking_explains_itself():
         ({"memory": "lots"}, "such as 512MB"),
         ({"memory": 512}, "give a unit"),
         ({"workers": 0}, "workers"),
-        ({"sandbox": "off"}, "one of auto"),
+        ({"sandbox": "off"}, "should be 'auto'"),
         ({"setup": "import ("}, "setup: not valid Python"),
         ({"setup": "1 / 0"}, "ZeroDivisionError"),
         ({"inputs": ["nonsense"], "method": "vote"}, r"inputs\[0\]"),

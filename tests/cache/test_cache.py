@@ -5,7 +5,9 @@ import sqlite3
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
+import psutil
 import pytest
 from support import codepick as command
 
@@ -72,7 +74,7 @@ def test_a_finished_problem_is_not_parsed_again_and_keeps_its_own_name(monkeypat
         "reference": {"tests": TESTS},
     }
     [ranking], evaluation = codepick.rank_pool([problem]), codepick.evaluate([problem], "auto,b4")
-    monkeypatch.delattr("codepick.pipeline.one_problem.open_kind")
+    monkeypatch.delattr("codepick.pipeline.engine.open_kind")
     [again] = codepick.rank_pool([problem | {"id": "other", "meta": {1: object}}])
     assert again == replace(ranking, id="other", meta={1: object})
     assert codepick.evaluate([problem], "auto,b4") == evaluation
@@ -155,7 +157,7 @@ def test_processes_that_start_together_share_one_cache(own_cache):
 
 
 @pytest.mark.parametrize("is_cut", [False, True], ids=["with a hole", "cut short"])
-def test_a_damaged_cache_keeps_all_that_can_be_read(own_cache, is_cut):
+def test_a_damaged_cache_is_set_aside_and_begun_afresh(own_cache, is_cut):
     path, warnings = own_cache / "runs.sqlite", []
     fill(path, range(600))
     with path.open("r+b") as file:
@@ -164,9 +166,12 @@ def test_a_damaged_cache_keeps_all_that_can_be_read(own_cache, is_cut):
         else:
             file.seek(100 * 4096)
             file.write(bytes(3 * 4096))
-    assert len(held(path, range(600), warnings.append)) > 570
+    size = path.stat().st_size
+    assert len(held(path, range(600), warnings.append)) < 600
     assert len(warnings) == 1 and "was damaged" in warnings[0]
-    assert len(held(path, range(600))) > 570
+    assert (own_cache / "runs.sqlite.damaged").stat().st_size == size
+    fill(path, [600])
+    assert held(path, range(601)) == [600]
 
 
 def test_a_cache_that_is_no_database_is_a_warning_once(own_cache, started):
@@ -202,10 +207,9 @@ def test_the_command_shows_and_clears_it_even_under_a_running_job(own_cache):
     [("nfs4", False), ("lustre", False), ("fuse.sshfs", False), ("xfs", True)],
 )
 def test_a_cache_on_the_network_falls_back_to_a_local_one(tmp_path, monkeypatch, system, is_local):
-    (tmp_path / "mounts").write_text(
-        f"a / ext4 rw 0 0\nb {tmp_path}/our\\040share {system} rw 0 0\n"
-    )
-    monkeypatch.setattr("codepick.cache.location._MOUNTS", tmp_path / "mounts")
+    share = SimpleNamespace(mountpoint=f"{tmp_path}/our share", fstype=system)
+    mounts = [*psutil.disk_partitions(all=True), share]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
     problem = {"prompt": "", "candidates": CANDIDATES, "tests": TESTS}
     [ranking] = codepick.rank_pool([problem], cache_dir=tmp_path / "our share" / "cache")

@@ -1,9 +1,10 @@
 import pytest
 from support import verdict
+from tasks import bound_kind
 
 import codepick
 from codepick.kinds import infer_kind
-from codepick.languages.python.functions.entry_point import infer_entry_point
+from codepick.problem import Task
 
 PROMPT = 'import math\n\n\ndef half(x):\n    return x / 2\n\n\ndef f(x):\n    """Half of x, rounded up."""\n'
 GOOD = "def f(x):\n    return -(-x // 2)\n"
@@ -105,9 +106,7 @@ def test_a_broken_function_is_a_syntax_error_with_its_line():
 )
 def test_the_entry_point_is_inferred(prompt, tests, name):
     reply = "def helper(x):\n    return x\n\ndef wanted(x):\n    return helper(x)\n"
-    assert (
-        infer_entry_point(codepick.Problem(prompt=prompt, candidates=[reply], tests=tests)) == name
-    )
+    assert bound_kind(prompt=prompt, candidates=[reply], tests=tests).task.entry_point == name
 
 
 def test_an_entry_point_that_cannot_be_told_names_the_field_to_add():
@@ -162,4 +161,5 @@ def test_a_program_may_be_called_from_its_next_block():
     ],
 )
 def test_the_kind_is_inferred(fields, kind):
-    assert infer_kind(codepick.Problem(prompt="Do it.", **fields)) == kind
+    problem = codepick.Problem(prompt="Do it.", **fields)
+    assert infer_kind(Task.of(problem), problem.reference) == kind

@@ -12,7 +12,7 @@ from tasks import KINDS, kind_of
 import codepick
 from codepick.formats import text as text_files
 from codepick.languages.markdown import LONGEST_ANSWER
-from codepick.sandbox import replies as outcomes
+from codepick.sandbox import replies
 
 FUNCTION = "def f(x):\n    return x\n"
 NEARLY = LONGEST_ANSWER - 100
@@ -67,11 +67,15 @@ def test_prompts_and_names_are_read_promptly():
 
 
 def test_a_value_of_too_many_parts_is_refused_and_text_of_as_many_brackets_is_not(monkeypatch):
-    monkeypatch.setattr(outcomes, "MOST_CONTAINERS", 100)
+    monkeypatch.setattr(replies, "MOST_CONTAINERS", 100)
     brackets = "[]," * 101
-    assert outcomes.read(f'["ok",[{brackets}[]]]').status == "memory"
-    assert outcomes.read(f'["ok","\\\\",{brackets}""]').status == "memory"
-    assert outcomes.read(json.dumps(["ok", f'"{brackets}'])) == [f'"{brackets}']
+
+    def read(line):
+        return replies.parse_reply(line.encode()).read()
+
+    assert read(f'["ok",[{brackets}[]]]').status == "memory"
+    assert read(f'["ok","\\\\",{brackets}""]').status == "memory"
+    assert read(json.dumps(["ok", f'"{brackets}'])).value == f'"{brackets}'
 
 
 def test_a_hostile_line_of_a_pool_costs_only_itself(tmp_path):

@@ -7,8 +7,8 @@ from support import write_pool
 
 import codepick
 from codepick import InputError
+from codepick.languages import language_named
 from codepick.languages.python.functions import generated_tests
-from codepick.languages.worked_examples import without_examples
 from codepick.problem import StdioTest
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
@@ -140,12 +140,17 @@ def test_examples_are_shown_unless_stripped():
 )
 def test_stripping_a_docstring(given, left):
     head = 'def f(x):\n    """'
-    assert without_examples(head + given, "f") == head + left
+    assert language_named("python").without_examples(head + given, "f") == head + left
 
 
 def test_stripping_a_contest_statement_keeps_the_formats():
     kept = "Add.\n\n-----Input-----\nTwo numbers.\n"
-    assert without_examples(kept + "\n-----Examples-----\nInput\n1 2\nOutput\n3", "") == kept
+    assert (
+        language_named("python").without_examples(
+            kept + "\n-----Examples-----\nInput\n1 2\nOutput\n3", ""
+        )
+        == kept
+    )
 
 
 def test_a_chat_model_s_tests_must_stand_alone():
@@ -164,17 +169,17 @@ def test_f():
 assert math.isclose(f(2), 2.0)
 assert f(3) == 3
 assert f(4) == [4,"""
-    assert generated_tests.tests_in(reply, "f", 5, chat=True) == [
+    assert generated_tests.asserts_in(reply, "f", 5, chat=True) == [
         "assert f(1) == [1]",
         "import math\nassert math.isclose(f(2), 2.0)",
         "assert f(3) == 3",
     ]
-    assert len(generated_tests.tests_in(reply, "f", 2, chat=True)) == 2
+    assert len(generated_tests.asserts_in(reply, "f", 2, chat=True)) == 2
 
 
 def test_asserts_on_a_whole_program_become_inputs_and_outputs():
     reply = 'solution("1\\n2") == "3"\nassert solution("4").strip() == "4"\nassert solution("x")'
-    assert generated_tests.tests_in(reply, None, 5, chat=False) == [
+    assert generated_tests.stdio_tests_in(reply, 5, chat=False) == [
         StdioTest(input="1\n2", output="3"),
         StdioTest(input="4", output="4"),
     ]
@@ -203,4 +208,7 @@ def test_a_long_module_is_shown_as_its_public_outline(tmp_path):
 
 def test_an_example_on_one_line_takes_no_more_with_it():
     task = "Write f(x).\nExample: f(2) is 4.\nOutput: 4\nIt raises for negatives."
-    assert without_examples(task, "f") == "Write f(x).\nIt raises for negatives."
+    assert (
+        language_named("python").without_examples(task, "f")
+        == "Write f(x).\nIt raises for negatives."
+    )

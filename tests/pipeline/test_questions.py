@@ -4,9 +4,9 @@ import pytest
 from models.fakes import ALSO_RIGHT, DOUBLE, RIGHT, WRONG, FakeModel
 
 import codepick
+from codepick.api.solve import solver_for
 from codepick.cli.asking import ask_at_terminal
 from codepick.pipeline.questions import ALL_WRONG, NOTHING_TO_ASK
-from codepick.pipeline.solver import Solver
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
 PLUS_TWO = "def double(x):\n    return x + 2\n"
@@ -20,7 +20,7 @@ def solved(answer, method="auto"):
         return answer(int(case.removeprefix("double(").removesuffix(")")), outputs)
 
     model = FakeModel([WRONG, WRONG, WRONG, PLUS_TWO, PLUS_TWO, RIGHT], tests="assert double(2) == 4")  # fmt: skip
-    return Solver(DOUBLE, model, {"n": 6, "method": method}).run(ask), asked
+    return solver_for(DOUBLE, model, {"n": 6, "method": method}).run(ask), asked
 
 
 @pytest.mark.parametrize("method", ["auto", "codet"])
@@ -67,6 +67,8 @@ def test_tests_are_asked_about_where_values_cannot_be_compared():
     def ask(test, outcomes):
         return outcomes.index("it should pass" if test.endswith("2") else "it should fail")
 
-    assert Solver(DOUBLE, FakeModel(programs), arguments).run(ask).best == 2
-    alike = Solver(DOUBLE, FakeModel([RIGHT, ALSO_RIGHT], name="other"), {"n": 2}).run(pytest.fail)
+    assert solver_for(DOUBLE, FakeModel(programs), arguments).run(ask).best == 2
+    alike = solver_for(DOUBLE, FakeModel([RIGHT, ALSO_RIGHT], name="other"), {"n": 2}).run(
+        pytest.fail
+    )
     assert alike.warnings == (NOTHING_TO_ASK,)

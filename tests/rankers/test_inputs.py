@@ -45,7 +45,9 @@ def test_programs_that_differ_get_different_tokens(tokenizer):
         tokens = layout.lay(RankerInput(language, "Task", tuple(code.split("\n")))).tokens
         assert seen.setdefault(tuple(tokens), code) == code
         special = [token for token in tokens if token in tokenizer.all_special_ids]
-        assert special == [t for t in layout.lay(RankerInput("", "", ())).tokens if t in special]
+        assert special == [
+            t for t in layout.lay(RankerInput(language, "", ())).tokens if t in special
+        ]
 
 
 @pytest.mark.parametrize("frame", [PLAIN, CLASSIFICATION])

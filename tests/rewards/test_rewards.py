@@ -136,7 +136,7 @@ def test_mistakes_in_setting_up_are_errors():
         call(HiddenTests(columns={"tests": "test_lst"}), [RIGHT], test_list=TESTS)
     with pytest.raises(codepick.InputError, match="a value for each completion"):
         HiddenTests()([PROMPT], [RIGHT], tests=TESTS)
-    with pytest.raises(codepick.InputError, match="columns must be like"):
+    with pytest.raises(codepick.InputError, match="columns: should be a valid dictionary"):
         HiddenTests(columns="test_list")
 
 

@@ -36,7 +36,7 @@ IGNORES_MEMORY_LIMITS = FILTERED.format(
 # What codepick's own imports meet on Windows. The platform is changed last, for its libraries' sake.
 WINDOWS = """
 import _signal, os, signal, socket, sys
-import numpy, sacrebleu, sqlglot, typer, platformdirs, subprocess, tempfile, asyncio, sysconfig
+import filelock, psutil, numpy, sacrebleu, sqlglot, typer, platformdirs, subprocess, tempfile, asyncio, sysconfig
 sysconfig.get_paths()
 for name in ("resource", "fcntl", "pwd", "grp"):
     sys.modules[name] = None
@@ -175,5 +175,5 @@ def test_the_workers_follow_the_affinity_and_the_quota(monkeypatch):
     monkeypatch.setattr(cores, "quotas", lambda *_: [1])
     assert cores.usable_cores() == 1
     code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
-    code += "from codepick.settings import Settings; print(Settings.of({}).workers)"
+    code += "from codepick import sandbox, settings; print(sandbox.Sandbox(settings.Settings()).workers)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2\n"

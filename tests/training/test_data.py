@@ -10,6 +10,7 @@ from codepick.pipeline.train_ranker import label
 from codepick.rankers.hyperparameters import hparams_taken_from
 from codepick.rankers.inputs import RankerInput
 from codepick.rankers.labels import Example
+from codepick.settings import PoolSettings
 from codepick.training import splits, validation
 from codepick.training.batches import Batches
 from codepick.training.corpus import NOT_RUN, select
@@ -17,11 +18,13 @@ from codepick.training.progress import Labelled
 
 
 def corpus_of(method, *pools, validate=(), exclude=(), **options):
-    recipe = hparams_taken_from(method, {"validation": 0} | options)
-    return label(select(pools, validate, exclude, recipe, 0), recipe, {}, lambda: None)
+    hparams = hparams_taken_from(method, {"validation": 0} | options)
+    return label(
+        select(pools, validate, exclude, hparams, 0), hparams, PoolSettings(), lambda: None
+    )
 
 
-def readings_of(method, problem, **options):
+def inputs_of(method, problem, **options):
     [examples] = corpus_of(method, [problem], **options).training
     return [example.shown for example in examples]
 
@@ -50,32 +53,32 @@ def test_comments_can_be_left_out_without_moving_the_faulty_line():
 
 
 def test_lever_reads_each_kind_of_result():
-    assert [r.results for r in readings_of("lever", SCRIPTS[0])] == [("float=0.25",), ("int=4",)]
-    assert [(*r.lines, *r.results) for r in readings_of("lever", QUERY)] == [
+    assert [r.results for r in inputs_of("lever", SCRIPTS[0])] == [("float=0.25",), ("int=4",)]
+    assert [(*r.lines, *r.results) for r in inputs_of("lever", QUERY)] == [
         ("select name from pet where kind = 'Cat'", "no rows"),
         ("select title from pet", "ERROR OperationalError no such column: title"),
         ("select name from pet where kind = 'cat'", "'Tom'"),
         ("select name from pet where kind in ('cat')", "'Tom'"),
     ]
     function = FUNCTIONS[0] | {"inputs": ["total([1, 2])"]}
-    assert [r.results for r in readings_of("lever", function)][1:] == [
+    assert [r.results for r in inputs_of("lever", function)][1:] == [
         ("total([1, 2]) -> NoneType=None",),
         ("total([1, 2]) -> int=3",),
     ]
-    assert {r.results for r in readings_of("lever", function, result=False)} == {()}
+    assert {r.results for r in inputs_of("lever", function, result=False)} == {()}
 
 
 def test_lever_reads_a_table(tmp_path):
     (tmp_path / "pet.csv").write_text("name,kind\nTom,cat\nRex,dog\n")
     table = {"schema": None, "database": {"pet": tmp_path / "pet.csv"}}
-    found = readings_of("lever", QUERY | table | {"reference": {"answer": ["Tom"]}})
+    found = inputs_of("lever", QUERY | table | {"reference": {"answer": ["Tom"]}})
     assert [shown.results[0][:7] for shown in found] == ["no rows", "ERROR O", "'Tom'"]
 
 
 def test_what_lever_reads_does_not_depend_on_the_reference():
     problem = FUNCTIONS[0] | {"inputs": ["total([1, 2])"]}
     other = problem | {"reference": {"tests": ["assert total([9]) is None"]}}
-    assert readings_of("lever", problem) == readings_of("lever", other)
+    assert inputs_of("lever", problem) == inputs_of("lever", other)
 
 
 def test_gold_programs_are_for_training_only():
@@ -83,18 +86,18 @@ def test_gold_programs_are_for_training_only():
     corpus = corpus_of("lever", [QUERY], validate=[[other]])
     assert [e.label == "correct" for e in corpus.training[0]] == [False, False, True, True]
     assert len(corpus.validation[0].examples) == 3
-    assert len(readings_of("lever", QUERY, gold=False)) == 3
+    assert len(inputs_of("lever", QUERY, gold=False)) == 3
 
 
 def test_pools_are_mixed_by_problem_and_subsampled():
     second = [FUNCTIONS[0] | {"candidates": ["    pass\n", "    return 7\n"]}]
     assert list(map(len, corpus_of("coderanker", FUNCTIONS, second).training)) == [4, 3]
-    recipe = hparams_taken_from("coderanker", {"subsample": 0.25, "problems": 3, "validation": 0})
+    hparams = hparams_taken_from("coderanker", {"subsample": 0.25, "problems": 3, "validation": 0})
     many = {
         "candidates": lambda _: list("abcdefgh"),
         "reference": lambda _: {"labels": [True] + [False] * 7},
     }
-    chosen = select([problems(10, **many), problems(10, **many)], (), (), recipe, 0).training
+    chosen = select([problems(10, **many), problems(10, **many)], (), (), hparams, 0).training
     assert sorted(Counter(problem.id for problem in chosen).values()) == [2, 2, 2]
     for problem in chosen:
         assert problem.reference.labels == [c.text == "a" for c in problem.candidates]
@@ -121,14 +124,14 @@ def test_sql_is_split_by_database_unless_there_is_only_one():
 
 
 def test_excluded_and_validation_problems_are_not_trained_on():
-    recipe, pool = hparams_taken_from("lever", {}), problems(5)
-    chosen = select([pool], [pool[:2]], [pool[1:3]], recipe, 0)
+    hparams, pool = hparams_taken_from("lever", {}), problems(5)
+    chosen = select([pool], [pool[:2]], [pool[1:3]], hparams, 0)
     assert ([p.id for p in chosen.training], [p.id for p in chosen.validation]) == (
         ["P/3", "P/4"],
         ["P/0"],
     )
     with pytest.raises(InputError, match="no problem is left"):
-        select([pool], (), [pool], recipe, 0)
+        select([pool], (), [pool], hparams, 0)
 
 
 def test_problems_that_cannot_be_labelled_are_reported_and_the_rest_go_on():

@@ -85,6 +85,7 @@ def writing_text(path: FilePath) -> Iterator[Callable[[str], object]]:
     try:
         with blamed():
             if not special:
+                final.parent.stat()  # or the lock would make a missing folder
                 _remove_abandoned(final)
                 held.callback(Path(f"{partial}.lock").unlink, missing_ok=True)
                 held.enter_context(_lock_on(partial))

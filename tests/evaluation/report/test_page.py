@@ -25,7 +25,7 @@ def report(tmp_path_factory):
         "tests": [f"assert f({HOSTILE!r}) == {HOSTILE!r}"],
         "reference": {"tests": ["assert f(1) == 1"], "solution": function("return x")},
     }  # fmt: skip
-    demo = json_lines((ROOT / "src/codepick/demo.jsonl").read_text())
+    demo = json_lines((ROOT / "src/codepick/cli/demo.jsonl").read_text())
     pool = write_pool(folder / "<b>pool.jsonl", hostile, *demo, {"prompt": "", "candidates": [], "kind": HOSTILE})  # fmt: skip
     arguments = "--method", "auto,first", "--report", folder / "out.html", "--no-cache"
     assert command("eval", pool, *arguments).returncode == 1

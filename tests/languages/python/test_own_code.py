@@ -3,7 +3,6 @@
 import glob
 import json
 import os
-import pickle
 import shutil
 import sys
 
@@ -14,7 +13,6 @@ from support import function, verdict
 
 import codepick
 from codepick.cli.source_files import read_tests
-from codepick.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -291,22 +289,13 @@ def test_another_version_of_python_runs_the_programs(shop, minor, python, sandbo
         ({"python": "nowhere/python"}, "neither an interpreter nor a virtual environment"),
         ({"python": shutil.which("true")}, "it is not Python"),
         ({"path": "nowhere"}, "path: nowhere does not exist"),
-        ({"path": 3}, "path must be a path"),
+        ({"path": 3}, "path: should be"),
         ({"context": "nowhere.py"}, "context: nowhere.py"),
     ],
 )
 def test_a_bad_option_names_its_cause(options, cause):
     with pytest.raises(codepick.InputError, match=cause):
         verdict("def f(): pass", ["f()"], **options)
-
-
-def test_settings_are_pickled_without_what_this_machine_found(shop):
-    settings = Settings.of({"path": shop})
-    assert "shop" in settings.interpreter().packages
-    assert pickle.loads(pickle.dumps(settings)) == settings
-    assert b"rates.json" not in pickle.dumps(settings) and b"libraries" not in pickle.dumps(
-        settings
-    )
 
 
 def test_a_files_tests_are_shown_by_their_names(tmp_path):

@@ -31,11 +31,11 @@ _Column = tuple[str, list[Any]]
 def typed_columns(table: Table, name: str) -> list[_Column]:
     """Each column's SQL type and its values. An empty cell is NULL."""
     columns = [[row[index] for row in table.rows] for index in range(len(table.columns))]
-    readings = [{p: read for p in ".," if (read := _numbers(cells, p))} for cells in columns]
+    parsed = [{p: read for p in ".," if (read := _numbers(cells, p))} for cells in columns]
     # A column that can be read in only one way shows the file's decimal mark.
-    shown = {point for found in readings if len(found) == 1 for point in found}
+    shown = {point for found in parsed if len(found) == 1 for point in found}
     typed = []
-    for title, cells, found in zip(table.columns, columns, readings, strict=True):
+    for title, cells, found in zip(table.columns, columns, parsed, strict=True):
         # Beside numbers with a decimal point, "1,2" is a list.
         if table.delimiter == "," and "." in shown:
             found.pop(",", None)
