@@ -164,10 +164,10 @@ def scored(arguments, row):
         )
         metrics = list(METRICS) if problems[0].kind == "function" else ["pass@1"]
         figures = [{m: good[METRICS[m][0]].mean() for m in metrics} for good in known]
-        contested = [i for i, own in enumerate(figures) if any(0 < v < 1 for v in own.values())]
+        mixed = [i for i, own in enumerate(figures) if any(0 < v < 1 for v in own.values())]
         if row.method != "random":
-            rankings = codepick.rank_pool([problems[i] for i in contested], row.method, **options)
-            for index, ranking in zip(contested, rankings, strict=True):
+            rankings = codepick.rank_pool([problems[i] for i in mixed], row.method, **options)
+            for index, ranking in zip(mixed, rankings, strict=True):
                 scores = np.array(ranking.scores)
                 for metric in metrics:
                     outcome, least = METRICS[metric]

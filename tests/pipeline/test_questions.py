@@ -5,7 +5,7 @@ from models.fakes import ALSO_RIGHT, DOUBLE, RIGHT, WRONG, FakeModel
 
 import codepick
 from codepick.api.solve import solver_for
-from codepick.cli.asking import ask_at_terminal
+from codepick.cli.sampling_commands import ask_at_terminal
 from codepick.pipeline.questions import ALL_WRONG, NOTHING_TO_ASK
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")

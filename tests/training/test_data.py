@@ -192,7 +192,7 @@ def test_balanced_draws_are_fresh_and_skip_problems_with_one_outcome():
 
 def test_validation_measures_ranked_pass_at_1_and_scores_only_what_matters():
     held_out = [Labelled("function", found, []) for found in SKEWED]
-    scored = validation.contested(held_out)
+    scored = validation.worth_scoring(held_out)
     assert scored == [example.shown for example in SKEWED[0]]
     found = validation.figures(
         held_out, dict(zip(scored, [0.8, 0.8, 0.1, 0.1, 0.1, 0.1], strict=True))

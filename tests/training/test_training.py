@@ -98,7 +98,7 @@ def test_rankef_learns_by_each_strategy(trained, nothing_runs, strategy, steps):
     if strategy == "hard":
         [explained] = ranked("rankef:feedback=true", folder, pool)
         assert explained.scores == ranking.scores
-        # So few steps graded_problem it the feedback's wording, but not yet which program gets which.
+        # So few steps teach it the feedback's wording, but not yet which program gets which.
         found = explained.diagnoses[0]
         opening = found.line, found.feedback.split("\n")[0]
         assert opening in [(5, "Line 5 fails: return z"), (None, "The program is right.")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from ..models import Model
@@ -36,7 +37,7 @@ async def solve_async(
         thread.shutdown(wait=False)
 
 
-def solver_for(task: str, model: str | Model, arguments: SolveArguments) -> Solver:
-    options: dict[str, Any] = dict(arguments)
+def solver_for(task: str, model: str | Model, arguments: Mapping[str, Any]) -> Solver:
+    options = dict(arguments)
     fields = {name: options.pop(name, None) for name in (*FIELDS, "tests")}
     return Solver(Problem(prompt=task, candidates=[], **fields), model, options)

@@ -16,7 +16,9 @@ from ..cache.location import COPIES, locate
 from ..cache.store import size_cap
 from ..errors import SetupError
 from . import console
-from .options import AsJson
+from .flags import (
+    AsJson,
+)
 
 
 def cache(

@@ -16,9 +16,13 @@ from ..pipeline.pools import over_pool
 from ..results import Failure
 from ..settings import PoolSettings
 from . import console
-from .model_options import with_scoring
-from .options import AsJson
-from .pool_options import with_pool_options
+from .flags import (
+    MODELS,
+    RUNNING,
+    SCALE,
+    AsJson,
+    with_options,
+)
 from .rank_commands import count_problems
 
 if TYPE_CHECKING:
@@ -28,8 +32,7 @@ if TYPE_CHECKING:
 _ERROR = "calibration_error"
 
 
-@with_pool_options
-@with_scoring
+@with_options(RUNNING | SCALE | MODELS)
 def calibrate(
     pools: Annotated[list[Path], typer.Argument(help="Pools with references.", readable=False)],
     options: PoolOptions,

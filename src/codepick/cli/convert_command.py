@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,15 +12,38 @@ from ..errors import InputError
 from ..formats.convert import registry
 from ..formats.output import STANDARD_OUTPUT, folder_of, require_unread, writing_records
 from . import console
-from .options import flag
+from .flags import (
+    File,
+    Flag,
+    Panels,
+    Text,
+    Texts,
+    with_flags,
+)
 
 if TYPE_CHECKING:
     from ..formats.convert.tasks import Format
 
 _MOST_ERRORS = 20
-_SOME = "For some formats"
+_FLAGS: Panels = {
+    "For all formats": [
+        Flag("all_tasks", bool, None, "Keep the tasks that no sample is for."),
+        Flag("ordered", bool, None, "The samples come best first."),
+        Flag("expose_inputs", bool, None, "Show methods the hidden tests' inputs, as LEVER does."),
+        Flag("column", Texts, "FIELD=NAME", "Read a field from the column of that name."),
+        Flag("per_task", int, "N", "Samples without ids come N lines to a task.", 1),
+    ],
+    "For some formats": [
+        Flag("base_only", bool, None, "evalplus, codecontests: leave out the generated tests."),
+        Flag("shown", int, "N", "mbpp: how many of the asserts the model saw.", 0),
+        Flag("challenge", bool, None, "mbpp: grade by the challenge tests too."),
+        Flag("databases", File, "FOLDER", "spider, table: where the databases are."),
+        Flag("kind", Text, "KIND", "openai-batch, table: the kind of program."),
+    ],
+}
 
 
+@with_flags("given", _FLAGS)
 def convert(
     arguments: Annotated[
         list[str],
@@ -28,46 +51,12 @@ def convert(
             metavar="[FORMAT] FILES...",
             help="Files of tasks and of samples, in any order. The format is told from their "
             f"fields unless you name it: {', '.join(registry.MODULES)} (CSV, Parquet or JSON).",
-            show_default=False,
         ),
     ],
+    given: dict[str, Any],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="POOL", help="Gzipped if it ends in .gz.")
     ] = STANDARD_OUTPUT,
-    all_tasks: Annotated[
-        bool, typer.Option("--all-tasks", help="Keep the tasks that no sample is for.")
-    ] = False,
-    ordered: Annotated[
-        bool, typer.Option("--ordered", help="The samples come best first.")
-    ] = False,
-    expose_inputs: Annotated[
-        bool,
-        typer.Option(
-            "--expose-inputs", help="Show methods the hidden tests' inputs, as LEVER's paper does."
-        ),
-    ] = False,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FIELD=NAME", help="Read a field from the column of that name."),
-    ] = None,
-    per_task: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Samples without ids come N lines to a task.")
-    ] = 1,
-    base_only: Annotated[
-        bool, flag(_SOME, "evalplus, codecontests: leave out the generated tests.", "--base-only")
-    ] = False,
-    shown: Annotated[
-        int, flag(_SOME, "mbpp: how many of the asserts the model saw.", metavar="N")
-    ] = 0,
-    challenge: Annotated[
-        bool, flag(_SOME, "mbpp: grade by the challenge tests too.", "--challenge")
-    ] = False,
-    databases: Annotated[
-        Path | None, flag(_SOME, "spider, table: where the databases are.", metavar="FOLDER")
-    ] = None,
-    kind: Annotated[
-        str | None, flag(_SOME, "openai-batch, table: the kind of program.", metavar="KIND")
-    ] = None,
 ) -> None:
     """Make a pool from a benchmark's tasks and a model's samples."""
     from ..formats.convert.conversion import Conversion
@@ -75,21 +64,8 @@ def convert(
 
     form, paths = _format_and_paths(arguments)
     require_unread("--output", output, paths)
-    if shown < 0:
-        raise InputError(f"--shown takes a count, not {shown}")
-    choices = Choices(
-        pool_folder=folder_of(output),
-        all_tasks=all_tasks,
-        ordered=ordered,
-        expose_inputs=expose_inputs,
-        columns=_columns(column or []),
-        per_task=per_task,
-        base_only=base_only,
-        shown=shown,
-        challenge=challenge,
-        databases=databases,
-        kind=kind,
-    )
+    columns = _columns(given.pop("column", []))
+    choices = Choices.of(given | {"pool_folder": folder_of(output), "columns": columns})
     errors: dict[str, None] = {}
 
     def report(message: str) -> None:

@@ -12,13 +12,18 @@ from ..api.options import Options
 from ..settings import Settings
 from . import console
 from .console import out, plain
-from .options import AsJson, with_machine_options
+from .flags import (
+    FOR_USERS_PROGRAMS,
+    RUNNING,
+    AsJson,
+    with_options,
+)
 
 if TYPE_CHECKING:
     from ..pipeline.doctor import Finding
 
 
-@with_machine_options
+@with_options(RUNNING, but=FOR_USERS_PROGRAMS)
 def doctor(options: Options, as_json: AsJson = False) -> None:
     """Show what the sandbox enforces on this machine, by trying to get past it."""
     from ..pipeline.doctor import examine

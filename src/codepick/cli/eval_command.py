@@ -11,16 +11,19 @@ from ..api.evaluate import evaluate
 from ..api.options import PoolOptions
 from ..errors import InputError
 from . import console
-from .confidence_options import with_confidence
-from .model_options import with_scoring
-from .options import AsJson
-from .pool_options import with_pool_options
-from .rank_commands import METHOD_HELP, count_problems
+from .flags import (
+    CONFIDENCE,
+    METHOD_HELP,
+    MODELS,
+    RUNNING,
+    SCALE,
+    AsJson,
+    with_options,
+)
+from .rank_commands import count_problems
 
 
-@with_pool_options
-@with_scoring
-@with_confidence
+@with_options(RUNNING | SCALE | MODELS | CONFIDENCE)
 def compare(
     pool: Annotated[Path, typer.Argument(help="A pool with references, or -.", readable=False)],
     options: PoolOptions,

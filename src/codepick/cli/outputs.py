@@ -17,31 +17,26 @@ from ..formats.programs import sample_record
 from ..pipeline.exports import Export
 from ..results import Ranking
 from . import console
-from .options import flag
+from .flags import (
+    File,
+    Flag,
+    Panels,
+    as_typed,
+)
 
 Writers = Mapping[str, Callable[[Any], object]]
 
-OUTPUT, SAMPLES, CHAT, PAIRS = "--output", "--samples", "--export-chat", "--export-pairs"
-_PANEL = "Other files to write"
-
+OUTPUT, SAMPLES, CHAT, PAIRS = "output", "samples", "export_chat", "export_pairs"
+EXPORTS: Panels = {
+    "Other files to write": [
+        Flag(SAMPLES, File, "FILE", "The picks, for human-eval or EvalPlus."),
+        Flag(CHAT, File, "FILE", "The confident picks, for chat fine-tuning."),
+        Flag(PAIRS, File, "FILE", "The same, as chosen and rejected pairs."),
+    ]
+}
 Output = Annotated[
-    Path | None,
-    typer.Option(OUTPUT, "-o", metavar="FILE", help="Write the JSON to this file instead."),
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the JSON there.")
 ]
-
-
-def exports(
-    samples: Annotated[
-        Path | None, flag(_PANEL, "The picks, for human-eval or EvalPlus.", metavar="FILE")
-    ] = None,
-    export_chat: Annotated[
-        Path | None, flag(_PANEL, "The confident picks, for chat fine-tuning.", metavar="FILE")
-    ] = None,
-    export_pairs: Annotated[
-        Path | None, flag(_PANEL, "The same, as chosen and rejected pairs.", metavar="FILE")
-    ] = None,
-) -> dict[str, Path | None]:
-    return {SAMPLES: samples, CHAT: export_chat, PAIRS: export_pairs}
 
 
 @contextmanager
@@ -50,9 +45,9 @@ def writing(wanted: Mapping[str, Path | None], read: Sequence[Path]) -> Iterator
     paths = {name: path for name, path in wanted.items() if path}
     taken: dict[str, str] = {}
     for name, path in paths.items():
-        require_unread(name, path, read)
-        if (other := taken.setdefault(os.path.realpath(path), name)) != name:
-            raise InputError(f"{other} and {name} both name {path}")
+        require_unread(flag := as_typed(name), path, read)
+        if (other := taken.setdefault(os.path.realpath(path), flag)) != flag:
+            raise InputError(f"{other} and {flag} both name {path}")
     with ExitStack() as stack:
         yield {
             name: console.emit
@@ -81,7 +76,7 @@ class Exporter:
         counts, names = self._counts, [name for name in (CHAT, PAIRS) if name in self._writers]
         for name in names:
             console.note(
-                f"{name}: {counts[name]:,} of {counts['problems']:,} problems, "
+                f"{as_typed(name)}: {counts[name]:,} of {counts['problems']:,} problems, "
                 f"at a confidence of {self._least:g} or more"
             )
         if names and self._least and counts["unrated"]:

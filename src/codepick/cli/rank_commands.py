@@ -20,20 +20,35 @@ from ..errors import CodepickError, InputError
 from ..formats import text
 from ..formats.pool_files import Pool
 from ..formats.programs import read_source
-from ..methods import METHODS, parse_method
+from ..methods import parse_method
 from ..pipeline.exports import rank_for_training
 from ..pipeline.pools import over_pool
 from ..results import Failure, Grading, Ranking
 from ..settings import USUAL_CONFIDENCE, PoolSettings, parse_shard
 from . import console, outputs, source_files
-from .confidence_options import with_confidence
-from .model_options import with_scoring
-from .options import AsJson, Files, expands, with_machine_options, with_task
-from .pool_options import with_pool_options
+from .flags import (
+    CONFIDENCE,
+    FOR_USERS_PROGRAMS,
+    MODELS,
+    RUNNING,
+    SCALE,
+    TASK,
+    AsJson,
+    MethodName,
+    with_flags,
+    with_options,
+)
 
 R = TypeVar("R", Ranking, Grading)
 
-METHOD_HELP = f"{', '.join(METHODS)}. Add options as in codet:dedupe=both."
+Sources = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="POOL | FILES...",
+        help="A pool (- for standard input), or the candidates' own files.",
+        readable=False,
+    ),
+]
 
 
 def _pool(files: Sequence[Path], task: dict[str, Any]) -> tuple[Pool, list[str]]:
@@ -91,31 +106,29 @@ def _report(
     return int(failures > 0)
 
 
-@with_pool_options
-@with_scoring
-@with_confidence
-@with_task
-@expands("exports", outputs.exports)
+@with_options(RUNNING | SCALE | MODELS | CONFIDENCE)
+@with_flags("task", TASK)
+@with_flags("exports", outputs.EXPORTS)
 def rank(
-    files: Files,
+    files: Sources,
     task: dict[str, Any],
     options: PoolOptions,
-    exports: dict[str, Path | None],
-    method: Annotated[str, typer.Option("--method", "-m", help=METHOD_HELP)] = "auto",
+    exports: dict[str, Path],
+    method: MethodName = "auto",
     output: outputs.Output = None,
     as_json: AsJson = False,
 ) -> None:
     """Pick the best candidate for each problem."""
-    read = [*files, *task.pop("files", ())]
+    task, read = source_files.task_fields(task)
     pool, names = _pool(files, task)
     least = options.get("min_confidence")
     results: Iterator[Ranking | Failure]
-    if exports[outputs.CHAT] or exports[outputs.PAIRS]:
+    if outputs.CHAT in exports or outputs.PAIRS in exports:
         work = partial(rank_for_training, name=method, method=parse_method(method))
         results = over_pool(pool, PoolSettings.of(options), work)
     else:
         results = rank_pool(pool, method, **options)
-    with outputs.writing({outputs.OUTPUT: output, **exports}, read) as writers:
+    with outputs.writing({outputs.OUTPUT: output, **exports}, [*files, *read]) as writers:
         write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
         exporter = outputs.Exporter(writers, USUAL_CONFIDENCE if least is None else least)
 
@@ -131,10 +144,10 @@ def rank(
     raise typer.Exit(status)
 
 
-@with_pool_options
-@with_task
+@with_options(RUNNING | SCALE)
+@with_flags("task", TASK)
 def check(
-    files: Files,
+    files: Sources,
     task: dict[str, Any],
     options: PoolOptions,
     solution: Annotated[
@@ -144,13 +157,11 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Grade every candidate by its problem's reference, or by --tests or --solution."""
-    read = [*files, *task.pop("files", ()), *filter(None, [solution])]
+    task, read = source_files.task_fields(task)
+    read += [*files, *filter(None, [solution])]
     trusted = [*task.pop("examples", []), *task.pop("tests", [])]
     if trusted or solution:
-        task["reference"] = {
-            "tests": trusted,
-            "solution": solution and read_source(solution),
-        }
+        task["reference"] = {"tests": trusted, "solution": solution and read_source(solution)}
     pool, names = _pool(files, task)
     if names and "reference" not in task:
         raise InputError("there is nothing to grade by: add --tests FILE or --solution FILE")
@@ -168,7 +179,7 @@ def check(
     raise typer.Exit(status)
 
 
-@with_machine_options
+@with_options(RUNNING, but=FOR_USERS_PROGRAMS)
 def demo(options: Options) -> None:
     """Rank a small bundled pool, offline."""
     from .display import show_evaluation, show_ranking

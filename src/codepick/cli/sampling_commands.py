@@ -3,26 +3,36 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
-from ..api.options import ModelOptions, Options, SolveArguments
 from ..api.solve import solver_for
 from ..errors import InputError
 from ..formats import text
 from ..formats.output import STANDARD_OUTPUT, folder_of, require_unread, writing_records
 from ..models.loader import open_sampling
+from ..pipeline.questions import Answer
 from ..settings import Settings
-from . import console, usage
-from .asking import ask_at_terminal
-from .confidence_options import with_confidence
-from .model_options import with_models, with_models_unranked, with_sampling
-from .options import AllowSuperuser, AsJson, CacheDir, Context, with_options, with_task_fields
-from .rank_commands import METHOD_HELP, count_problems
+from . import console, source_files, usage
+from .flags import (
+    CONFIDENCE,
+    METHOD_HELP,
+    MODELS,
+    RUNNING,
+    SAMPLING,
+    TASK,
+    AsJson,
+    Flag,
+    Panels,
+    with_flags,
+    with_options,
+)
+from .rank_commands import count_problems
 
 ModelName = Annotated[
     str,
@@ -37,11 +47,34 @@ ModelName = Annotated[
 ]
 
 
-@with_options
-@with_confidence
-@with_models
-@with_sampling
-@with_task_fields
+_ROUNDS: Panels = {
+    "Picking": [
+        Flag("method", str, None, METHOD_HELP, "auto"),
+        Flag("per_round", int | None, "N", "Sample N at a time, and stop early once confident."),
+        Flag("agreement", float | None, "SHARE", "Stop instead once this share is like the pick."),
+    ]
+}
+_ONLY_FOR_RANKING = (
+    "ranker workers timeout memory sandbox exhaustive rule strict repair python path hide".split()
+)
+_WORDS: dict[str, Answer] = {"n": "none", "s": "skip", "q": "stop", "": "stop"}
+
+
+def ask_at_terminal(case: str, outputs: list[str]) -> Answer:
+    console.note(f"\nThe candidates differ on {case}")
+    for number, output in enumerate(outputs, 1):
+        console.note(f"  {number}) {output}")
+    choices = _WORDS | {str(index + 1): index for index in range(len(outputs))}
+    while True:
+        print("Which is right? A number, [n]one, [s]kip or [q]uit: ", end="", file=sys.stderr)
+        sys.stderr.flush()
+        typed = sys.stdin.readline().strip().lower()
+        if (answer := choices.get(typed[:1] if typed.isalpha() else typed)) is not None:
+            return answer
+
+
+@with_options(SAMPLING | MODELS | CONFIDENCE | RUNNING | _ROUNDS)
+@with_flags("task", TASK, but=["prompt"])
 def solve(
     prompt: Annotated[
         str,
@@ -52,18 +85,7 @@ def solve(
     ],
     model: ModelName,
     task: dict[str, Any],
-    sampling: dict[str, Any],
-    models: ModelOptions,
-    options: Options,
-    method: Annotated[str, typer.Option("--method", "-m", help=METHOD_HELP)] = "auto",
-    per_round: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Sample N at a time, and stop early once confident."),
-    ] = None,
-    agreement: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="Stop instead once this share behaves like the pick."),
-    ] = None,
+    options: dict[str, Any],
     interactive: Annotated[
         bool, typer.Option("--interactive", help="Ask you which output is right, and rank again.")
     ] = False,
@@ -78,13 +100,10 @@ def solve(
         raise InputError(
             f"the task is text. To read it from that file: codepick solve - < {prompt}"
         )
-    task.pop("files", None)
-    own = {"method": method, "per_round": per_round, "agreement": agreement}
-    with usage.reported(models, live=not interactive) as counted:
-        arguments = cast(SolveArguments, {**task, **sampling, **options, **counted, **own})
-        solution = solver_for(prompt, model, arguments).run(
-            ask_at_terminal if interactive else None
-        )
+    fields, _ = source_files.task_fields(task)
+    with usage.reported(live=not interactive) as count:
+        solver = solver_for(prompt, model, fields | options | {"on_usage": count})
+        solution = solver.run(ask_at_terminal if interactive else None)
     if as_json:
         console.emit(solution.to_dict())
     else:
@@ -99,16 +118,14 @@ def solve(
     console.warn_of_all((warning, 1) for warning in solution.warnings)
 
 
-@with_models_unranked
-@with_sampling
+@with_options(SAMPLING | MODELS | RUNNING, but=_ONLY_FOR_RANKING)
 def generate(
     problems: Annotated[
         Path,
         typer.Argument(help="A pool, whose problems need only a prompt, or -.", readable=False),
     ],
     model: ModelName,
-    sampling: dict[str, Any],
-    models: ModelOptions,
+    options: dict[str, Any],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The pool to write.")
     ] = Path(STANDARD_OUTPUT),
@@ -116,40 +133,30 @@ def generate(
         bool,
         typer.Option("--logprobs", help="Score the candidates that have no log-probability."),
     ] = False,
-    seed: Annotated[int, typer.Option(help="Another seed draws other samples.")] = 0,
-    no_cache: Annotated[
-        bool, typer.Option("--no-cache", help="Neither read nor write local models' scores.")
-    ] = False,
-    cache_dir: CacheDir = None,
-    context: Context = None,
-    allow_superuser: AllowSuperuser = False,
 ) -> None:
     """Fill a pool with the candidates, tests and log-probabilities that it lacks."""
     from ..pipeline.generation import Generation
 
     require_unread("--output", output, [problems])
     errors, warnings = set[str](), Counter[str]()
-    with usage.reported(models) as counted:
-        options = {**sampling, **counted, "seed": seed, "cache": not no_cache}
-        options |= {"cache_dir": cache_dir, "context": context, "allow_superuser": allow_superuser}
-        generation = Generation(
-            open_sampling(model, options),
-            Settings.of(options),
-            logprobs=logprobs or models["scorer"] is not None,
-            folder=folder_of(output),
-        )
-        with (
-            writing_records(output) as write,
-            console.progress("Generating", lambda: count_problems(problems)) as advance,
-            closing(generation.fill(problems)) as lines,
-        ):
-            for line in lines:
-                if line.record is not None:
-                    write(line.record)
-                if line.error and line.error not in errors:
-                    errors.add(line.error)
-                    console.complain(line.error)
-                warnings.update(line.warnings)
-                advance()
+    generation = Generation(
+        open_sampling(model, options),
+        Settings.of(options),
+        logprobs=logprobs or "scorer" in options,
+        folder=folder_of(output),
+    )
+    with (
+        writing_records(output) as write,
+        console.progress("Generating", lambda: count_problems(problems)) as advance,
+        closing(generation.fill(problems)) as lines,
+    ):
+        for line in lines:
+            if line.record is not None:
+                write(line.record)
+            if line.error and line.error not in errors:
+                errors.add(line.error)
+                console.complain(line.error)
+            warnings.update(line.warnings)
+            advance()
     console.warn_of_all(warnings.most_common())
     raise typer.Exit(int(bool(errors)))

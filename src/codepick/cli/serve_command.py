@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -15,57 +15,51 @@ from ..errors import InputError, SetupError, needs_extra
 from ..server.config import KEY_VARIABLE, UPSTREAM_KEY_VARIABLE, Config
 from ..settings import Settings, parse_size
 from . import console, source_files
-from .confidence_options import with_confidence
-from .model_options import with_scoring_unbudgeted
-from .options import flag, with_options
-from .rank_commands import METHOD_HELP
+from .flags import (
+    CONFIDENCE,
+    METHOD_HELP,
+    MODELS,
+    RUNNING,
+    Flag,
+    Panels,
+    Text,
+    Texts,
+    with_flags,
+    with_options,
+)
 
-_PICKING, _ACCESS, _LIMITS = "Best of N", "Access", "Limits"
+_FLAGS: Panels = {
+    "Best of N": [
+        Flag("upstream", Text, "URL", "The model's OpenAI-compatible server."),
+        Flag("n", int, "N", "Replies to sample for a program.", 5),
+        Flag("method", str, None, METHOD_HELP, "auto"),
+        Flag("test_samples", int, "N", "Replies to ask for tests; 0 for none.", 2),
+        Flag("database", Texts, "NAME=FILE|URL", "One that requests may name."),
+    ],
+    "Access": [
+        Flag("host", str, "ADDRESS", f"Beyond loopback, it needs {KEY_VARIABLE}.", "127.0.0.1"),
+        Flag("port", int, None, "0 takes any free one.", 8765),
+        Flag("allow_host", Texts, "NAME", "Another name that clients reach it by."),
+    ],
+    "Limits": [
+        Flag("max_n", int, "N", "The most replies for one request.", 32),
+        Flag("max_body", str, "SIZE", "The largest request.", "32MB"),
+        Flag("max_queue", int, "N", "The most requests under way.", 64),
+    ],
+}
 
 
-@with_options
-@with_scoring_unbudgeted
-@with_confidence
-def serve(
-    options: Options,
-    upstream: Annotated[
-        str | None, flag(_PICKING, "The model's OpenAI-compatible server.", metavar="URL")
-    ] = None,
-    n: Annotated[int, flag(_PICKING, "Replies to sample for a program.", "-n", metavar="N")] = 5,
-    method: Annotated[str, flag(_PICKING, METHOD_HELP, "--method", "-m")] = "auto",
-    test_samples: Annotated[
-        int, flag(_PICKING, "Replies to ask for tests; 0 for none.", metavar="N")
-    ] = 2,
-    database: Annotated[
-        list[str] | None, flag(_PICKING, "One that requests may name.", metavar="NAME=FILE|URL")
-    ] = None,
-    host: Annotated[
-        str, flag(_ACCESS, f"Beyond loopback, it needs {KEY_VARIABLE}.", metavar="ADDRESS")
-    ] = "127.0.0.1",
-    port: Annotated[int, flag(_ACCESS, "0 takes any free one.")] = 8765,
-    allow_host: Annotated[
-        list[str] | None, flag(_ACCESS, "Another name that clients reach it by.", metavar="NAME")
-    ] = None,
-    max_n: Annotated[int, flag(_LIMITS, "The most replies for one request.", metavar="N")] = 32,
-    max_body: Annotated[str, flag(_LIMITS, "The largest request.", metavar="SIZE")] = "32MB",
-    max_queue: Annotated[int, flag(_LIMITS, "The most requests under way.", metavar="N")] = 64,
-) -> None:
+@with_options(RUNNING | MODELS | CONFIDENCE, but=["budget"])
+@with_flags("given", _FLAGS)
+def serve(options: Options, given: dict[str, Any]) -> None:
     """Serve best-of-N in front of an OpenAI-compatible server, and rank and check over HTTP."""
-    given = {
+    given |= {
         "settings": Settings.of(options),
-        "host": host,
-        "port": port,
         "key": os.environ.get(KEY_VARIABLE, "").strip(),
-        "allowed_hosts": frozenset(map(_host_name, allow_host or ())),
-        "upstream": upstream,
         "upstream_key": os.environ.get(UPSTREAM_KEY_VARIABLE, "").strip(),
-        "n": n,
-        "method": method,
-        "test_samples": test_samples,
-        "databases": _databases(database or ()),
-        "max_n": max_n,
-        "max_body": _size(max_body),
-        "max_queue": max_queue,
+        "allowed_hosts": frozenset(map(_host_name, given.pop("allow_host", ()))),
+        "databases": _databases(given.pop("database", ())),
+        "max_body": _size(given["max_body"]),
     }
     config = Config.of(given)
     if not all(map(find_spec, ("fastapi", "uvicorn", "httpx", "prometheus_client"))):
@@ -96,7 +90,4 @@ def _databases(given: Sequence[str]) -> dict[str, dict[str, Any]]:
         if not named:
             raise InputError("--database takes a name for requests to use, as in shop=shop.sqlite")
         places.setdefault(named[1], []).append(named[2])
-    fields = {name: source_files.database_fields(found) for name, found in places.items()}
-    return {
-        name: {k: v for k, v in given.items() if k != "files"} for name, given in fields.items()
-    }
+    return {name: source_files.database_fields(found) for name, found in places.items()}

@@ -40,6 +40,18 @@ def read_tests(path: Path) -> list[Any]:
     )
 
 
+def task_fields(flags: dict[str, Any]) -> tuple[dict[str, Any], list[Path]]:
+    """The fields of a problem that the task's flags give, and the files that were read for them."""
+    fields, read = dict(flags), list[Path]()
+    for name in ("tests", "examples"):
+        read += flags.get(name, ())
+        fields[name] = [test for path in flags.get(name, ()) for test in read_tests(path)]
+    if names := fields.pop("database", None):
+        fields |= database_fields(names)
+        read += (Path(path) for path in map(as_database, names) if not isinstance(path, Postgres))
+    return {name: value for name, value in fields.items() if value}, read
+
+
 def problem_from_files(paths: Sequence[Path], **fields: Any) -> Problem:
     """`fields` are the problem's other fields. Each candidate's `source` is its file's name."""
     if not fields.get("kind"):
@@ -49,14 +61,14 @@ def problem_from_files(paths: Sequence[Path], **fields: Any) -> Problem:
 
 
 def database_fields(names: Sequence[str]) -> dict[str, Any]:
-    """Each CSV file is a table that is named after it. `files` lists what is read."""
+    """Each CSV file is a table that is named after it."""
     try:
         given = list(map(as_database, names))
     except ValueError as error:
         raise InputError(f"database: {error}") from None
     paths = [Path(name) for name in given if not isinstance(name, Postgres)]
     if len(paths) == len(given):
-        return _from_files(paths) | {"files": paths}
+        return _from_files(paths)
     if len(given) > 1:
         raise InputError("--database takes one URL, and nothing beside it")
     return {"database": given[0]}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import typing
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -16,7 +15,13 @@ from ..api.options import Options
 from ..rankers.hyperparameters import HPARAMS, HParams
 from ..training.progress import Progress
 from . import console
-from .options import AsJson, expands, flag, with_options
+from .flags import (
+    RUNNING,
+    AsJson,
+    Flag,
+    Panels,
+    with_options,
+)
 
 if TYPE_CHECKING:
     from ..training.progress import Corpus
@@ -25,8 +30,8 @@ _DATA = "validation problems subsample gold samples balance".split()
 _MODEL = "backbone layers freeze_embeddings pooling max_length task_length comments".split()
 
 
-def _hparam_flag(name: str) -> inspect.Parameter:
-    """A flag that is None unless it is given, since the default depends on the method."""
+def _hparam_flag(name: str) -> tuple[str, Flag]:
+    """With its panel. It is None unless it is given, since the default depends on the method."""
     owners = {m: r.model_fields[name] for m, r in HPARAMS.items() if name in r.model_fields}
     field, metavar = next(iter(owners.values())), None
     kind: Any = field.annotation
@@ -41,25 +46,19 @@ def _hparam_flag(name: str) -> inspect.Parameter:
     default = f" Default: {'; '.join(said)}." if said != ["none"] else ""
     shared = "Data" if name in _DATA else "Model" if name in _MODEL else "Optimisation"
     panel = shared if name in HParams.model_fields else f"Only for {next(iter(owners))}"
-    about = flag(panel, f"{field.description}{default}", metavar=metavar)
-    annotation = Annotated[kind | None, about]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+    return panel, Flag(name, kind | None, metavar, f"{field.description}{default}")
 
 
 def _spoken(value: object) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else str(value or "none")
 
 
-def _hparams(**given: Any) -> dict[str, Any]:
-    return {name: value for name, value in given.items() if value is not None}
-
-
-_NAMES = dict.fromkeys(
-    name for r in HPARAMS.values() for name in r.model_fields if name != "method"
-)
-_hparams.__signature__ = inspect.Signature(list(map(_hparam_flag, _NAMES)))  # type: ignore[attr-defined]
+def _hparam_panels() -> Panels:
+    panels: Panels = {}
+    names = (name for r in HPARAMS.values() for name in r.model_fields if name != "method")
+    for panel, flag in map(_hparam_flag, dict.fromkeys(names)):
+        panels.setdefault(panel, []).append(flag)
+    return panels
 
 
 class _Shown(Progress):
@@ -93,8 +92,7 @@ class _Shown(Progress):
         console.note(said)
 
 
-@with_options
-@expands("hparams", _hparams)
+@with_options(_hparam_panels() | RUNNING)
 def train(
     method: Annotated[str, typer.Argument(metavar="|".join(HPARAMS), show_default=False)],
     pools: Annotated[
@@ -103,16 +101,12 @@ def train(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to save the ranker.")
     ],
-    hparams: dict[str, Any],
     options: Options,
     validate: Annotated[
-        list[Path] | None,
-        flag(
-            "Data", "Choose the checkpoint on these problems, in place of a share.", metavar="POOL"
-        ),
+        list[Path] | None, typer.Option(metavar="POOL", help="Choose the checkpoint on these.")
     ] = None,
     exclude: Annotated[
-        list[Path] | None, flag("Data", "Keep these problems out, to test on.", metavar="POOL")
+        list[Path] | None, typer.Option(metavar="POOL", help="Keep these out, to test on.")
     ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a ranker, or another unfinished run.")
@@ -122,9 +116,9 @@ def train(
     """Train a ranker on pools with references. Run it again to resume."""
     from ..pipeline.train_ranker import run_training
 
-    shown, given = _Shown(), {**options, **hparams}
+    shown = _Shown()
     saved = run_training(
-        method, pools, output, validate or (), exclude or (), overwrite, given, shown
+        method, pools, output, validate or (), exclude or (), overwrite, options, shown
     )
     if saved and as_json:
         unlisted = {"seen_problems", "seen_databases"}

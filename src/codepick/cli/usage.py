@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from ..api.options import ModelOptions
 from ..models import Usage
 from . import console
 
@@ -30,8 +29,8 @@ def describe(usage: Usage) -> str:
 
 
 @contextmanager
-def reported(options: ModelOptions, *, live: bool = False) -> Iterator[ModelOptions]:
-    """The options, with a count that is printed at the end. `live` shows it meanwhile too."""
+def reported(*, live: bool = False) -> Iterator[Callable[[Usage], None]]:
+    """Gives `on_usage`, whose count is printed at the end. `live` shows it meanwhile too."""
     total = Usage()
     spinner: Any = None
     if live and sys.stderr.isatty():
@@ -47,7 +46,7 @@ def reported(options: ModelOptions, *, live: bool = False) -> Iterator[ModelOpti
 
     try:
         with spinner or nullcontext():
-            yield options | ModelOptions(on_usage=note)
+            yield note
     finally:
         if total != Usage():
             console.note(describe(total))

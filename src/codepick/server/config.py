@@ -22,7 +22,7 @@ class Config(Validated):
     port: int
     key: str = Field(repr=False)
     allowed_hosts: frozenset[str]
-    upstream: str | None = Field(repr=False)
+    upstream: str | None = Field(None, repr=False)
     upstream_key: str = Field(repr=False)
     n: PositiveCount
     method: str

@@ -168,7 +168,7 @@ def fit(
         cast(CodeRanker, network).class_weights = batches.class_weights()
 
     def stage(name: str, steps: int, rate: float, warmup: int, held_out: Sequence[Labelled]) -> Any:
-        scored, every = validation.contested(held_out), math.ceil(steps / hparams.checkpoints)
+        scored, every = validation.worth_scoring(held_out), math.ceil(steps / hparams.checkpoints)
         arguments = _Arguments(
             output_dir=str(folder / name),
             seed=seed % 2**32,

@@ -17,7 +17,7 @@ def _correct(problem: Labelled) -> list[bool]:
     return [example.label == CORRECT for example in problem.examples]
 
 
-def contested(problems: Sequence[Labelled]) -> list[RankerInput]:
+def worth_scoring(problems: Sequence[Labelled]) -> list[RankerInput]:
     """What has to be scored: where all candidates are right, or all wrong, any pick is as good."""
     mixed = (problem for problem in problems if len(set(_correct(problem))) > 1)
     return list(dict.fromkeys(example.shown for problem in mixed for example in problem.examples))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
 from itertools import groupby
 from pathlib import Path
 
@@ -156,8 +155,8 @@ def _check_columns(files: list[InputFile], choices: Choices) -> None:
 
 
 def _check_flags(form: Format, choices: Choices) -> None:
-    for field in fields(Choices):
-        takers = [other.name for other in registry.formats() if field.name in other.flags]
-        if takers and form.name not in takers and getattr(choices, field.name) != field.default:
-            flag = field.name.replace("_", "-")
+    for name in choices.model_dump(exclude_defaults=True):
+        takers = [other.name for other in registry.formats() if name in other.flags]
+        if takers and form.name not in takers:
+            flag = name.replace("_", "-")
             raise InputError(f"--{flag} is for {' and '.join(takers)}, not for {form.name}")

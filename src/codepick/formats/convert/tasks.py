@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
+from ...settings import Count, PositiveCount, Validated
 from ..output import path_from
 from .files import Columns, InputFile
 from .rows import Id, Report, Row
@@ -26,8 +29,7 @@ ALIASES = "task_aliases"
 """A field that `Format.gather` may add: the other ids by which samples know the task."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choices:
+class Choices(Validated):
     """What the user asked for. docs/convert.md describes each."""
 
     pool_folder: Path | None = None
@@ -35,13 +37,13 @@ class Choices:
     all_tasks: bool = False
     base_only: bool = False
     challenge: bool = False
-    shown: int = 0
+    shown: Count = 0
     databases: Path | None = None
-    per_task: int = 1
+    per_task: PositiveCount = 1
     ordered: bool = False
     expose_inputs: bool = False
     kind: str | None = None
-    columns: Columns = field(default_factory=dict)
+    columns: Columns = Field(default_factory=dict)
 
     def from_pool(self, path: Path) -> str:
         return path_from(self.pool_folder, path)

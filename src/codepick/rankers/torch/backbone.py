@@ -81,7 +81,7 @@ class Backbone:
         return self.model.get_encoder() if self.has_decoder else self.model
 
     def add_marks(self) -> None:
-        """Give the code_tokenizer's marks embeddings that differ as much as those of words do."""
+        """Give the code tokenizer's marks embeddings that differ as much as those of words do."""
         code_tokenizer = CodeTokenizer(self.tokenizer)
         if not code_tokenizer.needs_marks:
             return

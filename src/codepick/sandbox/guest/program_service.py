@@ -16,7 +16,7 @@ from .channel import Channel, start_clock
 from .codec import dumps, to_text
 from .process_state import forbid_runaway_tasks, import_all, reset_library_state
 
-# Standings judges allow deep recursion, and solutions rely on it.
+# Contest judges allow deep recursion, and solutions rely on it.
 _RECURSION_LIMIT = 1_000_000
 _STACK_BYTES = 512 << 20
 
