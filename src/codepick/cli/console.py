@@ -7,12 +7,13 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from functools import cache
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from ..evidence.executor import MISSING_MODULE
 from ..formats.output import json_line
+from ..models import Usage
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -112,3 +113,44 @@ def progress(verb: str, total: Callable[[], int | None]) -> Iterator[Callable[[]
         # Counting a large file takes a while, and the work need not wait for it.
         threading.Thread(target=lambda: bar.update(task, total=total()), daemon=True).start()
         yield lambda: bar.advance(task)
+
+
+def _usage_in_words(usage: Usage) -> str:
+    counts = {
+        "new replies": usage.replies,
+        "empty": usage.empty,
+        "cut off": usage.cut_off,
+        "saved replies reused": usage.reused,
+    }
+    return "; ".join(
+        [
+            f"tokens: {usage.total_tokens:,} ({usage.prompt_tokens:,} read, "
+            f"{usage.completion_tokens:,} written)",
+            f"requests: {usage.requests:,}",
+            *(f"{what}: {count:,}" for what, count in counts.items() if count),
+        ]
+    )
+
+
+@contextmanager
+def usage_reported(*, live: bool = False) -> Iterator[Callable[[Usage], None]]:
+    """Gives `on_usage`, whose count is printed at the end. `live` shows it meanwhile too."""
+    total = Usage()
+    spinner: Any = None
+    if live and sys.stderr.isatty():
+        from rich.console import Console
+
+        spinner = Console(stderr=True).status("Sampling")
+
+    def count(usage: Usage) -> None:
+        nonlocal total
+        total = usage
+        if spinner:
+            spinner.update(_usage_in_words(usage))
+
+    try:
+        with spinner or nullcontext():
+            yield count
+    finally:
+        if total != Usage():
+            note(_usage_in_words(total))

@@ -20,13 +20,13 @@ from .flags import (
 )
 
 if TYPE_CHECKING:
-    from ..pipeline.doctor import Finding
+    from ..pipeline.preflight import Finding
 
 
 @with_options(RUNNING, but=FOR_USERS_PROGRAMS)
 def doctor(options: Options, as_json: AsJson = False) -> None:
     """Show what the sandbox enforces on this machine, by trying to get past it."""
-    from ..pipeline.doctor import examine
+    from ..pipeline.preflight import examine
 
     mechanism, findings = examine(Settings.of(options))
     if as_json:

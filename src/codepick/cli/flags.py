@@ -15,7 +15,7 @@ import typer
 from ..methods import METHODS
 from ..models.loader import Sampling
 from ..settings import Settings
-from . import console, usage
+from . import console
 
 Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs to read.")]
@@ -163,7 +163,7 @@ def with_options(panels: Panels, but: Container[str] = ()) -> Callable[[Command]
                 options["hide"] = [*options.get("hide", ()), *_files_among(given)]
             # Ray prints news of its nodes on standard output.
             quiet = console.results_only() if "ray" in options else nullcontext()
-            with quiet, usage.reported() as count:
+            with quiet, console.usage_reported() as count:
                 command(options=options | {"on_usage": count}, **given)
 
         return with_flags("options", panels, but)(prepared)

@@ -18,7 +18,7 @@ from ..formats.output import STANDARD_OUTPUT, folder_of, require_unread, writing
 from ..models.loader import open_sampling
 from ..pipeline.questions import Answer
 from ..settings import Settings
-from . import console, source_files, usage
+from . import console, source_files
 from .flags import (
     CONFIDENCE,
     METHOD_HELP,
@@ -101,7 +101,7 @@ def solve(
             f"the task is text. To read it from that file: codepick solve - < {prompt}"
         )
     fields, _ = source_files.task_fields(task)
-    with usage.reported(live=not interactive) as count:
+    with console.usage_reported(live=not interactive) as count:
         solver = solver_for(prompt, model, fields | options | {"on_usage": count})
         solution = solver.run(ask_at_terminal if interactive else None)
     if as_json:

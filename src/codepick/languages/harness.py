@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..errors import InputError
 from ..problem import CallInput, Reference, Task, Test
@@ -16,13 +16,6 @@ from .cases import Case, Program, Result
 class FunctionCase(Case):
     step: Step | None = None
     """The first thing that is asked of the candidate, where that is known beforehand."""
-    known: dict[Reply | None, Result | None] = field(default_factory=dict)
-    """The result for each reply to that step. None where the test goes on to ask more."""
-
-    def remember(self, reply: Reply | None, result: Result | None) -> Result | None:
-        if reply is None or reply.is_small:
-            self.known[reply] = result
-        return result
 
 
 class Host(ABC):

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from ..errors import BudgetError, ModelError
 from ..hashing import digest
 from .protocol import Model, Replies, Reply, Request, Usage
-from .session import Session
-from .token_budget import estimate_tokens
+from .session import Session, estimate_tokens
 
 _MOST_IN_A_REQUEST = 16
 _TRIES_WHEN_EMPTY = 3

@@ -16,8 +16,7 @@ from ..languages.base import Language
 from .local_model import LocalModel
 from .prompts import encodable
 from .protocol import Model, Passage, Scored, Usage, View
-from .session import Session
-from .token_budget import estimate_tokens
+from .session import Session, estimate_tokens
 
 # Enough to fill batches, and few enough that an interrupted run loses little.
 _SCORED_TOGETHER = 64

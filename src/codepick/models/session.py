@@ -1,27 +1,28 @@
-"""What one call to codepick shares among its requests to models."""
+"""What one call to codepick shares among its requests to models: prompts, replies and a budget."""
 
 from __future__ import annotations
 
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from ..cache.store import Cache
-from ..errors import CancelledError, UnusableModelError
+from ..errors import BudgetError, CancelledError, UnusableModelError
 from ..settings import Settings
 from .demonstrations import Demonstrations
 from .local_model import LocalModel
 from .prompts import Prompts
-from .protocol import Model
+from .protocol import Model, Usage
 from .reply_store import ReplyStore, default_path
-from .token_budget import UsageMeter
 
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
+_BYTES_A_TOKEN = 3
 
 
 class Session:
@@ -78,3 +79,47 @@ class Session:
             raise CancelledError
         if failure := self._fatal or next(iter(failures), None):
             raise failure
+
+
+def estimate_tokens(text: str) -> int:
+    """On the high side for code and for English."""
+    return -(-len(text.encode(errors="replace")) // _BYTES_A_TOKEN)
+
+
+class UsageMeter:
+    def __init__(self, budget: int | None, report: Callable[[Usage], object] | None) -> None:
+        self.usage = Usage()
+        self._budget, self._report = budget, report
+        self._reserved = 0
+        self._changed = threading.Condition()
+
+    def add(self, usage: Usage) -> None:
+        with self._changed:
+            self.usage += usage
+            if self._report:
+                self._report(self.usage)
+
+    @contextmanager
+    def reserve(self, prompt: int, each: int, wanted: int) -> Iterator[int]:
+        """How many of the wanted replies fit, even if they and all in flight run to full length."""
+        held = 0
+        with self._changed:
+            while self._budget is not None:
+                left = self._budget - self.usage.total_tokens
+                if (fitting := (left - self._reserved - prompt) // each) > 0:
+                    wanted = min(wanted, fitting)
+                    held = prompt + each * wanted
+                    self._reserved += held
+                    break
+                if not self._reserved:
+                    raise BudgetError(
+                        f"what is left of the budget of {self._budget} tokens does not cover "
+                        "another request: raise --budget, or lower --max-tokens"
+                    )
+                self._changed.wait()
+        try:
+            yield wanted
+        finally:
+            with self._changed:
+                self._reserved -= held
+                self._changed.notify_all()

@@ -13,8 +13,8 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from ..formats.database_files import database_paths, stamp
 from ..hashing import digest, plain_data
-from ..kinds.sql.database import database_paths, stamp
 from ..methods.base import Method, open_ended
 from ..problem import Problem
 from .engine import Engine, Work

@@ -5,7 +5,6 @@ The program may have written a line itself, so nothing is assumed of one.
 
 from __future__ import annotations
 
-import functools
 import json
 import re
 from typing import Any, NamedTuple
@@ -116,13 +115,9 @@ GARBLED = Failed("crash", "it garbled its replies to codepick")
 
 def parse_reply(line: bytes) -> Reply:
     text = line.decode(errors="replace")
-    if text.startswith('["ok"'):
-        return Returned(text)
-    return _failure(text) if len(text) <= 2 * _LARGEST_KEPT else _failure.__wrapped__(text)
+    return Returned(text) if text.startswith('["ok"') else _failure(text)
 
 
-# A broken program fails every test in the same way.
-@functools.lru_cache(maxsize=256)
 def _failure(text: str) -> Failed:
     try:
         status, error, message, line, ancestry, *more = _loaded(text)

@@ -16,10 +16,9 @@ from ..errors import CancelledError
 from ..hashing import digest
 from ..settings import Settings
 from . import mechanisms
-from .cores import usable_cores
 from .interpreter import Interpreter, inodes, interpreter_for, own_interpreter
 from .launch import UnavailableError
-from .limits import FILE_BYTES
+from .limits import FILE_BYTES, usable_cores
 from .mechanisms import Mechanism
 from .process import Process
 from .reuse import Reusable, ReusePool

@@ -23,8 +23,7 @@ from .config import Config
 from .prometheus import Metrics
 from .queue import Queue
 from .requests import BestOf, chosen_method, object_in, ranking_by, validated
-from .responses import as_json
-from .streaming import as_events
+from .responses import as_events, as_json
 from .upstream import Upstream
 
 _PREFIX = re.compile(r"best-of-(\d{1,9})(?::([^/]*))?/(.*)", re.DOTALL)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import hmac
 import logging
+import socket
 import time
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import CodepickError, cause_of
-from .access import check_access
-from .config import Config
+from .config import KEY_VARIABLE, Config, is_loopback
 from .prometheus import Metrics
 from .responses import HttpError, refusal, response_for
 
 log = logging.getLogger("codepick.server")
 
 _CLIENT_LEFT = 499
+_OPEN_TO_ALL = ("/health", "/docs", "/openapi.json")
 
 
 class Gate:
@@ -94,3 +97,35 @@ class _Exchange:
             if working.cancel():
                 with suppress(asyncio.CancelledError):
                     await working
+
+
+def check_access(request: Request, config: Config) -> None:
+    """A web page must not reach the server through its visitor's browser."""
+    host, origin = request.headers.get("host", ""), request.headers.get("origin")
+    if not _is_ours(_name(f"//{host}"), request, config):
+        raise refusal(403, f"the host {host!r} is not this server's; see --allow-host")
+    if origin is not None:
+        same = origin.partition("://")[2].lower() == host.lower()
+        if not same and _name(origin) not in config.allowed_hosts:
+            raise refusal(403, f"pages from {origin!r} may not use this server")
+    if config.key and request.scope["path"] not in _OPEN_TO_ALL:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        matches = hmac.compare_digest(given.strip().encode(), config.key.encode())
+        if scheme.lower() != "bearer" or not matches:
+            message = f"the API key must be the server's {KEY_VARIABLE}"
+            raise refusal(401, message, {"WWW-Authenticate": "Bearer"})
+
+
+def _name(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _is_ours(name: str, request: Request, config: Config) -> bool:
+    if is_loopback(name) or name in config.allowed_hosts:
+        return True
+    reached = request.scope.get("server") or ("",)
+    own = (config.host.lower(), reached[0], socket.gethostname().lower())
+    return bool(name) and not is_loopback(config.host) and name in own

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
+from ..formats.database_files import database_paths
 from ..hashing import digest
 from ..problem import Problem
 from ..rankers.saved import SavedRanker
@@ -21,10 +21,8 @@ def database_mark(problem: Problem) -> str | None:
     """By name and size, which stay the same when the files are moved."""
     if not problem.database:
         return _mark(problem.schema_) if problem.schema_ else None
-    given = problem.database
-    if not isinstance(given, Path | dict):
-        return _mark(str(given))  # a server's address, which has no password
-    paths = [Path(path) for path in (given.values() if isinstance(given, dict) else [given])]
+    if (paths := database_paths(problem)) is None:
+        return _mark(str(problem.database))  # a server's address, which has no password
     return _mark(sorted((path.name, path.is_file() and path.stat().st_size) for path in paths))
 
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from ...errors import CodepickWarning, InputError
-from ...problem import Problem
+from ...languages.python.function_programs import PythonFunctions
+from ...languages.python.functions.arguments import plain_calls_in
+from ...problem import CallInput, CallTest, Problem, StdioTest, Task
 from . import registry
 from .candidates import has_samples
-from .exposure import with_exposed_inputs
 from .files import InputFile
 from .rows import Id, Report, Row, reported
 from .sample_files import Samples, holds_samples
@@ -160,3 +163,27 @@ def _check_flags(form: Format, choices: Choices) -> None:
         if takers and form.name not in takers:
             flag = name.replace("_", "-")
             raise InputError(f"--{flag} is for {' and '.join(takers)}, not for {form.name}")
+
+
+def with_exposed_inputs(fields: Fields, problem: Problem) -> Fields | None:
+    """With the hidden tests' inputs, and not their values. None where no call is plain enough."""
+    hidden = problem.reference
+    if hidden is None or not (hidden.tests or hidden.inputs):
+        return fields
+    found: list[Any] = []
+    sources = [test for test in hidden.tests if isinstance(test, str)]
+    entry_point = PythonFunctions.entry_point(Task.of(problem), sources) if sources else ""
+    for test in hidden.tests:
+        if isinstance(test, str):
+            found += plain_calls_in(test, entry_point)
+        else:
+            found.append(test.input if isinstance(test, StdioTest) else _arguments(test))
+    found += (given if isinstance(given, str) else _arguments(given) for given in hidden.inputs)
+    distinct = {
+        json.dumps(item, default=repr): item for item in [*fields.get("inputs", ()), *found]
+    }
+    return fields | {"inputs": list(distinct.values())} if found else None
+
+
+def _arguments(call: CallTest | CallInput) -> Any:
+    return {"args": call.args, "kwargs": call.kwargs} if call.kwargs else call.args

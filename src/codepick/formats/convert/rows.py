@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import io
 import json
 import re
@@ -170,13 +169,11 @@ def _decode(text: str) -> Any:
         cause = f"not valid JSON: {error.msg.removesuffix(' at')} at character {error.pos + 1}"
     except RecursionError:
         cause = "it is nested too deeply"
-    tree = syntax.parse(text.strip())
-    if tree and len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr):
-        with suppress(ValueError, TypeError, RecursionError):
-            value = ast.literal_eval(tree.body[0].value)
-            if not _joins_strings(text.strip()):
-                return json.loads(json.dumps(value))
-            cause = "its items have no commas between them, as in a printed array; write it as JSON"
+    with suppress(ValueError, TypeError):
+        value = syntax.literal(text)
+        if not _joins_strings(text.strip()):
+            return json.loads(json.dumps(value))
+        cause = "its items have no commas between them, as in a printed array; write it as JSON"
     raise ValueError(cause)
 
 

@@ -12,15 +12,14 @@ from typing import Any
 
 from ...errors import InputError
 from ...formats.csv_tables import read_table
+from ...formats.database_files import LOGS, stamp
 from ...hashing import digest
-from ...problem import Problem, Task
+from ...problem import Task
 from .columns import doubts, typed_columns
 
 NO_ROWS = "the tables have no rows, so right and wrong queries give the same results; add some"
 
 _FILLS = re.compile(r"\b(?:insert|replace|select|copy|values)\b", re.IGNORECASE).search
-# Where SQLite and DuckDB keep changes that have not reached the file itself yet.
-LOGS = ("-wal", ".wal")
 _SUFFIXES = {".duckdb": "duckdb", ".ddb": "duckdb"}
 
 
@@ -61,31 +60,6 @@ def open_database(task: Task, dialect: str) -> Database:
     doubtful = tuple(warning for table in tables for warning in table[3])
     doubtful += () if any(table[2] for table in tables) else (NO_ROWS,)
     return Database("database", digest(stamps), spec, warnings=doubtful)
-
-
-def database_paths(problem: Problem) -> list[Path] | None:
-    """None for a database that is not in files, and so may change unseen."""
-    given = problem.database
-    named = [] if given is None else list(given.values()) if isinstance(given, dict) else [given]
-    paths = [path for path in named if isinstance(path, Path)]
-    return paths if len(paths) == len(named) else None
-
-
-def parts(path: Path) -> dict[str, Path]:
-    """The file and its logs, by what they add to its name."""
-    real = os.path.realpath(path)
-    logs = {suffix: Path(real + suffix) for suffix in LOGS if _holds_anything(real + suffix)}
-    return {"": Path(real)} | logs
-
-
-def _holds_anything(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) > 0
-
-
-def stamp(path: Path) -> list[tuple[str, int, int, int]]:
-    """Changes whenever the data may have."""
-    found = ((str(part), part.stat()) for part in parts(path).values())
-    return [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in found]
 
 
 def _checked_stamp(path: Path) -> tuple[tuple[str, int, int, int], ...]:

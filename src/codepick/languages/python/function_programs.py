@@ -17,13 +17,12 @@ from ...problem import Task, Test
 from ...sandbox import Reply
 from ..base import Functions, Stub
 from ..cases import Program, Result
-from .functions.declarations import Prompt
 from .functions.entry_point import infer_entry_point, stated_name
 from .functions.examples import examples
 from .functions.extraction import Extractor
 from .functions.generated_tests import asserts_in, inputs_in
 from .functions.hints import from_hints, is_hinted
-from .functions.stub import PythonStub, find_function, signature_of
+from .functions.prompt import Prompt, PythonStub, find_function, signature_of
 from .program import PythonProgram, PythonPrograms
 from .source import Source
 from .syntax import Function

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from collections.abc import Container, Sequence
+from collections.abc import Container, Sequence, Set
 from dataclasses import dataclass
 from types import CodeType
 
@@ -19,7 +19,6 @@ from ..base import Programs
 from ..cases import Flaws, Program
 from . import syntax
 from .coverage import Marked, marked
-from .lint import lint
 from .source import TYPING_IMPORTS, USUAL_IMPORTS, Source
 
 _SERVICE = Service("program", parse_reply, ("math", "collections", "itertools", "heapq", "bisect"))
@@ -191,3 +190,19 @@ def trusted_source(text: str, field: str) -> Source:
     if isinstance(tree, SyntaxError):
         raise InputError(f"{field}: not valid Python, at line {tree.lineno or 1}: {tree.msg}")
     return Source(text, tree)
+
+
+def lint(source: Source, entry: str, provided: Set[str]) -> Flaws:
+    """What is visibly wrong with it. `provided` are the names that the problem's `setup` binds."""
+    whole, body = source.survey, source.tree.body
+    broken, ignores_argument = not body, False
+    own = [s for s in body if not isinstance(s, ast.Import | ast.ImportFrom)]
+    for statement in own:
+        if isinstance(statement, syntax.Function) and statement.name == entry:
+            used, spec = (whole if len(own) == 1 else syntax.survey(statement)).used, statement.args
+            names = {a.arg for a in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)}
+            ignores_argument = any(not name.startswith("_") for name in names - used)
+            broken = syntax.is_stub(statement) or bool(names and names.isdisjoint(used))
+    starred = "*" in whole.bound or "*" in provided
+    undefined = not starred and whole.undefined - provided - {"__file__"}
+    return Flaws(broken or bool(undefined), ignores_argument)

@@ -13,7 +13,7 @@ import transformers
 from ...errors import ModelError, UnusableModelError
 from ...hashing import digest
 from .loading import bars_on_terminals_only, first_line, source_of, usable_device
-from .prefixes import Prefixes, attends_only
+from .scoring import Prefixes, attends_only
 
 
 class Network:

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import secrets
+import signal
+import socket
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
+from urllib.parse import urlsplit
 
-from ...errors import CodepickError, InputError, SandboxError, SetupError, cause_of
+from ...errors import CodepickError, InputError, SandboxError, SetupError, cause_of, needs_extra
 from ...formats.pool_files import Entry
 from ...results import Failure
 from ...settings import PoolSettings, Settings
 from ...version import __version__
 from . import node
 from .file_transfer import FileSender
-from .joining import connected
 
 R = TypeVar("R")
 
@@ -28,6 +33,7 @@ _LEAST_AHEAD = 32
 _RECOUNT_SECONDS = 5
 # A task has one CPU. A second program fills the time that the first spends waiting.
 _WORKERS_IN_A_TASK = 2
+_CONNECT_SECONDS = 10
 
 
 def on_cluster(
@@ -134,3 +140,39 @@ class _Tasks(Generic[R]):
         for item in self.pending:
             if not isinstance(item, Failure):
                 self._ray.cancel(item[1])
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """The module `ray`. A connection that the caller has made already is used, and left open."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError:
+        raise SetupError(needs_extra("a cluster needs", "ray")) from None
+    if ray.is_initialized():
+        yield ray
+        return
+    on_termination = signal.getsignal(signal.SIGTERM)
+    own = {"include_dashboard": False} if address == "local" else {}
+    try:
+        if address not in ("auto", "local"):
+            _knock(address)
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **own)
+    except (OSError, ValueError, RuntimeError, ImportError) as error:
+        raise SetupError(f"cannot join the Ray cluster at {address}: {error}") from None
+    try:
+        # Ray has just put its own in place.
+        if on_termination is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_termination)
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray would go on trying a wrong address for many minutes."""
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if not parts.hostname or not parts.port:
+        raise ValueError("an address is HOST:PORT, ray://HOST:PORT, auto or local")
+    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()

@@ -17,8 +17,8 @@ from typing import Any
 from ...cache.location import COPIES, locate
 from ...cache.sqlite_file import locked
 from ...errors import InputError, SetupError
+from ...formats.database_files import database_paths, parts, stamp
 from ...hashing import digest
-from ...kinds.sql.database import database_paths, parts, stamp
 from ...problem import Problem
 from ...settings import Settings
 

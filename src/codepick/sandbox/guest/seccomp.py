@@ -13,7 +13,6 @@ import struct
 from collections.abc import Iterable
 
 from . import libc
-from .syscalls import ARCHITECTURES, GUARDED, HARMLESS, numbers
 
 Instruction = tuple[int, int, int, int]
 Block = list[Instruction]
@@ -34,6 +33,42 @@ _SIGKILL, _PR_SET_NAME = 9, 15
 _FCNTLS = (0, 1, 2, 3, 4, 5, 6, 7, 1030)
 # TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX, FIOCLEX
 _IOCTLS = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
+ARCHITECTURES = {"x86_64": (1, 0xC000003E), "aarch64": (2, 0xC00000B7)}
+
+# The kernel's numbers, each as name:x86_64:aarch64.
+# These touch only the caller, or files that Landlock has a say over.
+HARMLESS = """
+    read:0:63 write:1:64 readv:19:65 writev:20:66 pread64:17:67 pwrite64:18:68 preadv:295:69
+    pwritev:296:70 preadv2:327:286 pwritev2:328:287 close:3:57 close_range:436:436 lseek:8:62
+    dup:32:23 dup2:33:- dup3:292:24 pipe:22:- pipe2:293:59 sendfile:40:71 stat:4:- fstat:5:80
+    lstat:6:- newfstatat:262:79 statx:332:291 statfs:137:43 fstatfs:138:44 access:21:-
+    faccessat:269:48 faccessat2:439:439 readlink:89:- readlinkat:267:78 getdents:78:-
+    getdents64:217:61 getcwd:79:17 chdir:80:49 fchdir:81:50 creat:85:- rmdir:84:- unlink:87:-
+    unlinkat:263:35 rename:82:- renameat:264:38 renameat2:316:276 ftruncate:77:46 fsync:74:82
+    fdatasync:75:83 fadvise64:221:223 flock:73:32 brk:12:214 mmap:9:222 munmap:11:215
+    mremap:25:216 mprotect:10:226 madvise:28:233 msync:26:227 futex:202:98
+    set_robust_list:273:99 set_tid_address:218:96 rseq:334:293 membarrier:324:283
+    sched_yield:24:124 sched_getaffinity:204:123 getcpu:309:168 rt_sigaction:13:134
+    rt_sigprocmask:14:135 rt_sigreturn:15:139 rt_sigpending:127:136 rt_sigsuspend:130:133
+    rt_sigtimedwait:128:137 sigaltstack:131:132 restart_syscall:219:128 pause:34:- alarm:37:-
+    getitimer:36:102 setitimer:38:103 clock_gettime:228:113 clock_getres:229:114
+    clock_nanosleep:230:115 nanosleep:35:101 gettimeofday:96:169 time:201:- times:100:153
+    getrusage:98:165 getrlimit:97:163 poll:7:- ppoll:271:73 select:23:- pselect6:270:72
+    epoll_create1:291:20 epoll_ctl:233:21 epoll_wait:232:- epoll_pwait:281:22
+    epoll_pwait2:441:441 eventfd2:290:19 sendto:44:206 recvfrom:45:207 recvmsg:47:212
+    getsockname:51:204 getpeername:52:205 getsockopt:55:209 shutdown:48:210 getpid:39:172
+    gettid:186:178 getppid:110:173 getpgrp:111:- getuid:102:174 geteuid:107:175 getgid:104:176
+    getegid:108:177 getgroups:115:158 getresuid:118:148 getresgid:120:150 uname:63:160
+    sysinfo:99:179 getrandom:318:278 wait4:61:260 exit:60:93 exit_group:231:94
+    landlock_create_ruleset:444:444 landlock_add_rule:445:445 landlock_restrict_self:446:446
+"""
+
+# These are allowed for some arguments only.
+GUARDED = """
+    open:2:- openat:257:56 mkdir:83:- mkdirat:258:34 umask:95:166 clone:56:220 clone3:435:435
+    fork:57:- kill:62:129 tgkill:234:131 fcntl:72:25 ioctl:16:29 prctl:157:167 prlimit64:302:261
+    socketpair:53:199
+"""
 
 
 def _switch(cases: Iterable[tuple[int, Block]], otherwise: Block) -> Block:
@@ -117,3 +152,9 @@ def confine_child() -> None:
         "tgkill": only_itself,
     }
     _install(rules, _ALLOW, GUARDED)
+
+
+def numbers(table: str, machine: str) -> dict[str, int]:
+    column = ARCHITECTURES[machine][0]
+    rows = (entry.split(":") for entry in table.split())
+    return {row[0]: int(row[column]) for row in rows if row[column] != "-"}

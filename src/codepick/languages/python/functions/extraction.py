@@ -14,7 +14,7 @@ from ...markdown import after_reasoning, blocks, readable
 from .. import syntax
 from ..demos import without_demos
 from ..source import FENCE_TAGS, Source, looks_like_code, salvage
-from .declarations import Prompt
+from .prompt import Prompt
 
 _RETURNS = re.compile(r"^[ \t]*(?:return|yield)\b", re.MULTILINE)
 _STARTS_INDENTED = re.compile(r"(?:[ \t]*\n|#.*\n)*[ \t]+\S")

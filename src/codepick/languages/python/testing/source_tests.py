@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from ....problem import CallInput, Reference, Test
-from ....sandbox import GARBLED, Failed, Reply, Returned, Step
+from ....sandbox import GARBLED, Failed, Reply, Step
 from ....sandbox.judges import Finding
 from ....sandbox.replies import Operands
 from ... import values
@@ -16,14 +16,13 @@ from ...harness import FunctionCase, Harness, Host
 from ...values.calls import encode_arguments
 from ...values.mismatch import explained
 from ..functions.arguments import calls_in, literal_call
-from ..functions.declarations import Prompt
+from ..functions.prompt import Prompt
 from ..program import PythonProgram, PythonPrograms, checker_source, trusted_source
 from ..source import TYPING_IMPORTS, USUAL_IMPORTS
 from . import faulty_tests
 from .discovery import label_of
 from .host import PythonHost
-from .source_cases import CodeCase, Suite
-from .step_tree import StepTree
+from .source_cases import CodeCase, StepTree, Suite
 from .testcode import judges_for, prepare
 
 _PANDAS_SECONDS = 0.5
@@ -151,26 +150,25 @@ class PythonHarness(Harness):
             test, result = case.test, None
             if not test.free.isdisjoint(program.names):
                 pass  # it borrows more of the program than its function
-            elif (result := case.known.get(reply)) or reply in case.known:
-                pass
-            elif reply and case.plan.step and not _ends_the_test(reply):
-                if finding := test.shortcut and test.shortcut.finding(
-                    reply, explain=test.explained
-                ):
-                    result = case.remember(reply, self._conclude(finding, reply))
-                elif test.catches or isinstance(reply, Returned):
-                    for_judges.setdefault(case.suite, []).append((len(results), case, reply))
-                else:
-                    result = case.remember(reply, self._observe(reply))
-            elif isinstance(reply, Failed):
-                result = case.remember(reply, self._observe(reply))
+            elif isinstance(reply, Failed) and not (
+                case.plan.step and test.catches and reply.catchable
+            ):
+                result = self._observe(reply)
+            elif not (reply and case.plan.step):
+                result = self._conclude(case.plan, None)
+            elif finding := case.steps.after(reply) or (
+                test.shortcut and test.shortcut.finding(reply, explain=test.explained)
+            ):
+                case.steps.learn(reply, finding)
+                result = self._conclude(finding, reply)
             else:
-                result = case.remember(reply, self._conclude(case.plan, None))
+                for_judges.setdefault(case.suite, []).append((len(results), case, reply))
             results.append(result)
         for suite, asked in for_judges.items():
             findings = suite.judges.replay([(c.test.request(), reply) for _, c, reply in asked])
             for (at, case, reply), finding in zip(asked, findings, strict=True):
-                results[at] = case.remember(reply, self._conclude(finding, reply))
+                case.steps.learn(reply, finding)
+                results[at] = self._conclude(finding, reply)
         return results
 
     def _conclude(self, finding: Finding, last: Reply | None) -> Result | None:
