@@ -16,7 +16,9 @@ import codepick
 from codepick.evaluation import confidence, metrics
 from codepick.methods.auto import parameters
 from codepick.methods.auto.parameters import Weights
+from codepick.pipeline.one_problem import graded_problem
 from codepick.pipeline.pools import over_pool
+from codepick.settings import PoolSettings
 from codepick.training import calibration as refitting
 
 ANY_KIND = "sound order likelihood ranker"
@@ -53,11 +55,11 @@ def gather(path, name):
     problems = list(codepick.read_pool(path))
     if name.endswith(WITHOUT_TESTS):
         problems = [problem.model_copy(update={"tests": []}) for problem in problems]
-    work = partial(refitting.graded_problem, start=START)
-    taught = over_pool(problems, {"timeout": timeout_of(path)}, work)
+    work = partial(graded_problem, start=START)
+    graded = over_pool(problems, PoolSettings(timeout=timeout_of(path)), work)
     return [
         replace(each, name=problem.database.stem if name.startswith("spider") else problem.id)
-        for problem, each in zip(problems, taught, strict=True)
+        for problem, each in zip(problems, graded, strict=True)
     ]
 
 
@@ -72,11 +74,11 @@ class Fits:
 
     def _weights(self, kind, fold=None, left_out=None):
         """Without the fold's problems in any pool, and without one generator."""
-        # One small pool cannot fit stdio alone, so it starts from what functions taught.
+        # One small pool cannot fit stdio alone, so it starts from what functions graded.
         start = self.weights("function", fold, left_out) if kind == "stdio" else START[kind]
         pools = [n for n in self.pools if generator(n) != left_out and WITHOUT_TESTS not in n]
-        taught = [t for n in pools for t in self.pools[n] if t.kind == kind and t.fold != fold]
-        return refitting.refit(taught, start) if taught else start
+        graded = [t for n in pools for t in self.pools[n] if t.kind == kind and t.fold != fold]
+        return refitting.refit(graded, start) if graded else start
 
     def held_out(self, name, *, new_generator):
         pool, left_out = self.pools[name], generator(name) if new_generator else None

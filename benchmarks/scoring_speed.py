@@ -7,10 +7,10 @@ import transformers
 from common import machine, parser
 
 import codepick
-from codepick.kinds import open_kind
 from codepick.models import LocalModel
-from codepick.models.prompts import Prompts
 from codepick.models.scorer import passages
+from codepick.pipeline.engine import Engine
+from codepick.problem import Task
 from codepick.settings import Settings
 
 SAMPLES = 10
@@ -19,13 +19,12 @@ VIEWS = ("coder", "canonical reviewer")
 
 def workload(path, count):
     """What `coder-reviewer` has scored for each of some problems, spread evenly over the pool."""
-    problems, settings = list(codepick.read_pool(path)), Settings.of({})
-    prompts = Prompts(settings)
+    problems, engine = list(codepick.read_pool(path)), Engine(Settings(cache=False))
     for problem in problems[:: len(problems) // count][:count]:
-        kind = open_kind(problem, settings)
+        kind = engine.kind(Task.of(problem))
         codes = [kind.extract(candidate.text).code for candidate in problem.candidates[:SAMPLES]]
         for view in VIEWS:
-            yield [passage for passage in passages(prompts, kind, codes, view) if passage.text]
+            yield [p for p in passages(engine.session, kind, codes, view) if p.text]
 
 
 @torch.inference_mode()

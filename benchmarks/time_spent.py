@@ -17,7 +17,8 @@ from speed import CODEGEN
 
 import codepick
 from codepick.cli import tune_interpreter
-from codepick.kinds import open_kind
+from codepick.pipeline.engine import Engine
+from codepick.problem import Task
 from codepick.sandbox import Process, worker_pool
 from codepick.settings import Settings
 
@@ -78,9 +79,9 @@ def main():
     child = empty_programs(1)
     call = (empty_programs(41) - child) / 40
     forking = measured(lambda: subprocess.run([sys.executable, "-S", "-c", BARE_FORKS], check=True))
-    distinct = 0
+    distinct, engine = 0, Engine(Settings(cache=False))
     for problem in codepick.read_pool(path):
-        kind = open_kind(problem, Settings.of({}))
+        kind = engine.kind(Task.of(problem))
         distinct += len({kind.extract(candidate.text).key for candidate in problem.candidates})
 
     forks, passing = distinct * forking["others"] / 1000, run["function calls"] * call

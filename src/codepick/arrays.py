@@ -1,7 +1,5 @@
 """Arrays with an entry for each candidate."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 
 import numpy as np

@@ -3,8 +3,6 @@
 Its own front end would re-tokenise each pair, and drop the spaces that character BLEU counts.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

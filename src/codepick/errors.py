@@ -2,6 +2,8 @@
 
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
@@ -66,6 +68,14 @@ def cause_of(error: Exception) -> str:
     *_, place = traceback.extract_tb(error.__traceback__) or [None]
     where = f", at {place.filename} line {place.lineno}" if place else ""
     return f"an unexpected {type(error).__name__}{where}: {error}"
+
+
+@contextmanager
+def validating(within: str = "") -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(within + explain(error)) from None
 
 
 def explain(error: ValidationError) -> str:

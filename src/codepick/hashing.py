@@ -1,7 +1,5 @@
 """Content keys."""
 
-from __future__ import annotations
-
 from hashlib import blake2b
 from typing import Any
 

@@ -21,11 +21,10 @@ from pydantic import (
     InstanceOf,
     PlainSerializer,
     Tag,
-    ValidationError,
     model_validator,
 )
 
-from .errors import InputError, explain, needs_extra
+from .errors import InputError, needs_extra, validating
 
 KindName = Literal["function", "stdio", "script", "sql", "bash"]
 """The registry of kinds. Each is the class `KIND` in the module of that name under `kinds/`."""
@@ -335,10 +334,8 @@ class Problem(_Record):
                     "execute: it is a function that runs a query, in place of `database`"
                 )
             fields["database"] = QueryCallback(execute)
-        try:
+        with validating():
             super().__init__(**fields)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
 
     @classmethod
     def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """What codepick hands back."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 

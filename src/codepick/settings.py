@@ -1,7 +1,5 @@
 """The options that every call and command shares, validated."""
 
-from __future__ import annotations
-
 import math
 import os
 import re
@@ -16,10 +14,9 @@ from pydantic import (
     DirectoryPath,
     Field,
     StrictInt,
-    ValidationError,
 )
 
-from .errors import InputError, explain
+from .errors import InputError, validating
 
 SandboxMode = Literal["auto", "landlock", "bubblewrap", "container", "none"]
 USUAL_CONFIDENCE = 0.8
@@ -81,10 +78,8 @@ class Validated(BaseModel):
         known = cls.model_fields
         for name in options.keys() - known.keys():
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(known)}")
-        try:
+        with validating():
             return cls.model_validate(options)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
 
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> Self:

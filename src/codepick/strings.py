@@ -1,7 +1,5 @@
 """Small edits that text gets on every floor."""
 
-from __future__ import annotations
-
 SHOWN_LENGTH = 300
 
 

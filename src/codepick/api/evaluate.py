@@ -1,7 +1,5 @@
 """Compares methods on a pool that has references."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

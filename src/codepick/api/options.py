@@ -1,7 +1,5 @@
 """The calls' keyword arguments, for editors and type checkers. `Settings` validates them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 

@@ -1,7 +1,5 @@
 """The calls that rank and grade: one problem, or a pool of them."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """The calls that sample programs for a task, and pick the best."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Unpack
 

@@ -1,7 +1,5 @@
 """The library's call that trains a ranker."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Where the cache lies: in the folder that was asked for, unless SQLite cannot work there."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

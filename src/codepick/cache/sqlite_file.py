@@ -1,7 +1,5 @@
 """The cache's SQLite file: opening it, keeping it within its size, and setting it aside."""
 
-from __future__ import annotations
-
 import sqlite3
 from contextlib import AbstractContextManager
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The `codepick` command."""
 
-from __future__ import annotations
-
 import gc
 import os
 import signal

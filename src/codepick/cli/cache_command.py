@@ -1,7 +1,5 @@
 """The `cache` command."""
 
-from __future__ import annotations
-
 import shutil
 import sqlite3
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Results as a person reads them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from os.path import commonprefix

@@ -1,7 +1,5 @@
 """Flags as tables, and those that several commands share. Most stand for an option of the API."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import os

@@ -1,7 +1,5 @@
 """The files that `rank` and `check` write. Each gets its name only once it is whole."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The commands that rank, grade and compare. Each is a thin front on a library call."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The commands that sample from a model."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections import Counter

@@ -1,7 +1,5 @@
 """The `serve` command."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence
@@ -64,7 +62,7 @@ def serve(options: Options, given: dict[str, Any]) -> None:
     config = Config.of(given)
     if not all(map(find_spec, ("fastapi", "uvicorn", "httpx", "prometheus_client"))):
         raise SetupError(needs_extra("the server needs", "server"))
-    from ..server.running import run
+    from ..server.startup import run
 
     run(config, lambda url: console.note(f"serving on {url}/v1, described at {url}/docs"))
 

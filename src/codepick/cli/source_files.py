@@ -1,7 +1,5 @@
 """A problem made of ordinary source files, for a quick job with no pool."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any

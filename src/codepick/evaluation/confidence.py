@@ -1,7 +1,5 @@
 """How far confidences can be taken at their word, and what abstaining by them gains."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

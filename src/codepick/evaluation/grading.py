@@ -1,7 +1,5 @@
 """Verdicts from the reference. Every test gets the full limit, and the first failure decides."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 from contextlib import closing

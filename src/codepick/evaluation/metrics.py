@@ -1,7 +1,5 @@
 """pass@k, ranked and unranked, and bootstrap intervals."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from math import comb, prod
 

@@ -1,7 +1,5 @@
 """Who leads on unfinished results, and what finishing them could change."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A time budget for each program, over all of its tests."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

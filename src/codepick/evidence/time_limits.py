@@ -5,8 +5,6 @@ starts under a very short limit, and is run again under longer ones only while f
 change which programs lead. Each decision rests on whole rounds of results, not on their order.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto

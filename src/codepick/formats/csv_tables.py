@@ -1,7 +1,5 @@
 """Reads a CSV file as people save it: any usual delimiter, and perhaps a title above the header."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """The files that a problem's database lies in."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Reads JSON records from JSON Lines, a JSON array, or objects spread over several lines."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

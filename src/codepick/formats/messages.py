@@ -1,7 +1,5 @@
 """Chat messages, as clients and trainers write them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

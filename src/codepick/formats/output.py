@@ -1,7 +1,5 @@
 """Writes results to files, whole or not at all."""
 
-from __future__ import annotations
-
 import glob
 import gzip
 import io

@@ -1,7 +1,5 @@
 """Reads a pool, one problem at a time."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice

@@ -1,7 +1,5 @@
 """Programs in files: a source as its language reads it, and picks as other harnesses grade them."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Opens a text file however it was saved: compressed or not, in any common encoding."""
 
-from __future__ import annotations
-
 import functools
 import gzip
 import io

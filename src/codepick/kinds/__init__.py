@@ -1,7 +1,5 @@
 """The kinds of program. A kind says how a program is exercised, and what its result means."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Comparing a result with an answer: as a number, as text, or by WikiTableQuestions' rule."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

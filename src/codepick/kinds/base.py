@@ -1,7 +1,5 @@
 """What a kind of program declares. The floors above go by this, and never by a kind's name."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace

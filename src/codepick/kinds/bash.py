@@ -1,7 +1,5 @@
 """Shell commands. They are parsed and compared as text, and never run."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A task as prompt templates see it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """How a kind runs one task's programs: it makes cases, and gives a result for each."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar

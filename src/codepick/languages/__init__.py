@@ -1,7 +1,5 @@
 """How each language's programs are found, built and started."""
 
-from __future__ import annotations
-
 import functools
 import pkgutil
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A problem's checker of printed output. It is Python, whatever the programs' language."""
 
-from __future__ import annotations
-
 from ..errors import InputError
 from .base import Programs
 from .python.program import checker_source

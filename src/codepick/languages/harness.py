@@ -1,7 +1,5 @@
 """What the kind `function` needs of a language in order to run its functions and their tests."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Finding the code in a chat reply: past the reasoning, and inside the fences."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Container

@@ -1,7 +1,5 @@
 """Bash: finding the command in a reply, and its tokens."""
 
-from __future__ import annotations
-
 import re
 
 import tree_sitter

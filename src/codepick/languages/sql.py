@@ -1,7 +1,5 @@
 """SQL: finding the query in a reply."""
 
-from __future__ import annotations
-
 import re
 import sqlite3
 

@@ -1,7 +1,5 @@
 """Takes the worked examples out of a prompt, as CodeT does, so that tests are not mere copies."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

@@ -7,9 +7,7 @@ import inspect
 import pkgutil
 from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
-
-from ..errors import InputError, explain
+from ..errors import InputError, validating
 from ..evidence.gathering import Evidence
 from .base import Method, Scores, tie
 
@@ -90,7 +88,5 @@ def parse_method(spec: str) -> Method:
         if not equals or key in options:
             raise InputError(f"{spec}: give each option once, as in {name}:{key}=VALUE")
         options[key] = value
-    try:
+    with validating(f"{name}: "):
         return method.model_validate(options)
-    except ValidationError as error:
-        raise InputError(f"{name}: {explain(error)}") from None

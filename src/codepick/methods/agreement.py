@@ -3,8 +3,6 @@
 Each costs one run of each distinct program on each input.
 """
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

@@ -3,8 +3,6 @@
 It costs what CodeT does, and shares its runs.
 """
 
-from __future__ import annotations
-
 from math import lgamma
 
 import numpy as np

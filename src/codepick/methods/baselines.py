@@ -1,7 +1,5 @@
 """What a method has to beat."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..evidence.gathering import Evidence

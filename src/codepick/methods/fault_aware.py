@@ -3,8 +3,6 @@
 Each costs one pass of its encoder over each distinct program.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Tests that a candidate must meet to be ranked with the rest. Those that fail sort below."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -4,8 +4,6 @@ It costs one run of each distinct program on each input, and one pass of the ver
 The arithmetic is in logs, and also chooses the verifier's checkpoint in training.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Annotated, Literal
 

@@ -3,8 +3,6 @@
 Each likelihood costs one pass of the scoring model over each distinct program. Nothing is run.
 """
 
-from __future__ import annotations
-
 import functools
 import zlib
 from typing import Annotated, Literal

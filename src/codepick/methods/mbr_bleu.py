@@ -1,7 +1,5 @@
 """MBR-BLEU (Shi et al., 2022): the candidate whose text is most like the others. Runs nothing."""
 
-from __future__ import annotations
-
 from collections import Counter
 from math import fsum
 from typing import Literal

@@ -3,8 +3,6 @@
 It costs one run of each distinct program on each distinct call of the tests.
 """
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

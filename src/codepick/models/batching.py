@@ -1,7 +1,5 @@
 """Gets a number of replies to one prompt: the saved ones first, then new ones within the budget."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace

@@ -1,7 +1,5 @@
 """Solved problems from a pool, to show a model before its own task."""
 
-from __future__ import annotations
-
 import threading
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Models by their names, and the options for sampling from them."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated, Any
 

@@ -1,7 +1,5 @@
 """Renders the prompt templates, the user's own before the built-in ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args

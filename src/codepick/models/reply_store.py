@@ -1,7 +1,5 @@
 """Replies that cost money. Unlike the cache, this is only added to, and never given up on."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3

@@ -1,7 +1,5 @@
 """Samples programs and tests for one problem."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

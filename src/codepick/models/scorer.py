@@ -1,7 +1,5 @@
 """Coder-Reviewer's likelihoods: what a scoring model reads for each, and what it gives."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

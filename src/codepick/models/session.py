@@ -1,7 +1,5 @@
 """What one call to codepick shares among its requests to models: prompts, replies and a budget."""
 
-from __future__ import annotations
-
 import threading
 import weakref
 from collections import deque

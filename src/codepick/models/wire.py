@@ -1,7 +1,5 @@
 """The shapes that OpenAI-compatible servers answer in, and what can be read from them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import accumulate

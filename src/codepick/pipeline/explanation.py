@@ -1,7 +1,5 @@
 """Why a pick leads: the groups that behaved alike, and the cases that tell them apart."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from itertools import combinations
 

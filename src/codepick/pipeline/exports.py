@@ -1,7 +1,5 @@
 """Picks as training data, in the conversational forms that TRL and OpenAI read."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """Fills a file of problems with the candidates, tests and log-probabilities that it lacks."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A pool of problems, over threads or a cluster. One problem's trouble does not stop the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from typing import TypeVar

@@ -3,8 +3,6 @@
 The programs that try a guard aim only at a file, a listener and a process made for the purpose.
 """
 
-from __future__ import annotations
-
 import os
 import socket
 import subprocess
@@ -57,21 +55,8 @@ _ATTEMPTS = {
     """,
 }
 # The sandbox sets these itself, or needs them to start the interpreter.
-_NOT_SECRET = (
-    "HOME",
-    "TMPDIR",
-    "TZ",
-    "MPLBACKEND",
-    "MALLOC_",
-    "PYTHON",
-    "LC_",
-    "LD_",
-    "DYLD_",
-    "PWD",
-    "OLDPWD",
-    "SHLVL",
-    "_",
-    "OBJC_",
+_NOT_SECRET = tuple(
+    "HOME TMPDIR TZ MPLBACKEND MALLOC_ PYTHON LC_ LD_ DYLD_ PWD OLDPWD SHLVL _ OBJC_".split()
 )
 
 

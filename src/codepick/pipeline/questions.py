@@ -1,7 +1,5 @@
 """Asks a person which output is right where the leading candidates differ, and ranks again."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Has the user's `execute` called on the user's thread, as many database drivers require."""
 
-from __future__ import annotations
-
 import queue
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait

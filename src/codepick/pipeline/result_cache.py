@@ -3,8 +3,6 @@
 This applies only where all that a result depends on is known. Elsewhere the cached runs remain.
 """
 
-from __future__ import annotations
-
 import functools
 import sys
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """From a task to a checked program: sample, rank, and sample more while the pick is in doubt."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One training run, from pools to a saved ranker."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections import Counter

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ..errors import InputError, explain
+from ..errors import InputError, validating
 
 Objective = Literal["binary", "ternary", "intent", "execution", "execution-line"]
 
@@ -161,7 +161,5 @@ def hparams_taken_from(method: str, options: dict[str, Any]) -> AnyHParams:
         for name in options.keys() & rival.model_fields.keys() - hparams.model_fields.keys():
             raise InputError(f"{name} is an option of {other}, and not of {method}")
     own: Mapping[str, Any] = {n: options.pop(n) for n in hparams.model_fields if n in options}
-    try:
+    with validating():
         return hparams.model_validate(own)
-    except ValidationError as error:
-        raise InputError(explain(error)) from None

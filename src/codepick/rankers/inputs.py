@@ -1,7 +1,5 @@
 """What a ranker reads of each candidate. Training and ranking both get it from here."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

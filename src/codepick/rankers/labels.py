@@ -1,7 +1,5 @@
 """What a ranker learns to predict of a verdict: its class, its line, and RankEF's feedback."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

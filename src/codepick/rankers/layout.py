@@ -1,7 +1,5 @@
 """Lays a candidate out as a backbone's tokens, and cuts it to length."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import accumulate, chain
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A ranker's folder, and the description of its training. Reading that needs no torch."""
 
-from __future__ import annotations
-
 import json
 import os
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ Tokenizers made for prose drop indentation, line ends and case, and have no toke
 What one would lose is spelled with marks: extra tokens, numbered after its own.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache

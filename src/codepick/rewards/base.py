@@ -1,7 +1,5 @@
 """What the rewards share: grouping rollouts by prompt, and keeping our failures apart."""
 
-from __future__ import annotations
-
 import json
 import logging
 import threading

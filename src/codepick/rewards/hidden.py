@@ -1,7 +1,5 @@
 """Rewards from hidden tests, an answer or a solution."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 import json

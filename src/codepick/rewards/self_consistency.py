@@ -1,7 +1,5 @@
 """Rewards without labels: a rollout is right as far as the others of its prompt agree with it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any

@@ -1,7 +1,5 @@
 """From a trainer's prompts, completions and columns to problems."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping, Sequence

@@ -5,8 +5,6 @@ It keeps the machine's process numbers, so that limits can be watched from outsi
 the kernel than more namespaces would.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What importing a project's modules would import in turn, found without running them."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence

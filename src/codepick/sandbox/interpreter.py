@@ -1,7 +1,5 @@
 """The interpreter that runs programs: what it is, what it can import, and what it may read."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import importlib.util

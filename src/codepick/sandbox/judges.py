@@ -1,7 +1,5 @@
 """codepick's side of the judge: the confined process that runs Python test code."""
 
-from __future__ import annotations
-
 import itertools
 import json
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """What a wrapper such as bubblewrap must know, in order to start a worker."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

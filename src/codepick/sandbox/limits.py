@@ -1,7 +1,5 @@
 """Limits that are checked from outside, where no program can stop them, and the usable cores."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import os

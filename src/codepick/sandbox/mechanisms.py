@@ -1,7 +1,5 @@
 """The ways to confine a worker, what each one claims, and which to try on this machine."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """One confined child: send it requests, collect its replies, and end it from outside."""
 
-from __future__ import annotations
-
 import os
 import select
 import signal

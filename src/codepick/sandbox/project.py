@@ -1,7 +1,5 @@
 """The part of the user's project that programs may read, and the modules in it."""
 
-from __future__ import annotations
-
 import fnmatch
 import functools
 import os

@@ -1,7 +1,5 @@
 """Children or connections that serve many requests, lent to one thread at a time."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

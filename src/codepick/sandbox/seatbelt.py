@@ -1,7 +1,5 @@
 """sandbox-exec: a worker under a macOS profile that denies all that it does not name."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """codepick's handle on one warm worker."""
 
-from __future__ import annotations
-
 import contextlib
 import marshal
 import os

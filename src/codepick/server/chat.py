@@ -1,7 +1,5 @@
 """`/v1/chat/completions`: best-of-N for programs, and the upstream's own answer for the rest."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import re

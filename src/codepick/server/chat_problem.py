@@ -1,7 +1,5 @@
 """Makes a problem of a chat and its replies. The first reply settles what the task leaves open."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Samples one chat several times, as its client wrote it, and adds up what that costs."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Coroutine, Iterable, Mapping
 from typing import Any, TypeVar

@@ -1,7 +1,5 @@
 """What every request goes through: access, the size limit, cancelling, errors and counting."""
 
-from __future__ import annotations
-
 import asyncio
 import hmac
 import logging

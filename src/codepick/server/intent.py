@@ -1,7 +1,5 @@
 """Whether a chat asks for a program that can be run by itself. Anything else is passed through."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """Requests' work, on one engine: so many at once, so many waiting, each cancelled by itself."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

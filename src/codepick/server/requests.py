@@ -1,15 +1,13 @@
 """The fields that a request may have. They are listed, so that none can name a file or a model."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from ..errors import InputError, explain
+from ..errors import InputError, validating
 from ..methods import parse_method
 from ..methods.base import Method, open_ended
 from ..pipeline import one_problem
@@ -96,10 +94,8 @@ def object_in(body: bytes) -> dict[str, Any]:
 
 
 def validated(model: type[M], fields: Mapping[str, Any], within: str = "") -> M:
-    try:
+    with validating(within):
         return model.model_validate(fields)
-    except ValidationError as error:
-        raise InputError(within + explain(error)) from None
 
 
 def chosen_method(asked: str | None, config: Config) -> tuple[str, Method]:

@@ -1,7 +1,5 @@
 """Answers in JSON or as a stream's events, and errors in OpenAI's form."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

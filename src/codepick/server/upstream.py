@@ -1,7 +1,5 @@
 """The model's server. What is passed through arrives as it was sent, in both directions."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager

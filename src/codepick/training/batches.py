@@ -1,7 +1,5 @@
 """The order of training. A batch depends only on the seed and its number, so a run can resume."""
 
-from __future__ import annotations
-
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Refits `auto` to a user's own graded pools."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Turns pools into a ranker's training and validation data, by running their candidates."""
 
-from __future__ import annotations
-
 import os
 import random
 from collections.abc import Callable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """The labelled data of a training run, and what the run tells of itself as it goes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager

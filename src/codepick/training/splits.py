@@ -1,7 +1,5 @@
 """Tells which problems are the same across pools, and keeps them on one side of a split."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 

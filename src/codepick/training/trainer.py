@@ -1,7 +1,5 @@
 """The one training loop: transformers' Trainer, told how to batch, validate and save."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Callable, Sequence

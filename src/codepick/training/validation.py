@@ -1,7 +1,5 @@
 """How well a checkpoint ranks the validation problems."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import numpy as np

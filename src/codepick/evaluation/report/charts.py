@@ -1,7 +1,5 @@
 """Lays out the report's line charts. The template draws them as SVG."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

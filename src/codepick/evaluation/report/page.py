@@ -1,7 +1,5 @@
 """Sums the problems' studies, and fills one page that needs no other file and no network."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """All that the report shows of one problem, beyond its metrics."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The samples in one row, under any of the names that harnesses give them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Joins files of tasks with files of samples, one task at a time."""
 
-from __future__ import annotations
-
 import json
 import re
 import warnings

@@ -1,7 +1,5 @@
 """Reads a file or a folder as rows, whichever way they are stored."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

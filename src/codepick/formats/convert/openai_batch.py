@@ -1,7 +1,5 @@
 """OpenAI's batch files: the output holds samples, and the input can stand for the tasks."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path

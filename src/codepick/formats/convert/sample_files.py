@@ -1,7 +1,5 @@
 """Sorts the rows of sample files among the tasks. A sample that fits none is reported."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from operator import itemgetter

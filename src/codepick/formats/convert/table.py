@@ -1,7 +1,5 @@
 """Tasks in named columns, with one row for each task or for each sample. A pool is such a table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Finds the task that a sample belongs to: by its id, its prompt or its place in the file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a format of tasks must supply, and the parts of a problem that several formats share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Functions, judged by what they return."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...errors import InputError

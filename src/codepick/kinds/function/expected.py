@@ -1,7 +1,5 @@
 """Calls with an expected value, which is given or comes from the reference solution."""
 
-from __future__ import annotations
-
 import json
 import threading
 from collections.abc import Callable, Sequence

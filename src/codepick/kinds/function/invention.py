@@ -1,7 +1,5 @@
 """More inputs for a function: mutations of the known ones, or else made from its types."""
 
-from __future__ import annotations
-
 import contextlib
 import random
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """SQL queries, judged by the rows that they return."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What every way of running a query gives, and the first rows as text, which alone are kept."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol

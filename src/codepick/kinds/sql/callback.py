@@ -1,7 +1,5 @@
 """Queries that the user's own function runs, on any engine."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Mapping
 from functools import partial

@@ -1,7 +1,5 @@
 """A database's tables, as a model is shown them."""
 
-from __future__ import annotations
-
 import sqlite3
 from contextlib import closing, suppress
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Infers the types of a CSV file's columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """A database that is opened in the sandbox: an SQLite or DuckDB file, a script, or CSV files."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re

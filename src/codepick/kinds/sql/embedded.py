@@ -1,7 +1,5 @@
 """Queries on an SQLite or DuckDB database, each run in the sandbox and ended at its limit."""
 
-from __future__ import annotations
-
 import importlib.util
 from typing import Any
 

@@ -1,7 +1,5 @@
 """When two query results are the same answer."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Which orders of its rows a reference query allows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from itertools import groupby

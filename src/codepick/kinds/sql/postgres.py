@@ -4,8 +4,6 @@ A query becomes a cursor through the extended protocol, so the server itself tak
 statement, and only a SELECT. Rows are read one by one, so that a large result is cut off in time.
 """
 
-from __future__ import annotations
-
 import contextlib
 import math
 import re

@@ -1,7 +1,5 @@
 """Runs a task's queries, and compares their rows with the reference by the chosen rule."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re

@@ -1,7 +1,5 @@
 """Refuses, before a live database sees it, what is not one query that only reads."""
 
-from __future__ import annotations
-
 import logging
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """Programs that read standard input and print their answer."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...errors import InputError

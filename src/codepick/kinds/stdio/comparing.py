@@ -1,7 +1,5 @@
 """Comparing what programs print."""
 
-from __future__ import annotations
-
 import re
 from decimal import Decimal
 

@@ -1,7 +1,5 @@
 """The sample inputs and outputs in a contest's statement."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """More standard inputs like the known ones. The layout stays, and so do the counts."""
 
-from __future__ import annotations
-
 import random
 import re
 from collections.abc import Sequence

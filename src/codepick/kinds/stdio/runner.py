@@ -1,7 +1,5 @@
 """Runs a program once for each input, and compares what it printed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass

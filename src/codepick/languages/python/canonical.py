@@ -1,7 +1,5 @@
 """Python less what only speaks to people, so that a model has to read what the code does."""
 
-from __future__ import annotations
-
 import ast
 import io
 import re

@@ -3,8 +3,6 @@
 It then runs like any other, in the sandbox, whose interpreter may have no coverage tool.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Tells a function from the demonstration that a model wrote below it."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 

@@ -4,8 +4,6 @@ A loop is endless once the variables that steer it come back to values that they
 that takes microseconds, where waiting for the time limit takes seconds.
 """
 
-from __future__ import annotations
-
 import ast
 
 from ..cases import ENDLESS

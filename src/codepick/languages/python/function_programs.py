@@ -1,7 +1,5 @@
 """Python functions, as the kind `function` asks for them."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import re

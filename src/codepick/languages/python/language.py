@@ -1,7 +1,5 @@
 """Python, as the floors above ask for it."""
 
-from __future__ import annotations
-
 import ast
 import io
 import re

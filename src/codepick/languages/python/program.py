@@ -1,7 +1,5 @@
 """A Python program, with what the sandbox needs to know before it runs."""
 
-from __future__ import annotations
-
 import ast
 import re
 import sys

@@ -1,7 +1,5 @@
 """Parsing untrusted Python, and what one walk of its tree can tell."""
 
-from __future__ import annotations
-
 import _ast
 import ast
 import builtins

@@ -1,7 +1,5 @@
 """Python programs that run whole: those that print their answer, and those that leave it."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections import Counter

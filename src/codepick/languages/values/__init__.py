@@ -3,8 +3,6 @@
 Working on the JSON itself, codepick never builds a set or a dictionary from a candidate's data.
 """
 
-from __future__ import annotations
-
 import datetime
 import json
 import math

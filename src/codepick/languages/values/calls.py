@@ -1,7 +1,5 @@
 """A call's arguments, and what it did: the value that it gave, and what it left them as."""
 
-from __future__ import annotations
-
 import json
 from functools import partial
 from typing import Any

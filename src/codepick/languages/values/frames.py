@@ -4,8 +4,6 @@ Two frames agree if their labels and cells do. Dtypes, and the names of series a
 count, and all kinds of missing value are one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """How a wrong value differs from the expected one, in CodeRanker's classes."""
 
-from __future__ import annotations
-
 from decimal import Decimal
 from typing import Any
 

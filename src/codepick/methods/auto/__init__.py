@@ -3,8 +3,6 @@
 It costs CodeT's runs, and each program's on some invented inputs.
 """
 
-from __future__ import annotations
-
 from itertools import islice
 
 import numpy as np

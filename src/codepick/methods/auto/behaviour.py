@@ -1,7 +1,5 @@
 """Which candidates behave alike, where some values are missing or cannot be compared."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """What the programs' text alone says."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from itertools import pairwise

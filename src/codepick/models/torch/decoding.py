@@ -1,7 +1,5 @@
 """Sampling. Unlike `generate`, it reads the prompt once, and drops rows as they finish."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from math import fsum
 from typing import Any

@@ -1,7 +1,5 @@
 """What loading any model through transformers involves."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager

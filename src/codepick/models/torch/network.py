@@ -1,7 +1,5 @@
 """Loads a model and its tokenizer."""
 
-from __future__ import annotations
-
 import inspect
 import sys
 from pathlib import Path
@@ -13,7 +11,7 @@ import transformers
 from ...errors import ModelError, UnusableModelError
 from ...hashing import digest
 from .loading import bars_on_terminals_only, first_line, source_of, usable_device
-from .scoring import Prefixes, attends_only
+from .prefixes import Prefixes, attends_only
 
 
 class Network:

@@ -1,7 +1,5 @@
 """Hands problems to the cluster, a bounded number at a time, and yields results in order."""
 
-from __future__ import annotations
-
 import logging
 import os
 import secrets

@@ -1,7 +1,5 @@
 """Takes database files to the nodes through Ray's object store, once for each node."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sqlite3

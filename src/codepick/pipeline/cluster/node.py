@@ -1,7 +1,5 @@
 """What runs in Ray's worker processes: the same function as on one machine, in a sandbox."""
 
-from __future__ import annotations
-
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass, replace

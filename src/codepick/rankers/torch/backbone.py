@@ -1,7 +1,5 @@
 """A pretrained encoder, decoder or encoder-decoder, behind one face."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """A backbone, and each method's heads and loss on it."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar

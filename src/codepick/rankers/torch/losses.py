@@ -1,7 +1,5 @@
 """The papers' losses, as functions of logits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import torch

@@ -1,7 +1,5 @@
 """Makes, saves and loads a ranker's network. Weights are only ever safetensors."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import shutil

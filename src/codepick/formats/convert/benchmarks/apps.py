@@ -1,7 +1,5 @@
 """APPS, as its own folders or as rows. A task reads standard input, or is called by `fn_name`."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import Any

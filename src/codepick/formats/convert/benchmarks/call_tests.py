@@ -1,7 +1,5 @@
 """Writes arguments that JSON cannot hold as a Python call."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

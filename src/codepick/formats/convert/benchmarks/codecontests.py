@@ -1,7 +1,5 @@
 """CodeContests, as rows. Its public tests are the ones in the statement."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

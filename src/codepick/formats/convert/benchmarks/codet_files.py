@@ -1,7 +1,5 @@
 """CodeT's four files: prompts and samples, for programs and for tests."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 

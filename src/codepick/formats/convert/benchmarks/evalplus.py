@@ -1,7 +1,5 @@
 """HumanEval+ and MBPP+, graded as EvalPlus 0.3.1 grades them: against the solution's values."""
 
-from __future__ import annotations
-
 import json
 import re
 from pathlib import Path

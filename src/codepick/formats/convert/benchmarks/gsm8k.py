@@ -1,7 +1,5 @@
 """GSM8K's word problems, for programs that leave their result in `answer`."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """HumanEval, and the many benchmarks that are written in its format."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

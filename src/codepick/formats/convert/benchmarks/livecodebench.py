@@ -1,7 +1,5 @@
 """LiveCodeBench's code generation tasks. Its public tests are the ones in the statement."""
 
-from __future__ import annotations
-
 import base64
 import json
 import pickletools

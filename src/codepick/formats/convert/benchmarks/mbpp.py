@@ -1,7 +1,5 @@
 """MBPP, in full or sanitized. Its text names no function, so the prompt adds the signature."""
 
-from __future__ import annotations
-
 import ast
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """MBPP+ stores tuples, sets and complex numbers as JSON lists and text, and does not say which."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Spider's questions. They have no ids, so each is named by its place in the file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from ..rows import Row

@@ -1,7 +1,5 @@
 """The calls that a test makes, read from its source."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import copy

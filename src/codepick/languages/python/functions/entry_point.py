@@ -1,7 +1,5 @@
 """Which function is the answer, where the task does not say."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence

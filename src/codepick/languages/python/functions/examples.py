@@ -1,7 +1,5 @@
 """The worked examples in a function's prompt, as tests."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator

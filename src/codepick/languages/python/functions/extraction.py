@@ -3,8 +3,6 @@
 The choice looks only at the text, never at how a block fares on the tests.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 import textwrap

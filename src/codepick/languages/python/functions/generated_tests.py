@@ -1,7 +1,5 @@
 """The tests and the calls in what a model wrote."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable, Iterator

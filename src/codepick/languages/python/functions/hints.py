@@ -1,7 +1,5 @@
 """Random arguments that fit a function's type hints."""
 
-from __future__ import annotations
-
 import ast
 import random
 import string

@@ -1,7 +1,5 @@
 """Marks a test's comparisons, so that a failure can say what was given and what was expected."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator

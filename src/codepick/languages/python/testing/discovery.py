@@ -1,7 +1,5 @@
 """Finds the tests in a pytest or unittest file, or a `check(candidate)` suite."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator

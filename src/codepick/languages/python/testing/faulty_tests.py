@@ -1,7 +1,5 @@
 """Notices trusted tests that no program could fail, or pass, whatever it does."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """codepick's side of the process that holds one function candidate."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from types import CodeType
 from typing import Any

@@ -3,8 +3,6 @@
 It applies only to lists, tuples and scalars, which are safe to build in codepick's own process.
 """
 
-from __future__ import annotations
-
 import ast
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Takes a Python function through tests that are source, whose own code reaches the verdict."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """Gets a test's source ready for the judge, without running it."""
 
-from __future__ import annotations
-
 import ast
 import re
 import sys

@@ -1,7 +1,5 @@
 """Starts the server, and ends it: SIGTERM lets requests finish, and Ctrl-C does not wait."""
 
-from __future__ import annotations
-
 import signal
 import socket
 from collections.abc import Callable
