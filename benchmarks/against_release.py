@@ -14,12 +14,13 @@ def main():
     flags = parser(__doc__)
     flags.add_argument("release", type=Path, help="the other checkout")
     flags.add_argument("--shards", type=int, default=6)
+    flags.add_argument("--every", type=int, default=1, help="run only every Nth shard")
     arguments = flags.parse_args()
     sources = [arguments.release / "src", Path(__file__).resolve().parents[1] / "src"]
     print(machine())
     for pool, timeout in POOLS.items():
         seconds, differing = dict.fromkeys(sources, 0.0), []
-        for shard in range(arguments.shards):
+        for turn, shard in enumerate(range(0, arguments.shards, arguments.every)):
             command = [*CODEPICK, "eval", arguments.data / "pools" / f"{pool}.jsonl.gz", "--json"]
             command += [
                 "-m",
@@ -30,7 +31,7 @@ def main():
                 f"{shard}/{arguments.shards}",
             ]
             figures = []
-            for source in sources[:: -1 if shard % 2 else 1]:
+            for source in sources[:: -1 if turn % 2 else 1]:
                 run = timed(command, PYTHONPATH=str(source))
                 seconds[source] += run.seconds
                 figures.append(run.json()["methods"])

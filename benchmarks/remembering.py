@@ -5,6 +5,7 @@ import tempfile
 from contextlib import nullcontext
 from unittest.mock import patch
 
+import numpy as np
 from common import machine, parser
 
 import codepick
@@ -29,17 +30,21 @@ TRIALS = {
     "Whole results": ("mbpp-gpt35", "0/20", True, nullcontext(), NO_WHOLE_RESULTS),
     "Runs and verdicts": ("mbpp-gpt35", "0/20", True, NO_WHOLE_RESULTS, NO_CACHE),
     "Replies": ("svamp-codex", "0/40", False, nullcontext(), NO_REPLIES),
-    "What a reply says": ("humaneval-gpt4o", "0/20", False, nullcontext(), NO_OBSERVATIONS),
+    "What a reply says": ("humaneval-codegen16b", "1/80", False, nullcontext(), NO_OBSERVATIONS),
     "Tests' steps": ("humaneval-gpt4o", "0/20", False, nullcontext(), NO_STEPS),
 }
 
 
 def cpu_seconds(job, how):
+    """Those of codepick's own process, and those of its sandbox."""
+
     def spent():
         worker_pool._workers.close()  # a worker's time is counted once it has ended
-        return sum(
-            sum(resource.getrusage(who)[:2])
-            for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        return np.array(
+            [
+                sum(resource.getrusage(who)[:2])
+                for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+            ]
         )
 
     start = spent()
@@ -55,12 +60,12 @@ def main():
         with tempfile.TemporaryDirectory() as cache:
 
             def job(pool=pools / f"{pool}.jsonl.gz", shard=shard, repeated=repeated, cache=cache):
-                codepick.evaluate(pool, shard=shard, timeout=0.5, cache=repeated, cache_dir=cache)
+                codepick.evaluate(pool, shard=shard, timeout=0.1, cache=repeated, cache_dir=cache)
 
             job()
             rounds = [[cpu_seconds(job, how) for how in ways] for _ in range(ROUNDS)]
-        kept, dropped = map(min, zip(*rounds, strict=True))
-        print(f"{name}, on {pool} {shard}: {kept:.2f} s with, {dropped:.2f} s without", flush=True)
+        kept, dropped = ("{:.2f} + {:.2f} s".format(*least) for least in np.min(rounds, axis=0))
+        print(f"{name}, on {pool} {shard}: {kept} with, {dropped} without", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..errors import InputError
 from ..problem import CallInput, Reference, Task, Test
@@ -14,6 +14,13 @@ from .cases import Case, Program, Result
 class FunctionCase(Case):
     step: Step | None = None
     """The first thing that is asked of the candidate, where that is known beforehand."""
+    known: dict[Reply | None, Result | None] = field(default_factory=dict)
+    """The result for each reply to that step. None where the test goes on to ask more."""
+
+    def remember(self, reply: Reply | None, result: Result | None) -> Result | None:
+        if reply is None or reply.is_small:
+            self.known[reply] = result
+        return result
 
 
 class Host(ABC):

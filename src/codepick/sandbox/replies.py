@@ -5,10 +5,12 @@ The program may have written a line itself, so nothing is assumed of one.
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from typing import Any, NamedTuple
 
+from ..lazy import lazy
 from ..results import Status
 from .guest.codec import to_text
 
@@ -35,24 +37,16 @@ class Value(NamedTuple):
     """It was not awaited, changed no argument, and shares no part with one."""
 
 
-class Reply:
-    """Equal for equal lines, so that what follows from one need be worked out only once."""
+class Reply(tuple[str]):
+    """Equal for equal lines, so that what follows from one need be worked out only once.
 
-    __slots__ = ("_line",)
+    It is a tuple because replies are hashed and compared millions of times.
+    """
 
-    def __init__(self, line: str) -> None:
-        self._line = line
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Reply) and self._line == other._line
-
-    def __hash__(self) -> int:
-        return hash(self._line)
-
-    @property
+    @lazy
     def is_small(self) -> bool:
         """Whether it is worth keeping."""
-        return len(self._line) <= _LARGEST_KEPT
+        return len(self[0]) <= _LARGEST_KEPT
 
     def read(self) -> Value | Failed:
         raise NotImplementedError
@@ -61,46 +55,50 @@ class Reply:
 class Returned(Reply):
     """Most are only compared with others, so the value is parsed when it is first read."""
 
-    __slots__ = ("_read",)
     _read: Value | Failed
 
     @classmethod
     def of(cls, encoded: str) -> Returned:
         """As a program would reply that gave this value."""
-        return cls(f'["ok",{encoded}]')
+        return cls([f'["ok",{encoded}]'])
 
     @property
     def holds_objects(self) -> bool:
         """Whether a part of it stayed in the program's process."""
-        return '{"handle":' in self._line
+        return '{"handle":' in self[0]
 
     def read(self) -> Value | Failed:
         if not hasattr(self, "_read"):
-            self._read = _value(self._line)
+            self._read = _value(self[0])
         return self._read
 
 
 class Failed(Reply):
     """An exception in the program, or how it came to an end."""
 
-    __slots__ = ("catchable", "compared", "error", "exit_code", "line", "message", "status")
+    status: Status
+    error: str | None
+    message: str
+    line: int | None
+    catchable: bool
+    """No test may catch a time-out, or the error of a program that does not even load."""
+    compared: Operands | None = None
+    exit_code: int | None = None
 
-    def __init__(
-        self,
+    def __new__(
+        cls,
         status: Status,
         message: str,
-        *,
         error: str = "",
         line: int | None = None,
         ancestry: str = "",
-        compared: Operands | None = None,
-        exit_code: int | None = None,
-    ) -> None:
-        super().__init__(to_text([status, error, message, line, ancestry]))
+        **details: Any,
+    ) -> Failed:
+        self = super().__new__(cls, [to_text([status, error, message, line, ancestry])])
         self.status, self.error, self.message, self.line = status, error or None, message, line
-        self.compared, self.exit_code = compared, exit_code
         self.catchable = status == "error" and bool(ancestry)
-        """No test may catch a time-out, or the error of a program that does not even load."""
+        vars(self).update(details)
+        return self
 
     @property
     def cause(self) -> str:
@@ -114,8 +112,14 @@ GARBLED = Failed("crash", "it garbled its replies to codepick")
 
 
 def parse_reply(line: bytes) -> Reply:
+    return _parsed(line) if len(line) <= _LARGEST_KEPT else _parsed.__wrapped__(line)
+
+
+# Programs that agree give the same lines, and a broken one fails every test in the same way.
+@functools.lru_cache(maxsize=1024)
+def _parsed(line: bytes) -> Reply:
     text = line.decode(errors="replace")
-    return Returned(text) if text.startswith('["ok"') else _failure(text)
+    return Returned([text]) if text.startswith('["ok"') else _failure(text)
 
 
 def _failure(text: str) -> Failed:
@@ -128,9 +132,9 @@ def _failure(text: str) -> Failed:
     return Failed(
         status,
         message[:1000],
-        error=error[:200],
-        line=line if type(line) is int and 0 < line < _MOST_LINES else None,
-        ancestry=ancestry,
+        error[:200],
+        line if type(line) is int and 0 < line < _MOST_LINES else None,
+        ancestry,
         compared=parse_operands(more[0]) if more else None,
     )
 
@@ -172,7 +176,7 @@ def _has_too_many_parts(text: str) -> bool:
 
 def relayed_line(reply: Reply | None) -> str | None:
     """For a judge, which rebuilds the value or the exception itself."""
-    return reply._line if reply else None
+    return reply[0] if reply else None
 
 
 def libraries_in(text: str) -> frozenset[str]:

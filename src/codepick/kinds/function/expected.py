@@ -32,6 +32,12 @@ class ValueCase(FunctionCase):
     judged: Judged = "value"
 
     def result(self, reply: Reply, observe: Callable[[Reply], Result], how: Compare) -> Result:
+        if (known := self.known.get(reply)) is None:
+            known = self._compare(reply, observe, how)
+            self.remember(reply, known)
+        return known
+
+    def _compare(self, reply: Reply, observe: Callable[[Reply], Result], how: Compare) -> Result:
         if self.expected is None:
             return observe(reply)
         expected = self.expected()

@@ -199,16 +199,15 @@ class FunctionRun(ProgramRun[FunctionCase]):
 
     def results(self, cases: Sequence[FunctionCase], limit: float) -> Iterator[Result]:
         harness, replies, done = self._runner.harness, dict[Step | None, Reply](), 0
+        observe = self._runner.observe
         harness.plan(cases)
         while done < len(cases):
             ready = self._call(cases[done:], replies, limit)
-            written = [(c, replies.get(c.step)) for c in ready if not isinstance(c, ValueCase)]
+            written = [(c, replies.get(c.step)) for c in ready if type(c) is not ValueCase]
             settled = iter(harness.settle(self._program, written))
             for case in ready:
-                if isinstance(case, ValueCase):
-                    yield case.result(
-                        replies[case.step], self._runner.observe, harness.task.compare
-                    )
+                if type(case) is ValueCase:
+                    yield case.result(replies[case.step], observe, harness.task.compare)
                 else:
                     yield next(settled) or harness.run(self.host, case, limit)
             done += len(ready)

@@ -30,13 +30,6 @@ class StepTree:
         self._next: Finding | None = None
         self._after: dict[Reply, StepTree] = {}
 
-    def after(self, reply: Reply) -> Finding | None:
-        return self._after[reply]._next if reply in self._after else None
-
-    def learn(self, reply: Reply, finding: Finding) -> None:
-        if reply.is_small:
-            self._after.setdefault(reply, StepTree())._next = finding
-
     def follow(self, perform: Perform, drive: Callable[[Perform], Finding]) -> Finding:
         """Take known steps without the judge, and `drive` the test once they run out."""
         known: list[tuple[Step, Reply]] = []

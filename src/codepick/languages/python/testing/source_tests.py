@@ -148,25 +148,23 @@ class PythonHarness(Harness):
             test, result = case.test, None
             if not test.free.isdisjoint(program.names):
                 pass  # it borrows more of the program than its function
+            elif (result := case.known.get(reply)) or reply in case.known:
+                pass
             elif isinstance(reply, Failed) and not (
                 case.plan.step and test.catches and reply.catchable
             ):
-                result = self._observe(reply)
+                result = case.remember(reply, self._observe(reply))
             elif not (reply and case.plan.step):
-                result = self._conclude(case.plan, None)
-            elif finding := case.steps.after(reply) or (
-                test.shortcut and test.shortcut.finding(reply, explain=test.explained)
-            ):
-                case.steps.learn(reply, finding)
-                result = self._conclude(finding, reply)
+                result = case.remember(reply, self._conclude(case.plan, None))
+            elif finding := test.shortcut and test.shortcut.finding(reply, explain=test.explained):
+                result = case.remember(reply, self._conclude(finding, reply))
             else:
                 for_judges.setdefault(case.suite, []).append((len(results), case, reply))
             results.append(result)
         for suite, asked in for_judges.items():
             findings = suite.judges.replay([(c.test.request(), reply) for _, c, reply in asked])
             for (at, case, reply), finding in zip(asked, findings, strict=True):
-                case.steps.learn(reply, finding)
-                results[at] = self._conclude(finding, reply)
+                results[at] = case.remember(reply, self._conclude(finding, reply))
         return results
 
     def _conclude(self, finding: Finding, last: Reply | None) -> Result | None:
