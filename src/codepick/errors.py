@@ -26,6 +26,10 @@ class SandboxError(CodepickError, RuntimeError):
     """Programs cannot be run safely here, or the sandbox itself failed."""
 
 
+class LostRunError(SandboxError):
+    """Something outside a program spoiled its run, which may go well a second time."""
+
+
 class SetupError(CodepickError):
     """No problem could be handled until the user acts, so a whole pool stops at once."""
 

@@ -13,7 +13,7 @@ from support import codepick, function, write_pool
 from tasks import bound_kind
 
 from codepick.cli.source_files import database_fields
-from codepick.sandbox import limits, mechanisms, seatbelt, worker_pool
+from codepick.sandbox import cores, mechanisms, seatbelt, worker_pool
 from codepick.sandbox.launch import Launch
 
 FINE = {"prompt": "", "candidates": ["def f(): return 1"], "reference": {"tests": ["assert f()"]}}
@@ -23,7 +23,7 @@ FILTERED = """
 import errno
 from codepick.sandbox.guest import libc, seccomp
 libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
-seccomp._install({}, seccomp._ALLOW, seccomp.HARMLESS + seccomp.GUARDED)
+seccomp._compiled({}, seccomp._ALLOW)()
 """
 WITHOUT_LANDLOCK = FILTERED.format('{"landlock_create_ruleset": seccomp._MISSING}')
 LANDLOCK_DOES_NOTHING = FILTERED.format(
@@ -148,7 +148,7 @@ def test_a_model_is_shown_the_schema_even_without_a_sandbox(tmp_path, monkeypatc
     write_files(tmp_path, {"t.csv": "a,b\n1,2\n", "t.sql": "CREATE TABLE t (a INT, b INT);"})
     with closing(sqlite3.connect(tmp_path / "t.sqlite")) as connection:
         connection.execute("CREATE TABLE t (a, b)")
-    monkeypatch.setattr(mechanisms, "to_try", lambda mode: [])
+    monkeypatch.setattr(mechanisms, "to_try", lambda mode, tree=False: [])
     fields = database_fields([tmp_path / form])
     monkeypatch.setattr(worker_pool, "_working", {})
     monkeypatch.setattr(worker_pool, "_workers", worker_pool._Workers())
@@ -168,12 +168,12 @@ def test_a_model_is_shown_the_schema_even_without_a_sandbox(tmp_path, monkeypatc
 )  # fmt: skip
 def test_cgroup_quotas_of_both_versions_are_read(tmp_path, membership, files, quotas):
     write_files(tmp_path, files | {"membership": membership})
-    assert list(limits.quotas(tmp_path / "membership", tmp_path)) == quotas
+    assert list(cores.quotas(tmp_path / "membership", tmp_path)) == quotas
 
 
 def test_the_workers_follow_the_affinity_and_the_quota(monkeypatch):
-    monkeypatch.setattr(limits, "quotas", lambda *_: [1])
-    assert limits.usable_cores() == 1
+    monkeypatch.setattr(cores, "quotas", lambda *_: [1])
+    assert cores.usable_cores() == 1
     code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
     code += "from codepick import sandbox, settings; print(sandbox.Sandbox(settings.Settings()).workers)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2\n"

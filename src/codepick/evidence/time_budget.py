@@ -1,6 +1,5 @@
-"""A time budget for each program, over all of its tests."""
+"""A time budget for each program, over all of its tests. Waiting for a core is not charged."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +8,7 @@ from ..cache.store import Cache
 from ..kinds.base import Kind
 from ..kinds.running import ProgramRun
 from ..languages.cases import Case, Program, Result
+from ..sandbox import program_seconds
 from .executor import Executor
 
 _SPENT = Result("timeout", message="its time budget is spent")
@@ -45,9 +45,9 @@ class _BudgetedRun(ProgramRun[Case]):
         """The first test's time is mostly our start-up, and any beyond the limit is not its own."""
         results, unpaid = self._run.results(batch, limit), 0.0
         for _ in batch:
-            start = time.monotonic()
+            start = program_seconds()
             result = next(results)
-            unpaid += time.monotonic() - start if self._started else 0
+            unpaid += program_seconds() - start if self._started else 0
             self._started = True
             charge = limit if result.status == "timeout" else min(unpaid, limit)
             self._left[self._key] -= charge

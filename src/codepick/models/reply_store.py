@@ -37,7 +37,7 @@ class ReplyStore:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             if not path.exists():
                 path.touch(0o600)
-            with closing(sqlite3.connect(path, _BUSY_SECONDS)) as connection, connection:
+            with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as connection, connection:
                 # Reading takes the write lock too, which shows trouble before anything is paid for.
                 connection.execute("BEGIN IMMEDIATE")
                 _prepare(connection)

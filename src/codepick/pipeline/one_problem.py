@@ -16,6 +16,7 @@ from ..methods.auto.parameters import Parameters
 from ..methods.base import Method, Scores
 from ..problem import Problem, Task
 from ..results import Grading, Ranking, Verdict
+from ..sandbox import retried
 from ..settings import Settings
 from ..training.splits import overlap_warning
 from .engine import Engine
@@ -51,6 +52,7 @@ def rank_problem(problem: Problem, engine: Engine, name: str, method: Method) ->
     return replace(ranking, id=problem.id, meta=problem.meta)
 
 
+@retried
 def rank_task(
     task: Task, engine: Engine, name: str, method: Method, ask: Ask | None = None
 ) -> tuple[Ranking, Scores]:
@@ -79,6 +81,7 @@ def rank_task(
     return ranking, scores
 
 
+@retried
 def check_problem(problem: Problem, engine: Engine) -> Grading:
     kind = engine.kind(task_of(problem), problem.reference)
     with closing(Executor(kind, engine.cache)) as executor:
@@ -108,6 +111,7 @@ def _described(kind: Kind) -> str:
     return f"the {kind.name} {kind.task.entry_point or 'program'}"
 
 
+@retried
 def measure_problem(
     problem: Problem,
     engine: Engine,
@@ -143,6 +147,7 @@ def measure_problem(
     return Measured(figures, tuple(filter(None, notes)), picks, found)
 
 
+@retried
 def graded_problem(problem: Problem, engine: Engine, start: Parameters) -> GradedProblem:
     """What `auto` is refitted to."""
     from ..training.calibration import signals_of

@@ -56,7 +56,7 @@ _ATTEMPTS = {
 }
 # The sandbox sets these itself, or needs them to start the interpreter.
 _NOT_SECRET = tuple(
-    "HOME TMPDIR TZ MPLBACKEND MALLOC_ PYTHON LC_ LD_ DYLD_ PWD OLDPWD SHLVL _ OBJC_".split()
+    "HOME PATH LANG TMPDIR TZ MPLBACKEND MALLOC_ PYTHON LC_ LD_ DYLD_ PWD OLDPWD SHLVL _ OBJC_".split()
 )
 
 
@@ -110,7 +110,7 @@ def examine(settings: Settings) -> tuple[str, list[Finding]]:
             "variables": variables,
         }
         findings = list(_attempt_all(targets, engine))
-        return engine.sandbox.mechanism, findings
+        return engine.sandbox.mechanism(), findings
 
 
 def _attempt_all(targets: dict[str, object], engine: Engine) -> Iterator[Finding]:

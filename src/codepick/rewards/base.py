@@ -18,6 +18,7 @@ from ..evidence.time_budget import BudgetedExecutor
 from ..pipeline.engine import Engine
 from ..pipeline.preflight import require_sandbox
 from ..problem import Problem, Task
+from ..sandbox import retried
 from ..settings import Settings, Validated
 from . import trainer_data
 from .trainer_data import Text
@@ -127,7 +128,7 @@ class Reward(ABC):
 
             def marks_of(group: Group) -> Sequence[Mark]:
                 try:
-                    return self._marks(group, engine)
+                    return retried(self._marks)(group, engine)
                 except Exception as error:
                     return [error] * len(group.texts)
 

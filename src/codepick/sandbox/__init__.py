@@ -1,5 +1,7 @@
-"""Runs untrusted code in confined children of warm workers. It knows nothing of ranking."""
+"""Runs untrusted code: Python in forks of warm workers, and any command. It knows no ranking."""
 
+from .attempts import program_seconds, retried
+from .commands import Command, Completed, Limits, run_command
 from .limits import FILE_BYTES
 from .process import Process, anonymous_file
 from .replies import GARBLED, Failed, Reply, Returned, Step, Value, parse_reply
@@ -9,7 +11,10 @@ from .worker_pool import Sandbox, Service
 __all__ = [
     "FILE_BYTES",
     "GARBLED",
+    "Command",
+    "Completed",
     "Failed",
+    "Limits",
     "Process",
     "Reply",
     "Returned",
@@ -20,4 +25,7 @@ __all__ = [
     "Value",
     "anonymous_file",
     "parse_reply",
+    "program_seconds",
+    "retried",
+    "run_command",
 ]

@@ -8,12 +8,11 @@ the kernel than more namespaces would.
 import os
 import shutil
 from collections.abc import Iterable
-from pathlib import Path, PurePath
+from pathlib import Path
 
-from .launch import Launch, UnavailableError
+from .launch import Launch, UnavailableError, real_places
 
 _CAP_SYS_ADMIN = 1 << 21
-_MOST_LINKS = 40
 
 
 def wrap(launch: Launch) -> list[str]:
@@ -43,31 +42,10 @@ def _may_mount() -> bool:
 
 
 def _mounts(paths: Iterable[str], bare_links: Iterable[str]) -> list[str]:
-    """Each path at its real place, with the symbolic links that lead there."""
-    present = list(filter(os.path.exists, paths))
-    real = set(map(os.path.realpath, present))
-    links = {*bare_links, *(link for path in present for link in _links_along(path))}
-
-    def is_covered(path: str) -> bool:
-        return not real.isdisjoint(map(str, PurePath(path).parents))
-
+    real, links = real_places(paths, bare_links)
     words: list[str] = []
-    for path in sorted(path for path in real if not is_covered(path)):
-        is_device = Path(path).is_char_device()
-        words += ["--dev-bind" if is_device else "--ro-bind", path, path]
-    for link in sorted(link for link in links if not is_covered(link)):
-        words += ["--symlink", os.readlink(link), link]
+    for path in real:
+        words += ["--dev-bind" if Path(path).is_char_device() else "--ro-bind", path, path]
+    for link, target in links.items():
+        words += ["--symlink", target, link]
     return words
-
-
-def _links_along(path: str) -> list[str]:
-    links: list[str] = []
-    here, ahead = "/", list(PurePath(path).parts)
-    while ahead and len(links) < _MOST_LINKS:
-        step = os.path.normpath(os.path.join(here, ahead.pop(0)))
-        if os.path.islink(step):
-            links.append(step)
-            ahead[:0] = PurePath(os.readlink(step)).parts
-        else:
-            here = step
-    return links

@@ -1,31 +1,38 @@
-"""Limits that are checked from outside, where no program can stop them, and the usable cores."""
+"""Limits that are checked from outside, where no program can stop them."""
 
 import contextlib
-import math
 import os
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
 
 import psutil
 
 FILE_BYTES = 64 << 20
-"""The most that a child may write to any one file, its replies and its output included."""
-DISK_BYTES = 128 << 20
-DISK_ENTRIES = 2000
+"""The most that a Python child may write to any one file, its replies and its output included."""
+MOST_TASKS = 256
 _WAITING_SLACK = 0.5
 _CPU_SLACK = 0.05
+# A tree whose CPU time goes uncounted, as that of children nobody waits for does, still ends.
+_QUEUEING_WEIGHT = 1 / 50
+_LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+_WANTS_A_CORE = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) if sys.platform == "linux" else ()
+
+
+class Space(NamedTuple):
+    """What a child may write."""
+
+    disk: int = 128 << 20
+    files: int = 2000
+    file_bytes: int = FILE_BYTES
+    folder: str = ""
+    """One of the caller's, besides the worker's scratch folder."""
 
 
 def wall_limit(seconds: float) -> float:
     """Time that a test may take in all, sleeping included but not queueing for a core."""
     return 2 * seconds + _WAITING_SLACK
-
-
-def cpu_seconds(pid: int) -> float:
-    with contextlib.suppress(psutil.Error):
-        times = psutil.Process(pid).cpu_times()
-        return times.user + times.system
-    return 0.0
 
 
 def memory_bytes(pid: int) -> int:
@@ -34,91 +41,101 @@ def memory_bytes(pid: int) -> int:
     return 0
 
 
-def queued_seconds(pid: int) -> float:
-    """Its wait for a core, which psutil does not report."""
-    total = 0
-    with contextlib.suppress(OSError, IndexError, ValueError):
-        for task in os.listdir(f"/proc/{pid}/task"):
-            with open(f"/proc/{pid}/task/{task}/schedstat", "rb") as file:
-                total += int(file.read().split()[1])
-    return total / 1e9
+def descendants(pid: int) -> list[int]:
+    if not _LISTS_CHILDREN:
+        with contextlib.suppress(psutil.Error):
+            return [child.pid for child in psutil.Process(pid).children(recursive=True)]
+    # psutil reads about every process of the machine for this, which is too slow for each tick.
+    found = [pid]
+    for parent in found:
+        with contextlib.suppress(OSError):
+            for task in os.listdir(f"/proc/{parent}/task"):
+                with (
+                    contextlib.suppress(OSError),
+                    open(f"/proc/{parent}/task/{task}/children") as file,
+                ):
+                    found += map(int, file.read().split())
+    return found[1:]
+
+
+class Usage:
+    """What some processes use at this moment."""
+
+    def __init__(self, pids: Iterable[int]) -> None:
+        self.cpu, self.tasks, self.wants_a_core = 0.0, 0, False
+        self._resident: dict[psutil.Process, int] = {}
+        for pid in pids:
+            with contextlib.suppress(psutil.Error):
+                self._add(psutil.Process(pid))
+
+    def _add(self, process: psutil.Process) -> None:
+        with process.oneshot():
+            self.cpu += sum(process.cpu_times()[:4])  # with the children that it has waited for
+            self.tasks += (threads := process.num_threads())
+            self.wants_a_core |= process.status() in _WANTS_A_CORE
+            self._resident[process] = process.memory_info().rss
+        if threads > 1 and _WANTS_A_CORE and not self.wants_a_core:
+            states = (psutil.Process(thread.id).status() for thread in process.threads())
+            self.wants_a_core = any(state in _WANTS_A_CORE for state in states)
+
+    def holds_over(self, memory: int) -> bool:
+        """Pages that processes share count once. Finding those is slow, so it comes second."""
+        if sum(self._resident.values()) <= memory:
+            return False
+        shares = dict(self._resident)
+        for process in shares:
+            try:
+                shares[process] = getattr(process.memory_full_info(), "pss", shares[process])
+            except psutil.NoSuchProcess:
+                shares[process] = 0
+            except psutil.Error:
+                pass
+        return sum(shares.values()) > memory
 
 
 class Stopwatch:
-    """The time that one test has used.
+    """The time that one test has used. It starts at the first check, which a quick test never has."""
 
-    The clocks are first read at the first check, so a quick test costs no system call.
-    """
+    def __init__(self, seconds: float, start: float | None = None) -> None:
+        self._seconds, self._start = seconds, start
+        self._idle = 0.0
 
-    def __init__(self, pid: int, seconds: float) -> None:
-        self._pid, self._seconds = pid, seconds
-        self._start: tuple[float, float] | None = None
-        self._waited = 0.0
-
-    def overrun(self, waited: float) -> bool:
+    def overrun(self, usage: Usage, waited: float) -> bool:
         """Whether the test is over its limits, after another wait of so many seconds."""
-        now = cpu_seconds(self._pid), queued_seconds(self._pid)
         if self._start is None:
-            self._start = now
+            self._start = usage.cpu
             return False
-        self._waited += waited
-        cpu, queued = now[0] - self._start[0], now[1] - self._start[1]
-        # The child's own timer is exact. This is for a program that has stopped it.
-        over_cpu = cpu > 1.05 * self._seconds + _CPU_SLACK
-        return over_cpu or self._waited - queued > wall_limit(self._seconds)
+        self._idle += waited * (_QUEUEING_WEIGHT if usage.wants_a_core else 1)
+        cpu = usage.cpu - self._start
+        # A Python child's own timer is exact. This is for its children, or if it has stopped it.
+        return cpu > 1.05 * self._seconds + _CPU_SLACK or cpu + self._idle > wall_limit(
+            self._seconds
+        )
 
 
-def disk_overrun(pid: int, scratch: str) -> bool:
-    used = entries = 0
-    folders = [scratch]
-    while folders and entries <= DISK_ENTRIES:
-        with contextlib.suppress(OSError), os.scandir(folders.pop()) as found:
-            for entry in found:
-                entries += 1
-                if entries > DISK_ENTRIES:
-                    break
+def written(folders: Iterable[str], pids: Iterable[int], most_files: int) -> tuple[int, int]:
+    """The bytes and the files in these folders, with the deleted ones that are still held."""
+    used = files = 0
+    tops = tuple(folders)
+    pending = list(tops)
+    while pending and files <= most_files:
+        with contextlib.suppress(OSError), os.scandir(pending.pop()) as found:
+            for entry in islice(found, most_files + 1 - files):
+                files += 1
                 if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.path)
+                    pending.append(entry.path)
                 else:
                     used += entry.stat(follow_symlinks=False).st_size
-    with contextlib.suppress(OSError):
-        for descriptor in os.listdir(f"/proc/{pid}/fd"):
-            link = f"/proc/{pid}/fd/{descriptor}"
-            with contextlib.suppress(OSError):
-                target = os.readlink(link)
-                if target.startswith(scratch) and target.endswith(" (deleted)"):
-                    used += os.stat(link).st_size
-    # A deleted file can also be held by a mapping, which does not show how large it is.
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/maps") as maps:
-        held = {line.split()[4] for line in maps if scratch in line and "(deleted)" in line}
-        used += len(held) * FILE_BYTES
-    return used > DISK_BYTES or entries > DISK_ENTRIES
-
-
-def usable_cores() -> int:
-    """A container often sees all of its host's cores, and may use only a few."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min([allowed or 1, *quotas(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))])
-
-
-def quotas(membership: Path, mount: Path) -> Iterator[int]:
-    """The cores that this process's cgroup, and each one above it, may use."""
-    for line in _read(membership).splitlines():
-        controllers, _, group = line.partition(":")[2].partition(":")
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        top = mount / "cpu" if controllers else mount
-        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-        own = PurePosixPath(group.lstrip("/"))
-        for part in (own, *own.parents):
-            fields = " ".join(_read(top / part / name) for name in names).split()
-            # No quota is "max", or -1 in version 1.
-            if len(fields) == 2 and all(field.isdigit() and int(field) for field in fields):
-                yield math.ceil(int(fields[0]) / int(fields[1]))
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text()
-    except (OSError, ValueError):
-        return ""
+    opened, mapped = dict[int, int](), set[int]()
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            for link in (f"/proc/{pid}/fd/{number}" for number in os.listdir(f"/proc/{pid}/fd")):
+                with contextlib.suppress(OSError):
+                    target = os.readlink(link)
+                    if target.startswith(tops) and target.endswith(" (deleted)"):
+                        opened[(file := os.stat(link)).st_ino] = file.st_size
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/maps", errors="replace") as maps:
+            rows = (line.split(maxsplit=5) for line in maps if line.endswith(" (deleted)\n"))
+            mapped.update(int(row[4]) for row in rows if row[5].startswith(tops))
+    # A mapping does not show how large its file is.
+    return used + sum(opened.values()) + len(mapped - opened.keys()) * FILE_BYTES, files

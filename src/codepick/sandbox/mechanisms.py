@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import NoSandboxError
 from . import bubblewrap, seatbelt
@@ -33,25 +33,47 @@ class Mechanism:
     name: str
     description: str
     inside: str
-    """What the worker does to itself, as `guest.confinement` names it."""
+    """What the worker does to itself, as a class in `guest` is named."""
     stops: tuple[str, ...]
     """Its claims, which each worker tries before it runs anything."""
     wrap: Callable[[Launch], list[str]] | None = None
     """The command that the worker runs under. It then sees the same files for all of its life."""
 
 
-_LANDLOCK = Mechanism("landlock", "Landlock, seccomp and resource limits", "landlock", _EVERYTHING)
+_LANDLOCK = Mechanism(
+    "landlock", "Landlock, seccomp and resource limits", "Landlocked", _EVERYTHING
+)
 _BUBBLEWRAP = Mechanism(
-    "bubblewrap", "bubblewrap, seccomp and resource limits", "seccomp", _EVERYTHING, bubblewrap.wrap
+    "bubblewrap",
+    "bubblewrap, seccomp and resource limits",
+    "Filtered",
+    _EVERYTHING,
+    bubblewrap.wrap,
 )
-_CONTAINER = Mechanism("container", "seccomp and resource limits", "seccomp", _SYSTEM_CALLS)
+_CONTAINER = Mechanism("container", "seccomp and resource limits", "Filtered", _SYSTEM_CALLS)
 _SEATBELT = Mechanism(
-    "sandbox-exec", "sandbox-exec and resource limits", "limits", _EVERYTHING, seatbelt.wrap
+    "sandbox-exec", "sandbox-exec and resource limits", "Limits", _EVERYTHING, seatbelt.wrap
 )
-_NONE = Mechanism("none", "resource limits", "limits", _LIMITS)
+_NONE = Mechanism("none", "resource limits", "Limits", _LIMITS)
+
+_FILES, _OTHERS = ("read files", "write files"), ("use the network", "signal processes")
+_OWN = ("share the machine's network", "see other processes", "start any number of processes")
+NAMESPACES = Mechanism(
+    "namespaces",
+    "namespaces, seccomp and resource limits",
+    "NamespacedTree",
+    (*_LIMITS, *_FILES, *_OWN),
+)
+_LANDLOCK_TREE = replace(_LANDLOCK, inside="LandlockedTree", stops=(*_LIMITS, *_FILES, *_OTHERS))
+_FOR_TREES = {
+    "auto": [NAMESPACES, _LANDLOCK_TREE],
+    "landlock": [_LANDLOCK_TREE],
+    "bubblewrap": [NAMESPACES],
+    "container": [replace(_CONTAINER, inside="FilteredTree", stops=(*_LIMITS, *_OTHERS))],
+}
 
 
-def to_try(mode: str) -> list[Mechanism]:
+def to_try(mode: str, *, tree: bool = False) -> list[Mechanism]:
     platform: str = sys.platform
     if platform in ("win32", "cygwin"):
         raise NoSandboxError(
@@ -59,15 +81,17 @@ def to_try(mode: str) -> list[Mechanism]:
             "runs nothing, such as mbr-bleu or coder"
         )
     if mode == "none":
-        return [_NONE]
+        return [replace(_NONE, inside="Tree") if tree else _NONE]
+    if tree:
+        return _FOR_TREES[mode] if platform == "linux" else []
     if mode == "auto":
         return {"linux": [_LANDLOCK, _BUBBLEWRAP], "darwin": [_SEATBELT]}.get(platform, [])
     named = [found for found in (_LANDLOCK, _BUBBLEWRAP, _CONTAINER) if found.name == mode]
     return named if platform == "linux" else []
 
 
-def refusal(causes: list[str]) -> NoSandboxError:
+def refusal(causes: list[str], what: str = "programs") -> NoSandboxError:
     platform: str = sys.platform
     why = "; ".join(causes) or f"that sandbox does not exist on {platform}"
     choices = _LINUX_CHOICES if platform == "linux" else _OTHER_CHOICES
-    return NoSandboxError(f"programs cannot be confined here ({why}). {choices}")
+    return NoSandboxError(f"{what} cannot be confined here ({why}). {choices}")

@@ -8,12 +8,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Generic, Self, TypeVar
 
-from ..errors import CancelledError, SandboxError
+from ..errors import CancelledError, LostRunError, SandboxError
+from . import watch
+from .attempts import attempt
 from .guest.channel import DONE, OUT_OF_MEMORY, READY, SPENT, frame
-from .limits import FILE_BYTES, Stopwatch, disk_overrun, memory_bytes
+from .limits import FILE_BYTES, Stopwatch, Usage
 from .replies import Failed
 from .worker import Worker
 
@@ -24,16 +26,42 @@ _USUAL_REPLIES = 1 << 14
 _START_SECONDS = 120
 
 
-def anonymous_file(content: bytes = b"") -> int:
+def anonymous_file(content: bytes = b"", *, append: bool = False) -> int:
     if hasattr(os, "memfd_create"):
         descriptor = os.memfd_create("codepick")
     else:
         descriptor, path = tempfile.mkstemp()
         os.unlink(path)
+    if append:
+        import fcntl  # which Windows lacks
+
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_APPEND)
     written = 0
     while written < len(content):
         written += os.pwrite(descriptor, memoryview(content)[written:], written)
     return descriptor
+
+
+def timed_out(seconds: float) -> Failed:
+    return Failed("timeout", f"it took over {seconds:g} s")
+
+
+def crashed(code: int, worker: Worker) -> Failed:
+    """A signal that ends processes on request is the program's own only if it comes again.
+
+    Under seccomp, a SIGKILL never is.
+    """
+    if code >= 0:
+        return Failed("crash", f"it exited with status {code}", exit_code=code)
+    name = signal.strsignal(-code)
+    is_foreign = code == -signal.SIGKILL and "seccomp" in worker.mechanism.description
+    if is_foreign or (
+        -code in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP) and not attempt.is_repeat
+    ):
+        raise LostRunError(
+            f"a program was ended from outside ({name}); is the machine short of memory?"
+        )
+    return Failed("crash", f"it was ended by a signal: {name}")
 
 
 class Process(Generic[R]):
@@ -45,14 +73,19 @@ class Process(Generic[R]):
         streams: list[int],
         cancelled: threading.Event,
         release: Callable[[Worker], None],
+        most_output: int = 0,
     ) -> None:
-        self._worker, self._cancelled, self._release = worker, cancelled, release
+        """With `most_output`, that is all that the streams after the first may hold."""
+        outputs = streams[1:] if most_output else ()
+        self.watch = watch.Watch(worker, order["memory"], order["processes"], outputs, most_output)
+        self.worker = worker
+        self._cancelled, self._release = cancelled, release
         self._order, self._parse, self.service = order, parse, worker.service
         self._pid = self._read_up_to = 0
         self._unsent = b""
         self._reaped = self._closed = False
         self._stopwatch: Stopwatch | None = None
-        self._unchecked = 0.0
+        self._unchecked = self._metered = 0.0
         self.usable = True
         self._spool = anonymous_file()
         self._line, theirs = socket.socketpair()
@@ -87,6 +120,9 @@ class Process(Generic[R]):
             self._await_confinement()
         ending = self._wait(data, seconds, tests)
         lines, size = self._new_lines()
+        # Only a child that may have threads has any means of writing a file.
+        if self._order["threads"]:
+            self.watch.require_room(ran_out=any(watch.NO_SPACE in line for line in lines))
         if ending:
             self.usable = False
         elif size > _SPOOL_KEPT:
@@ -110,12 +146,13 @@ class Process(Generic[R]):
         while not self._poll.poll(_TICK * 1000):
             self._check_cancelled()
             if time.monotonic() > deadline:
-                self._worker.disconnect()
+                self.worker.disconnect()
                 raise SandboxError("the sandbox's worker does not answer")
         greeting = self._recv(5)
         if greeting[:1] != READY:
-            cause = (greeting[1:] + self._recv(1000)).decode(errors="replace")
-            raise SandboxError(f"a child could not be confined: {cause or 'its worker has gone'}")
+            if cause := (greeting[1:] + self._recv(1000)).decode(errors="replace"):
+                raise SandboxError(f"a child could not be confined: {cause}")
+            raise LostRunError("the sandbox's worker has gone, or its child was killed")
         self._pid = int.from_bytes(greeting[1:], "big")
 
     def _recv(self, size: int) -> bytes:
@@ -137,48 +174,64 @@ class Process(Generic[R]):
                 written = os.pread(self._spool, max(self._size() - scanned, 0), scanned)
                 scanned += len(written)
                 if self._stopwatch is None or (b"\n" in written and lines_seen < tests):
-                    self._stopwatch = Stopwatch(self._pid, seconds)
+                    self._stopwatch = Stopwatch(seconds)
                 lines_seen += written.count(b"\n")
                 waited, self._unchecked = self._unchecked, 0.0
                 # A long wait may be this process's own fault, stopped or starved.
-                if self._stopwatch.overrun(min(waited, 4 * _TICK)):
-                    return self._end(Failed("timeout", f"it took over {seconds:g} s"), seconds)
-                if self._is_too_large():
-                    return self._end(Failed("memory", "it ran out of memory"), seconds)
-                if disk_overrun(self._pid, self._worker.scratch):
-                    return self._end(Failed("memory", "it wrote too much to disk"), seconds)
+                if reason := self._check(self._stopwatch, min(waited, 4 * _TICK), seconds):
+                    self.end()
+                    return reason
             if events and events[0][1] != select.POLLOUT:
                 bell = self._recv(1)
+                if attempt.seconds is not None:
+                    self._meter(Usage(self.watch.pids(self._pid)), 0)
                 if bell not in (DONE, SPENT) or data:
-                    return self._end(None, seconds)
+                    return self._ending(seconds)
                 self.usable = bell == DONE
                 return None
             if events:
                 data = self._send(data)
 
-    def _is_too_large(self) -> bool:
-        """Where the kernel does not cap memory itself. What the worker holds is not charged."""
-        if self._worker.caps_memory:
-            return False
-        allowed: int = self._order["memory"] + memory_bytes(self._worker.pid)
-        return memory_bytes(self._pid) > allowed
+    def _check(self, stopwatch: Stopwatch, waited: float, seconds: float) -> Failed | None:
+        usage = Usage(pids := self.watch.pids(self._pid))
+        self._meter(usage, waited)
+        if stopwatch.overrun(usage, waited):
+            return timed_out(seconds)
+        return self.watch.overrun(usage, pids)
+
+    def _meter(self, usage: Usage, waited: float) -> None:
+        if attempt.seconds is not None:
+            attempt.seconds += max(usage.cpu - self._metered, 0) + waited * (not usage.wants_a_core)
+            self._metered = max(usage.cpu, self._metered)
 
     def _check_cancelled(self) -> None:
         if self._cancelled.is_set():
             raise CancelledError
 
-    def _end(self, reason: Failed | None, seconds: float) -> Failed:
+    def end(self, *, hung_up: bool = False) -> int | None:
+        """Returns once the child, and all that it started, are gone."""
+        if self._reaped:
+            return None
         self._reaped = True
-        code = self._worker.end_child()
-        if reason:
-            return reason
+        try:
+            return self.worker.end_child(hung_up=hung_up)
+        except LostRunError:
+            self.worker.disconnect()
+            if self._pid and self.worker.space and not self.worker.has_own_files:
+                with suppress(OSError):
+                    os.killpg(self._pid, signal.SIGKILL)  # as the worker would have
+            self.watch.require_room(ran_out=False)
+            raise
+
+    def _ending(self, seconds: float) -> Failed:
+        code = self.end(hung_up=True)
+        if code is None:
+            return Failed("crash", "it broke off its line to codepick")
         if code == -signal.SIGPROF:
-            return Failed("timeout", f"it took over {seconds:g} s")
+            return timed_out(seconds)
         if code == OUT_OF_MEMORY:
-            return Failed("memory", "it ran out of memory")
-        if code < 0:
-            return Failed("crash", f"it was ended by a signal: {signal.strsignal(-code)}")
-        return Failed("crash", f"it exited with status {code}", exit_code=code)
+            return watch.OUT_OF_MEMORY
+        return crashed(code, self.worker)
 
     def _size(self) -> int:
         return max(os.fstat(self._spool).st_size, self._read_up_to)
@@ -198,13 +251,13 @@ class Process(Generic[R]):
         self._line.close()
         os.close(self._spool)
         try:
-            if not self._reaped and self._order["readable"]:
-                self._worker.end_child()  # its lock on the user's file must be gone on return
+            if self._order["readable"]:
+                self.end()  # its lock on the user's file must be gone on return
             elif not self._reaped:
-                self._worker.discard_child()
+                self.worker.discard_child()
         except SandboxError:
-            self._worker.disconnect()
-        self._release(self._worker)
+            self.worker.disconnect()
+        self._release(self.worker)
 
     @contextmanager
     def closed_on_error(self) -> Iterator[None]:

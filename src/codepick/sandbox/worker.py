@@ -11,14 +11,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import SandboxError
+from ..errors import LostRunError, SandboxError
 from .guest.channel import HEADER_BYTES, frame
 from .interpreter import Interpreter
-from .launch import Launch, UnavailableError
-from .limits import memory_bytes
-from .mechanisms import Mechanism
+from .launch import Launch, UnavailableError, tree_mounts
+from .limits import FILE_BYTES, Space, memory_bytes
+from .mechanisms import NAMESPACES, Mechanism
 
 _GUEST = Path(__file__).resolve().parent / "guest"
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _START_SECONDS = 120
 _LEAVING_SECONDS = 0.1
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
@@ -26,12 +27,13 @@ _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
 _THEN_REMOVE = '"$@"; /bin/rmdir "$0"'
 
 
-def _environment(scratch: str) -> dict[str, str]:
+def _environment(scratch: str, executable: str) -> dict[str, str]:
     """Nothing of the user's, bar what the interpreter needs in order to start."""
     needed = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
     return {
         **{name: os.environ[name] for name in needed if name in os.environ},
         **{f"{library}_NUM_THREADS": "1" for library in _THREAD_POOLS},
+        "PATH": f"{os.path.dirname(executable)}:{SYSTEM_PATH}",
         "HOME": scratch,
         "TMPDIR": scratch,
         "PYTHONHASHSEED": "0",
@@ -52,8 +54,11 @@ class Worker:
         interpreter: Interpreter,
         readable: Sequence[str],
         settings: dict[str, Any],
+        space: Space | None = None,
     ) -> None:
-        self.mechanism, self.pid = mechanism, 0
+        """With `space` to write in, its children may start processes."""
+        self.mechanism, self.pid, self.space = mechanism, 0, space
+        self.has_own_files = mechanism is NAMESPACES
         self.service: str = settings["service"]
         try:
             self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="codepick-"))
@@ -66,11 +71,16 @@ class Worker:
             "canary": str(canary),
             "inside": mechanism.inside,
             "stops": mechanism.stops,
-            "wrapped": mechanism.wrap is not None,
+            "space": space and space._asdict(),
+            "file_bytes": space.file_bytes if space else FILE_BYTES,
         }
+        launch = self._launch(interpreter, readable)
+        if space:
+            writable = filter(None, [space.folder])
+            settings["mounts"] = tree_mounts(launch, writable, own_proc=self.has_own_files)
         try:
             canary.touch(0o600, exist_ok=False)
-            self._start(self._wrapper(interpreter, readable), interpreter.executable)
+            self._start(self._wrapper(launch), interpreter.executable)
             greeting = self._greeting(settings)
         except BaseException as error:
             with contextlib.suppress(OSError):
@@ -87,11 +97,9 @@ class Worker:
             self.close()
             raise UnavailableError("it failed its self-check, since memory cannot be limited")
 
-    def _wrapper(self, interpreter: Interpreter, readable: Sequence[str]) -> list[str]:
-        if self.mechanism.wrap is None:
-            return []
+    def _launch(self, interpreter: Interpreter, readable: Sequence[str]) -> Launch:
         view = interpreter.view
-        launch = Launch(
+        return Launch(
             interpreter.executable,
             interpreter.prefixes,
             [str(_GUEST), *view["readable"], *readable],
@@ -99,6 +107,10 @@ class Worker:
             view["links"],
             self.scratch,
         )
+
+    def _wrapper(self, launch: Launch) -> list[str]:
+        if self.mechanism.wrap is None:
+            return []
         return ["/bin/sh", "-c", _THEN_REMOVE, self.scratch, *self.mechanism.wrap(launch)]
 
     def _start(self, wrapper: list[str], executable: str) -> None:
@@ -112,7 +124,7 @@ class Worker:
                     stderr=subprocess.PIPE,
                     pass_fds=[theirs.fileno()],
                     cwd=self.scratch,
-                    env=_environment(self.scratch),
+                    env=_environment(self.scratch, executable),
                     # Ctrl-C is codepick's to handle. The worker ends when its socket closes.
                     start_new_session=True,
                 )
@@ -139,18 +151,20 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        return self._control.fileno() >= 0 and self._process.poll() is None
+        is_running = self._control.fileno() >= 0 and self._process.poll() is None
+        return is_running and (self.has_own_files or os.path.isdir(self.scratch))
 
     def fork(self, order: dict[str, Any], descriptors: list[int]) -> None:
         self._send({"do": "fork", **order}, descriptors)
 
     def discard_child(self) -> None:
-        self._send({"do": "reap", "report": False})
+        self._send({"do": "reap", "report": False, "hung_up": False})
 
-    def end_child(self) -> int:
-        """Kill the child if it still runs, and return its exit code, or minus its signal."""
-        self._send({"do": "reap", "report": True})
-        return int(self._receive()["exit"])
+    def end_child(self, *, hung_up: bool = False) -> int | None:
+        """Returns once it is gone. For one that hung up by dying, its exit code or minus its signal."""
+        self._send({"do": "reap", "report": True, "hung_up": hung_up})
+        code: int | None = self._receive()["exit"]
+        return code
 
     def _send(self, order: dict[str, Any], descriptors: list[int] | None = None) -> None:
         try:
@@ -159,14 +173,14 @@ class Worker:
             else:
                 self._control.sendall(frame(order))
         except OSError as error:
-            raise SandboxError(f"the sandbox's worker has gone: {error}") from None
+            raise LostRunError(f"the sandbox's worker has gone: {error}") from None
 
     def _receive(self) -> dict[str, Any]:
         try:
             size = int.from_bytes(self._control.recv(HEADER_BYTES, socket.MSG_WAITALL), "big")
             message: dict[str, Any] = marshal.loads(self._control.recv(size, socket.MSG_WAITALL))
         except (OSError, EOFError):
-            raise SandboxError("the sandbox's worker has gone; was it killed?") from None
+            raise LostRunError("the sandbox's worker has gone; was it killed?") from None
         return message
 
     def disconnect(self) -> None:
@@ -179,7 +193,7 @@ class Worker:
         if self.pid and self._process.poll() is None:
             # In the middle of importing a large library, it does not look at its socket.
             with contextlib.suppress(OSError):
-                os.kill(self.pid, signal.SIGINT)
+                os.kill(self.pid, signal.SIGKILL if self.has_own_files else signal.SIGINT)
         try:
             self._process.wait(5)
         except subprocess.TimeoutExpired:

@@ -12,13 +12,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from ..errors import CancelledError
+from ..errors import CancelledError, NoSandboxError
 from ..hashing import digest
 from ..settings import Settings
 from . import mechanisms
+from .attempts import retried
+from .cores import usable_cores
 from .interpreter import Interpreter, inodes, interpreter_for, own_interpreter
 from .launch import UnavailableError
-from .limits import FILE_BYTES, usable_cores
+from .limits import MOST_TASKS, Space
 from .mechanisms import Mechanism
 from .process import Process
 from .reuse import Reusable, ReusePool
@@ -29,7 +31,7 @@ R = TypeVar("R")
 L = TypeVar("L", bound=Reusable)
 
 # Raise this when a fix changes what a run returns, so that results from before it are not reused.
-_HARNESS_REVISION = 1
+_HARNESS_REVISION = 2
 # Imported once in a worker of their own, since each takes longer than most tests do.
 _HEAVY = {
     "asyncio": (),
@@ -75,6 +77,8 @@ class _WorkerKey(NamedTuple):
     interpreter: str
     packages: frozenset[str]
     files: tuple[tuple[str, int], ...]
+    space: Space | None
+    """For a worker whose children may start processes."""
 
     @property
     def is_special(self) -> bool:
@@ -130,8 +134,9 @@ class _Workers:
 
 
 _workers = _Workers()
-_working: dict[str, Mechanism] = {}
-"""For each mode, the mechanism that has passed its self-check here."""
+_working: dict[tuple[str, bool], Mechanism] = {}
+"""For each mode and door, the mechanism that has passed its self-check here."""
+_without_trees: set[str] = set()
 atexit.register(_workers.close)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.forget)
@@ -168,7 +173,7 @@ class Sandbox:
         self._most_pools = self.workers + 1  # as many as there are problems under way
         self.cancelled = threading.Event()
         self._identity = ""
-        self._latest: Worker | None = None
+        self._latest: dict[bool, Worker] = {}
         self._pools: dict[str, ReusePool[Any]] = {}
         self._lock = threading.Lock()
 
@@ -182,7 +187,7 @@ class Sandbox:
 
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Do work that starts children, no more of it at once than there are workers."""
-        todo, done = deque(enumerate(items)), dict[int, R]()
+        todo, done, work = deque(enumerate(items)), dict[int, R](), retried(work)
 
         # A thread goes on to the next item by itself, since waking one for each is dear.
         def drain() -> None:
@@ -203,13 +208,11 @@ class Sandbox:
             future.result()
         return [done[at] for at in range(len(items))]
 
-    @property
-    def mechanism(self) -> str:
-        """What confined the latest child."""
-        if self._latest is None:
+    def mechanism(self, *, tree: bool = False) -> str:
+        """What confined the latest child of that door."""
+        if (worker := self._latest.get(tree)) is None:
             return ""
-        text = self._latest.mechanism.description
-        return text.replace("Landlock", f"Landlock {self._latest.landlock}")
+        return worker.mechanism.description.replace("Landlock", f"Landlock {worker.landlock}")
 
     def reuse_pool(self, key: str, start: Callable[[], L]) -> ReusePool[L]:
         """What keeps no state, and so may serve several problems. The latest few pools stay."""
@@ -234,10 +237,36 @@ class Sandbox:
         *,
         imports: Iterable[str] = (),
         threads: bool = False,
+        processes: bool = False,
         readable: Sequence[str] = (),
         streams: Sequence[int] = (),
     ) -> Process[R]:
-        """A new child. `streams` become its standard input and output."""
+        """A new child. `streams` become its standard input and output.
+
+        It may start `processes` if this machine can confine those.
+        """
+        how = {"memory": self._memory, "processes": MOST_TASKS, "address_space": True}
+        if processes and self._mode not in _without_trees:
+            try:
+                return self.fork(service, how | {"threads": True}, imports, (), streams, Space())
+            except NoSandboxError:
+                if (self._mode, True) in _working:
+                    raise
+                _without_trees.add(self._mode)
+        return self.fork(
+            service, how | {"threads": threads or processes}, imports, readable, streams
+        )
+
+    def fork(
+        self,
+        service: Service[R],
+        limits: dict[str, Any],
+        imports: Iterable[str],
+        readable: Sequence[str],
+        streams: Sequence[int],
+        space: Space | None = None,
+    ) -> Process[R]:
+        """With `space` to write in, it is the first process of a tree."""
         interpreter = self.interpreter() if service.runs_python else own_interpreter()
         heavy = [
             name for name in interpreter.with_indirect(imports) if _is_heavy(name, interpreter)
@@ -248,17 +277,16 @@ class Sandbox:
         if packages & _BRINGS_NUMPY:
             packages |= {"numpy"}
         # Until it is known which mechanism works, it may be one that fixes a worker's files.
-        usual = _working.get(self._mode)
-        files = inodes(readable) if readable and (usual is None or usual.wrap) else ()
+        usual = _working.get((self._mode, False))
+        given = [*readable, space.folder] if space and space.folder else readable
+        files = inodes(given) if given and (space or usual is None or usual.wrap) else ()
         version = self._landlock_version
-        key = _WorkerKey(service, self._mode, version, interpreter.key, packages, files)
+        key = _WorkerKey(service, self._mode, version, interpreter.key, packages, files, space)
         worker = _workers.take(key, lambda: _start_worker(key, interpreter, readable))
-        self._latest = worker
-        if files and not worker.mechanism.wrap:
+        self._latest[space is not None] = worker
+        if files and not (space or worker.mechanism.wrap):
             key = key._replace(files=())
-        order = {
-            "memory": self._memory,
-            "threads": threads,
+        order = limits | {
             "readable": list(readable),
             # Only names from the list: the worker imports them outside Landlock.
             "preload": sorted(packages | {name for name in heavy if name in _HEAVY_PARTS}),
@@ -270,6 +298,7 @@ class Sandbox:
             list(streams),
             self.cancelled,
             lambda used: _workers.give_back(key, used, self._most_heavy),
+            limits.get("output", 0),
         )
 
 
@@ -278,18 +307,18 @@ def _start_worker(key: _WorkerKey, interpreter: Interpreter, readable: Sequence[
         "service": key.service.module,
         "preload": key.service.preload,
         "landlock_version": key.landlock_version,
-        "file_bytes": FILE_BYTES,
     }
-    known, causes = _working.get(key.mode), []
-    for mechanism in [known] if known else mechanisms.to_try(key.mode):
+    tree = key.space is not None
+    known, causes = _working.get((key.mode, tree)), []
+    for mechanism in [known] if known else mechanisms.to_try(key.mode, tree=tree):
         try:
-            worker = Worker(mechanism, interpreter, readable, settings)
+            worker = Worker(mechanism, interpreter, readable, settings, key.space)
         except UnavailableError as error:
             causes.append(f"{mechanism.name}: {error}")
         else:
-            _working[key.mode] = mechanism
+            _working[key.mode, tree] = mechanism
             return worker
-    raise mechanisms.refusal(causes)
+    raise mechanisms.refusal(causes, "commands" if tree else "programs")
 
 
 def _is_heavy(module: str, interpreter: Interpreter) -> bool:

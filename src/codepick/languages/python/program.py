@@ -130,7 +130,7 @@ class PythonPrograms(Programs):
         }
         threads = program.may_start_threads
         with self.sandbox.start(
-            _SERVICE, imports=imports, threads=threads, streams=streams
+            _SERVICE, imports=imports, threads=threads, processes=not program.plain, streams=streams
         ) as child:
             if not spec["prepare"]:
                 child.tell(spec)

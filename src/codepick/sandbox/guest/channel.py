@@ -7,6 +7,7 @@ and survives the child's death; one byte on the socket then says that the reques
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import contextlib
 import marshal
 import os
 from typing import Any
@@ -28,7 +29,10 @@ _CPU_TIMER = getattr(_signal, "ITIMER_PROF", None)
 
 def frame(request: Any) -> bytes:
     """Requests only ever travel from codepick into the sandbox, so marshal is safe for them."""
-    body = marshal.dumps(request, 4)
+    try:
+        body = marshal.dumps(request, 4)  # which every Python reads
+    except ValueError:
+        body = marshal.dumps(request)  # newer bytecode, which only goes to the same Python
     return len(body).to_bytes(HEADER_BYTES, "big") + body
 
 
@@ -41,6 +45,14 @@ class Channel:
     def __init__(self, socket: int, spool: int) -> None:
         self._socket, self._spool = socket, spool
 
+    def disown(self) -> None:
+        """In a process that the program forked, which must not answer for it."""
+        if self._spool >= 0:
+            for descriptor in (self._socket, self._spool):
+                with contextlib.suppress(OSError):
+                    os.close(descriptor)
+        self._spool = -1
+
     def receive(self) -> Any:
         size = int.from_bytes(self._read(HEADER_BYTES), "big")
         return marshal.loads(self._read(size))
@@ -49,6 +61,8 @@ class Channel:
         self.reply_line(to_text(fields))
 
     def reply_line(self, line: str) -> None:
+        if self._spool < 0:
+            os._exit(0)
         data = (line + "\n").encode()
         while data:
             data = data[_write(self._spool, data) :]

@@ -3,33 +3,39 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import mmap
 import os
 import resource
 import signal
+import stat
 import sys
+from collections.abc import Container
 from typing import Any
 
-OPEN_FILES = 64
 SPARE_TASKS = 256
 _SIGKILL = int(signal.SIGKILL)
-_NOBODY = 65534
-_SIGNAL_SCOPE_VERSION = 6
 
 
-def _cap(kind: int, value: int) -> None:
+def cap(kind: int, value: int) -> None:
     hard = resource.getrlimit(kind)[1]
     if hard != resource.RLIM_INFINITY:
         value = min(value, hard)
     resource.setrlimit(kind, (value, value))
 
 
-def _proc_field(path: str, index: int) -> str | None:
+def proc_field(path: str, index: int) -> str | None:
     try:
         with open(path) as file:
             return file.read().split()[index]
     except (OSError, IndexError):
         return None
+
+
+def cap_new_tasks(count: int) -> None:
+    """The kernel counts all of the user's tasks, which are at most all of the machine's."""
+    if tasks := proc_field("/proc/loadavg", 3):
+        cap(resource.RLIMIT_NPROC, int(tasks.split("/")[1]) + count)
 
 
 def _fits_in(address_space: int) -> bool:
@@ -49,7 +55,7 @@ def _fits_in(address_space: int) -> bool:
 
 
 def _address_space() -> int:
-    if pages := _proc_field("/proc/self/statm", 0):
+    if pages := proc_field("/proc/self/statm", 0):
         return int(pages) * mmap.PAGESIZE
     size = 0
     for bit in reversed(range(20, 44)):
@@ -61,11 +67,13 @@ class Limits:
     """Resource limits alone, through portable calls."""
 
     version: int | None = None
+    open_files = 64
 
     def __init__(self, settings: dict[str, Any]) -> None:
-        _cap(resource.RLIMIT_CORE, 0)
-        _cap(resource.RLIMIT_FSIZE, settings["file_bytes"])
-        _cap(resource.RLIMIT_NOFILE, OPEN_FILES)
+        self.pid, self._scratch = os.getpid(), settings["scratch"]
+        cap(resource.RLIMIT_CORE, 0)
+        cap(resource.RLIMIT_FSIZE, settings["file_bytes"])
+        cap(resource.RLIMIT_NOFILE, self.open_files)
         self.caps_memory = not _fits_in(mmap.PAGESIZE)
         """False on macOS, where codepick watches a child's memory instead."""
         self.measure()
@@ -78,22 +86,36 @@ class Limits:
         os.setsid()
         self._limit(order)
 
-    def kill(self, child: int) -> None:
+    def reap(self, child: int, *, has_ended: bool) -> None:
+        """End the child, unless it has been waited for, and all that it started."""
+        if not has_ended:
+            with contextlib.suppress(PermissionError):  # macOS refuses to signal one that has ended
+                os.kill(child, _SIGKILL)
+        self._kill_the_rest(child)
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                os.wait()
+
+    def tidy(self) -> None:
+        empty(self._scratch)
+
+    def leave(self) -> None:
+        with contextlib.suppress(OSError):
+            self.tidy()
+            os.rmdir(self._scratch)
+
+    def _kill_the_rest(self, child: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(child, _SIGKILL)
-        # macOS refuses to signal a child that has already ended.
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.kill(child, _SIGKILL)
 
     def _limit(self, order: dict[str, Any]) -> None:
         if self.caps_memory:
-            _cap(resource.RLIMIT_AS, self._baseline + order["memory"])
+            cap(resource.RLIMIT_AS, self._baseline + order["memory"])
         # On macOS this limit counts processes, and not threads.
         if not order["threads"] or sys.platform == "darwin":
-            _cap(resource.RLIMIT_NPROC, 0)
-        elif tasks := _proc_field("/proc/loadavg", 3):
-            # The kernel counts all of the user's tasks, which are at most all of the machine's.
-            _cap(resource.RLIMIT_NPROC, int(tasks.split("/")[1]) + SPARE_TASKS)
+            cap(resource.RLIMIT_NPROC, 0)
+        else:
+            cap_new_tasks(SPARE_TASKS)
 
 
 class Filtered(Limits):
@@ -109,7 +131,7 @@ class Filtered(Limits):
             # The kernel exempts root's real user id from the task limit. File access follows
             # the effective id, which stays.
             with contextlib.suppress(OSError):
-                os.setresuid(_NOBODY, -1, -1)
+                os.setresuid(libc.NOBODY, -1, -1)
                 # Or access(2), which SQLite relies on, would answer for the new real id.
                 libc.prctl(libc.PR_SET_SECUREBITS, libc.SECBIT_NO_SETUID_FIXUP)
         libc.drop_capabilities()
@@ -121,9 +143,8 @@ class Filtered(Limits):
         self._limit(order)
         self._seccomp.confine_child()
 
-    def kill(self, child: int) -> None:
+    def _kill_the_rest(self, child: int) -> None:
         """It cannot have started any other process."""
-        os.kill(child, _SIGKILL)
 
 
 class Landlocked(Filtered):
@@ -142,7 +163,9 @@ class Landlocked(Filtered):
         self._rules = self._ruleset([])
         self._enforce = landlock.enforcer(self._rules)
         super().__init__(settings)
-        self._always_filter = self.version < _SIGNAL_SCOPE_VERSION or not _task_limit_holds()
+        self._always_filter = (
+            self.version < landlock.SIGNAL_SCOPE_VERSION or not _task_limit_holds()
+        )
 
     def _ruleset(self, more: list[str]) -> int:
         readable = [*self._readable, *more]
@@ -163,9 +186,6 @@ class Landlocked(Filtered):
             self._seccomp.confine_child()
 
 
-CONFINEMENTS = {"limits": Limits, "seccomp": Filtered, "landlock": Landlocked}
-
-
 def _task_limit_holds() -> bool:
     before = resource.getrlimit(resource.RLIMIT_NPROC)
     resource.setrlimit(resource.RLIMIT_NPROC, (0, before[1]))
@@ -179,3 +199,24 @@ def _task_limit_holds() -> bool:
         os._exit(0)
     os.waitpid(child, 0)
     return False
+
+
+def empty(folder: str, but: Container[str] = ()) -> None:
+    """Delete all that is inside, at any depth: nested folders are first moved up to the top."""
+    spare_names = (f"{folder}/{os.urandom(8).hex()}" for _ in itertools.count())
+    while names := [name for name in os.listdir(folder) if name not in but]:
+        for path in (f"{folder}/{name}" for name in names):
+            if not stat.S_ISDIR(os.lstat(path).st_mode):
+                os.unlink(path)
+                continue
+            _open_up(path)
+            for inner in os.scandir(path):
+                if inner.is_dir(follow_symlinks=False):
+                    _open_up(inner.path)
+                os.rename(inner.path, next(spare_names))
+            os.rmdir(path)
+
+
+def _open_up(folder: str) -> None:
+    with contextlib.suppress(PermissionError):
+        os.chmod(folder, 0o700)

@@ -51,7 +51,7 @@ def describe(error: BaseException, file: str = PROGRAM_FILE) -> Fault:
         f"{kind.__module__}:{kind.__name__}" for kind in type(error).__mro__[:-2][:5]
     )
     exhausted = isinstance(error, MemoryError) or (
-        isinstance(error, OSError) and error.errno in (errno.ENOMEM, errno.EFBIG)
+        isinstance(error, OSError) and error.errno in (errno.ENOMEM, errno.EFBIG, errno.ENOSPC)
     )
     status = "memory" if exhausted else "error"
     return status, type(error).__name__, message, line, lineage or "builtins:BaseException"

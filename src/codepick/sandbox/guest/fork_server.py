@@ -8,7 +8,6 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
-import itertools
 import marshal
 import os
 import signal
@@ -18,37 +17,42 @@ from typing import Any, NoReturn
 
 from . import codec, pandas_codec
 from .channel import HEADER_BYTES, OUT_OF_MEMORY, READY, REFUSED, Channel, frame
-from .confinement import CONFINEMENTS, Limits
+from .confinement import Filtered, Landlocked, Limits
 from .project_imports import Project
 from .selfcheck import failed_guard
+from .tree_confinement import FilteredTree, LandlockedTree, NamespacedTree, Tree
 
 _DESCRIPTOR_SPACE = socket.CMSG_SPACE(4 * 4)
 _WARM_UP_ROUNDS = 60
+_CONFINEMENTS = {
+    kind.__name__: kind
+    for kind in (Limits, Filtered, Landlocked, Tree, FilteredTree, LandlockedTree, NamespacedTree)
+}
 
 
 def serve(control_fd: int) -> None:
     settings = Channel(control_fd, -1).receive()
     control = socket.socket(fileno=control_fd)
-    scratch = settings["scratch"]
+    settings["control"] = control_fd
     os.umask(0o077)
     # Ignored and blocked signals are inherited, and this one is the time limit.
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    child = 0
+    child, limits = 0, None
     try:
         project = Project(settings)
         service = importlib.import_module(f"{__package__}.{settings['service']}_service")
         _preload(settings["preload"])
         try:
-            limits = CONFINEMENTS[settings["inside"]](settings)
+            limits = _CONFINEMENTS[settings["inside"]](settings)
             if guard := failed_guard(limits, settings):
                 raise OSError(f"it failed its self-check, since {guard}")
         except (OSError, AttributeError, ImportError) as error:
             control.sendall(frame({"refused": str(error)}))
             return
-        _empty(scratch)
+        limits.tidy()
         os.dup2(1, 2)
         # Python rewrites code as it grows hot. Done here, no child has to copy those pages.
         for _ in range(_WARM_UP_ROUNDS):
@@ -57,7 +61,7 @@ def serve(control_fd: int) -> None:
         gc.freeze()
         control.sendall(
             frame(
-                {"landlock": limits.version, "caps_memory": limits.caps_memory, "pid": os.getpid()}
+                {"landlock": limits.version, "caps_memory": limits.caps_memory, "pid": limits.pid}
             )
         )
         while True:
@@ -68,7 +72,7 @@ def serve(control_fd: int) -> None:
             if order["do"] == "fork":
                 descriptors = memoryview(attached[0][2]).cast("i").tolist()
                 if order["preload"] and _preload(order["preload"]):
-                    _empty(scratch)
+                    limits.tidy()
                     gc.collect()
                     gc.freeze()
                     limits.measure()
@@ -81,20 +85,20 @@ def serve(control_fd: int) -> None:
                 for descriptor in descriptors:
                     os.close(descriptor)
             else:
-                status, child = _reap(child, limits), 0
-                if os.listdir(scratch):
-                    _empty(scratch)
+                status = _ending(child) if order["hung_up"] else None
+                limits.reap(child, has_ended=status is not None)
+                child = 0
+                limits.tidy()
                 if order["report"]:
                     control.sendall(frame({"exit": status}))
-    except (ConnectionError, KeyboardInterrupt):
+    except (ConnectionError, KeyboardInterrupt, FileNotFoundError):
         return
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        if child:
-            _reap(child, limits)
-        _empty(scratch)
-        if not settings["wrapped"]:
-            os.rmdir(scratch)
+        if limits:
+            if child:
+                limits.reap(child, has_ended=False)
+            limits.leave()
 
 
 def _preload(modules: list[str]) -> bool:
@@ -122,28 +126,21 @@ def _run_child(
             os.write(line, REFUSED + repr(error).encode())
         else:
             os.write(line, READY + os.getpid().to_bytes(4, "big"))
-            service.serve(Channel(line, spool))
+            channel = Channel(line, spool)
+            if isinstance(limits, Tree):
+                os.set_inheritable(line, False)
+                os.set_inheritable(spool, False)
+                os.register_at_fork(after_in_child=channel.disown)
+            service.serve(channel)
     except MemoryError:
         os._exit(OUT_OF_MEMORY)
     finally:
         os._exit(70)
 
 
-def _reap(child: int, limits: Limits) -> int:
-    limits.kill(child)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-
-
-def _empty(folder: str) -> None:
-    """Delete all that is inside, at any depth: nested folders are first moved up to the top."""
-    spare_names = (f"{folder}/{os.urandom(8).hex()}" for _ in itertools.count())
-    while entries := list(os.scandir(folder)):
-        for entry in entries:
-            if not entry.is_dir(follow_symlinks=False):
-                os.unlink(entry.path)
-                continue
-            with contextlib.suppress(PermissionError):
-                os.chmod(entry.path, 0o700)
-            for name in os.listdir(entry.path):
-                os.rename(f"{entry.path}/{name}", next(spare_names))
-            os.rmdir(entry.path)
+def _ending(child: int) -> int | None:
+    """Its exit code, or minus its signal. None if it still ran, which stopping it tells."""
+    with contextlib.suppress(PermissionError):  # macOS refuses to signal one that has ended
+        os.kill(child, signal.SIGSTOP)
+    status = os.waitpid(child, os.WUNTRACED)[1]
+    return None if os.WIFSTOPPED(status) else os.waitstatus_to_exitcode(status)

@@ -7,14 +7,13 @@ import sys
 from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
-from . import faults, mutation, object_codec, test_runner
+from . import faults, mutation, object_codec, tasks, test_runner
 from .channel import Channel, start_clock
 from .codec import CONTAINERS, decoder, dumps, dumps_call, to_text
 from .operands import NOTE, Operands
 from .process_state import (
     RECURSION_LIMIT,
     StateSnapshot,
-    forbid_runaway_tasks,
     import_all,
     reset_library_state,
 )
@@ -91,7 +90,7 @@ class Host:
             self.import_absent()
         except ImportError:
             return  # none of the program will run
-        forbid_runaway_tasks()
+        tasks.watch()
         if self.spec["watched"] is not None:
             self._snapshot = StateSnapshot(self.spec["watched"])
 

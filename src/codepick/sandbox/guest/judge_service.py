@@ -12,11 +12,11 @@ from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import faults, object_codec, test_runner
+from . import faults, object_codec, tasks, test_runner
 from .channel import Channel, start_clock
 from .codec import to_text
 from .operands import NOTE, Operands
-from .process_state import StateSnapshot, forbid_runaway_tasks, import_all, reset_library_state
+from .process_state import StateSnapshot, import_all, reset_library_state
 from .project_imports import PACKAGES
 from .proxy import Line, Remote
 
@@ -114,7 +114,7 @@ def serve(channel: Channel) -> None:
     judge = Judge(spec)
     snapshot = None
     if not spec["plain"]:
-        forbid_runaway_tasks()
+        tasks.watch()
         snapshot = StateSnapshot(spec["imports"])
     channel.finish()
 

@@ -17,10 +17,12 @@ _REMOVE_DIR, _REMOVE_FILE, _MAKE_DIR, _MAKE_FILE = 1 << 4, 1 << 5, 1 << 7, 1 << 
 _REFER, _TRUNCATE = 1 << 13, 1 << 14
 _READ = _READ_FILE | _READ_DIR
 _WRITE = _WRITE_FILE | _REMOVE_DIR | _REMOVE_FILE | _MAKE_DIR | _MAKE_FILE | _REFER | _TRUNCATE
-_FILE_RIGHTS = _WRITE_FILE | _READ_FILE | _TRUNCATE
+_EXECUTE, _MAKE_PIPE, _MAKE_LINK = 1 << 0, 1 << 10, 1 << 12
+_FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}
 _LATEST_RIGHTS = 16
 _TCP_BIND_AND_CONNECT = _SOCKET_AND_SIGNAL_SCOPES = 0b11
+SIGNAL_SCOPE_VERSION = 6
 
 
 def version() -> int:
@@ -30,7 +32,10 @@ def version() -> int:
 def ruleset(
     abi: int, readable: Iterable[str], listable: Iterable[str], writable: Iterable[str]
 ) -> int:
-    """A descriptor for rules that deny all that this Landlock version can, bar these paths."""
+    """A descriptor for rules that deny all that this Landlock version can, bar these paths.
+
+    Whether programs and links may be made or started at all is left to seccomp.
+    """
     handled = (1 << _RIGHTS_BY_VERSION.get(abi, _LATEST_RIGHTS)) - 1
     fields = [handled]
     if abi >= 4:
@@ -40,11 +45,11 @@ def ruleset(
     attributes = struct.pack(f"={len(fields)}Q", *fields)
     rules = syscall("Landlock", _CREATE_RULESET, attributes, len(attributes), 0)
     for path in readable:
-        _allow(rules, path, _READ)
+        _allow(rules, path, _READ | _EXECUTE)
     for path in listable:
         _allow(rules, path, _READ_DIR)
     for path in writable:
-        _allow(rules, path, (_READ | _WRITE) & handled)
+        _allow(rules, path, (_READ | _WRITE | _EXECUTE | _MAKE_PIPE | _MAKE_LINK) & handled)
     return rules
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import _thread
 import contextlib
-import functools
 import importlib
 import os
 import sys
@@ -14,12 +12,20 @@ from typing import Any
 from .object_codec import HEAP_TYPE
 from .project_imports import PACKAGES
 
-MOST_THREADS = 64
 RECURSION_LIMIT = 1020  # Python's usual thousand frames, above the harness's own
 
 _IMMUTABLE_TYPE = 1 << 8
-_STARTS_PROCESS = frozenset({"os.fork", "os.forkpty", "os.system", "os.posix_spawn", "os.exec"})
-_LASTING = ("os.", "_thread.", "signal.", "ctypes.", "resource.", "sys.set", "sys.addaudithook")
+_LASTING = (
+    "os.",
+    "_thread.",
+    "signal.",
+    "ctypes.",
+    "resource.",
+    "sys.set",
+    "sys.addaudithook",
+    "subprocess.",
+    "socket.bind",
+)
 _ONLY_LOOKS = frozenset({"os.listdir", "os.scandir", "os.walk"})
 _ALWAYS_WATCHED = ("builtins", "sys")
 _CACHES = ("__warningregistry__", "__slotnames__")
@@ -34,28 +40,6 @@ def import_all(modules: list[str]) -> None:
             # The last part may be a member that `from parent import last` asks for.
             if not (parent and hasattr(importlib.import_module(parent), last)):
                 importlib.import_module(name)
-
-
-def forbid_runaway_tasks() -> None:
-    """A clear error for the ordinary case. The kernel's limits stand behind it."""
-
-    def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _STARTS_PROCESS or event == "subprocess.Popen":
-            raise PermissionError("a sandboxed program may not start processes")
-
-    sys.addaudithook(audit)
-    # Not every Python raises an audit event for a new thread.
-    for module, prefix in ((_thread, ""), (sys.modules.get("threading"), "_")):
-        for name in (f"{prefix}start_new_thread", f"{prefix}start_joinable_thread"):
-            if start := getattr(module, name, None):
-                setattr(module, name, functools.partial(_start_thread, start))
-
-
-def _start_thread(start: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if _thread._count() >= MOST_THREADS:
-        raise RuntimeError(f"a sandboxed program may not run over {MOST_THREADS} threads")
-    sys.audit("_thread.started")
-    return start(*args, **kwargs)
 
 
 def reset_library_state() -> None:

@@ -11,10 +11,10 @@ import sys
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import faults, object_codec
+from . import faults, object_codec, tasks
 from .channel import Channel, start_clock
 from .codec import dumps, to_text
-from .process_state import forbid_runaway_tasks, import_all, reset_library_state
+from .process_state import import_all, reset_library_state
 
 # Contest judges allow deep recursion, and solutions rely on it.
 _RECURSION_LIMIT = 1_000_000
@@ -104,7 +104,7 @@ def serve(channel: Channel) -> None:
         reset_library_state()
         if not spec["plain"]:
             atexit._clear()
-            forbid_runaway_tasks()
+            tasks.watch()
         channel.finish()
     limit = channel.receive()
     if not spec["variable"]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from .confinement import Limits
 
-_MEMORY = 64 << 20
+_ORDER: dict[str, Any] = {"memory": 64 << 20, "readable": [], "processes": 2, "address_space": True}
 _UNCONFINED = 99
 
 
@@ -27,30 +27,46 @@ def _fork() -> None:
     os.wait()
 
 
+def _crowd() -> None:
+    """Unwaited for, they count even when they have ended."""
+    for _ in range(2 * _ORDER["processes"]):
+        if os.fork() == 0:
+            os._exit(0)
+
+
+def _same_namespace(kind: str, settings: dict[str, Any]) -> None:
+    if os.readlink(f"/proc/self/ns/{kind}") != settings["namespaces"][kind]:
+        raise PermissionError
+
+
 def failed_guard(limits: Limits, settings: dict[str, Any]) -> str | None:
     """What a child could do that the mechanism claims to stop."""
     canary = settings["canary"]
     attempts: dict[str, Callable[[], object]] = {
         "read files": lambda: os.open(canary, os.O_RDONLY),
-        "write files": lambda: os.open(canary, os.O_WRONLY | os.O_CREAT),
+        "write files": lambda: os.open(canary, os.O_WRONLY),
         "use the network": _listen,
         "signal processes": lambda: os.kill(os.getppid(), 0),
         "start processes": _fork,
+        "share the machine's network": lambda: _same_namespace("net", settings),
+        "see other processes": lambda: _same_namespace("pid", settings),
+        "start any number of processes": _crowd,
         "fill the disk": lambda: os.ftruncate(
             os.open("big", os.O_WRONLY | os.O_CREAT), settings["file_bytes"] + 1
         ),
     }
     claimed = [(guard, attempts[guard]) for guard in settings["stops"]]
-    for threads in (False, True):
+    for threads in (True,) if settings["space"] else (False, True):
         child = os.fork()
         if child == 0:
             status = _UNCONFINED
             try:
-                limits.enter({"memory": _MEMORY, "threads": threads, "readable": []})
+                limits.enter(_ORDER | {"threads": threads})
                 status = next((n for n, (_, act) in enumerate(claimed, 1) if _succeeds(act)), 0)
             finally:
                 os._exit(status)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        limits.reap(child, has_ended=True)
         if status:
             known = 0 < status <= len(claimed)
             return f"a program could {claimed[status - 1][0]}" if known else "no child would start"

@@ -48,7 +48,9 @@ class PythonHost(Host):
         threads = self.program.may_start_threads or plain != self.program.plain
         if self.program.absent:
             imports = []  # loading will fail, so no slow import is worth waiting for
-        process = self._process = self._sandbox.start(_SERVICE, imports=imports, threads=threads)
+        process = self._process = self._sandbox.start(
+            _SERVICE, imports=imports, threads=threads, processes=not plain
+        )
         spec = self._spec | {
             "code": self._code,
             "imports": [name for name in imports if name not in _PRELOADED],

@@ -1,0 +1,116 @@
+"""The sandbox's second door: any command, with its whole process tree."""
+
+import contextlib
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import SandboxError
+from . import watch
+from .limits import Space
+from .process import Process, anonymous_file, crashed, timed_out
+from .replies import GARBLED, Failed
+from .worker import SYSTEM_PATH
+from .worker_pool import Sandbox, Service
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each is for the whole tree."""
+
+    seconds: float
+    """CPU time. Wall time is twice that, as for a test."""
+    memory: int = 1 << 30
+    """Real memory, and not address space."""
+    processes: int = 512
+    """Threads count too."""
+    disk: int = 1 << 30
+    """What its folder may grow by, and what its temporary folders may hold."""
+    files: int = 200_000
+    output: int = 64 << 20
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str]
+    folder: str
+    """Where it starts, and all that it may write but for temporary files."""
+    limits: Limits
+    readable: Sequence[str] = ()
+    """Besides the system's programs and libraries, and the interpreter's."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    stdin: bytes = b""
+
+
+@dataclass(frozen=True)
+class Completed:
+    failure: Failed | None
+    """None if it exited with status 0. After another status, `exit_code` is set."""
+    stdout: bytes
+    stderr: bytes
+
+
+def _parse(line: bytes) -> Any:
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(line)
+    return None
+
+
+_SERVICE = Service("command", _parse)
+
+
+def run_command(sandbox: Sandbox, command: Command) -> Completed:
+    """It returns when the command's first process has ended, and nothing of it is left by then.
+
+    After a `LostRunError` the folder may have changed, so a retry starts from making the folder.
+    """
+    limits, folder = command.limits, os.path.realpath(command.folder)
+    if not os.path.isdir(folder):
+        raise SandboxError(f"cannot run {command.arguments[0]}: there is no folder {folder}")
+    # One byte more than allowed, so that a command which ignores the error is seen to be over.
+    space = Space(limits.disk, limits.files, max(limits.disk, limits.output) + 1, folder)
+    order = {
+        "memory": limits.memory,
+        "processes": limits.processes + 1,
+        "output": limits.output,
+        "threads": True,
+        "address_space": False,
+    }
+    readable = list(map(os.path.abspath, command.readable))
+    streams = [anonymous_file(command.stdin), *(anonymous_file(append=True) for _ in range(2))]
+    try:
+        with sandbox.fork(_SERVICE, order, (), readable, streams, space) as process:
+            failure = _outcome(process, command, folder)
+            stdout, stderr = (_content(stream, limits.output) for stream in streams[1:])
+            if failure and failure.exit_code:
+                process.watch.require_room(ran_out=watch.NO_SPACE in stdout + stderr)
+    finally:
+        for stream in streams:
+            os.close(stream)
+    return Completed(failure, stdout, stderr)
+
+
+def _content(stream: int, most: int) -> bytes:
+    return os.pread(stream, min(os.fstat(stream).st_size, most), 0)
+
+
+def _outcome(process: Process[Any], command: Command, folder: str) -> Failed | None:
+    limits, home = command.limits, process.worker.scratch
+    usual = {"PATH": SYSTEM_PATH, "HOME": home, "TMPDIR": home, "LANG": "C.UTF-8", "TZ": "UTC"}
+    request = list(command.arguments), folder, usual | dict(command.environment)
+    replies, ending = process.ask(request, limits.seconds)
+    process.end()
+    if ending := process.watch.wrote_too_much((), is_final=True) or ending:
+        return ending
+    match replies:
+        case [["unstarted", str(cause)]]:
+            raise SandboxError(f"cannot run {command.arguments[0]}: {cause}")
+        case [["ended", int(code), float(cpu), int(peak)]]:
+            if peak > limits.memory:
+                return watch.OUT_OF_MEMORY
+            if cpu > limits.seconds:
+                return timed_out(limits.seconds)
+            return crashed(code, process.worker) if code else None
+    return GARBLED

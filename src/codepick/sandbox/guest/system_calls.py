@@ -1,0 +1,94 @@
+"""The kernel's numbers for the system calls that a filter names."""
+
+import functools
+
+ARCHITECTURES = {"x86_64": (1, 0xC000003E), "aarch64": (2, 0xC00000B7)}
+
+# Each is name:x86_64:aarch64.
+# These touch only the caller, or files that Landlock has a say over.
+HARMLESS = """
+    read:0:63 write:1:64 readv:19:65 writev:20:66 pread64:17:67 pwrite64:18:68 preadv:295:69
+    pwritev:296:70 preadv2:327:286 pwritev2:328:287 close:3:57 close_range:436:436 lseek:8:62
+    dup:32:23 dup2:33:- dup3:292:24 pipe:22:- pipe2:293:59 sendfile:40:71 stat:4:- fstat:5:80
+    lstat:6:- newfstatat:262:79 statx:332:291 statfs:137:43 fstatfs:138:44 access:21:-
+    faccessat:269:48 faccessat2:439:439 readlink:89:- readlinkat:267:78 getdents:78:-
+    getdents64:217:61 getcwd:79:17 chdir:80:49 fchdir:81:50 creat:85:- rmdir:84:- unlink:87:-
+    unlinkat:263:35 rename:82:- renameat:264:38 renameat2:316:276 ftruncate:77:46 fsync:74:82
+    fdatasync:75:83 fadvise64:221:223 flock:73:32 brk:12:214 mmap:9:222 munmap:11:215
+    mremap:25:216 mprotect:10:226 madvise:28:233 msync:26:227 futex:202:98
+    set_robust_list:273:99 set_tid_address:218:96 rseq:334:293 membarrier:324:283
+    sched_yield:24:124 sched_getaffinity:204:123 getcpu:309:168 rt_sigaction:13:134
+    rt_sigprocmask:14:135 rt_sigreturn:15:139 rt_sigpending:127:136 rt_sigsuspend:130:133
+    rt_sigtimedwait:128:137 sigaltstack:131:132 restart_syscall:219:128 pause:34:- alarm:37:-
+    getitimer:36:102 setitimer:38:103 clock_gettime:228:113 clock_getres:229:114
+    clock_nanosleep:230:115 nanosleep:35:101 gettimeofday:96:169 time:201:- times:100:153
+    getrusage:98:165 getrlimit:97:163 poll:7:- ppoll:271:73 select:23:- pselect6:270:72
+    epoll_create1:291:20 epoll_ctl:233:21 epoll_wait:232:- epoll_pwait:281:22
+    epoll_pwait2:441:441 eventfd2:290:19 sendto:44:206 recvfrom:45:207 recvmsg:47:212
+    getsockname:51:204 getpeername:52:205 getsockopt:55:209 shutdown:48:210 getpid:39:172
+    gettid:186:178 getppid:110:173 getpgrp:111:- getuid:102:174 geteuid:107:175 getgid:104:176
+    getegid:108:177 getgroups:115:158 getresuid:118:148 getresgid:120:150 uname:63:160
+    sysinfo:99:179 getrandom:318:278 wait4:61:260 exit:60:93 exit_group:231:94
+    landlock_create_ruleset:444:444 landlock_add_rule:445:445 landlock_restrict_self:446:446
+"""
+
+# These are allowed for some arguments only.
+GUARDED = """
+    open:2:- openat:257:56 mkdir:83:- mkdirat:258:34 umask:95:166 clone:56:220 clone3:435:435
+    fork:57:- kill:62:129 tgkill:234:131 fcntl:72:25 ioctl:16:29 prctl:157:167 prlimit64:302:261
+    socketpair:53:199
+"""
+
+# What a process tree needs besides. These too reach only the tree and its files.
+HARMLESS_IN_TREES = """
+    execve:59:221 execveat:322:281 vfork:58:- waitid:247:95 getpgid:121:155 getsid:124:156
+    arch_prctl:158:- link:86:- linkat:265:37 symlink:88:- symlinkat:266:36 mknod:133:-
+    mknodat:259:33 copy_file_range:326:285 splice:275:76 tee:276:77 sync_file_range:277:84
+    readahead:187:213 epoll_create:213:- eventfd:284:- timerfd_create:283:85
+    timerfd_settime:286:86 timerfd_gettime:287:87 timer_create:222:107 timer_settime:223:110
+    timer_gettime:224:108 timer_getoverrun:225:109 timer_delete:226:111 signalfd4:289:74
+    getpriority:140:141 setrlimit:160:164 sched_getparam:143:121 sched_getscheduler:145:120
+    sched_get_priority_max:146:125 sched_get_priority_min:147:126 mincore:27:232
+    get_mempolicy:239:236 capget:125:90 setuid:105:146 setgid:106:144 setresuid:117:147
+    setresgid:119:149 setsockopt:54:208 sendmsg:46:211
+"""
+
+# These would reach outside the tree, but for its namespaces.
+SOCKETS = """
+    socket:41:198 bind:49:200 listen:50:201 accept:43:202 accept4:288:242 connect:42:203
+    sendmmsg:307:269 recvmmsg:299:243
+"""
+LOOKS = """
+    getxattr:191:8 lgetxattr:192:9 fgetxattr:193:10 listxattr:194:11 llistxattr:195:12
+    flistxattr:196:13 inotify_init1:294:26 inotify_add_watch:254:27 inotify_rm_watch:255:28
+"""
+MODES = "chmod:90:- fchmod:91:52 fchmodat:268:53 fchmodat2:452:452"
+OWNERS_AND_TIMES = """
+    chown:92:- fchown:93:55 lchown:94:- fchownat:260:54 utime:132:- utimes:235:-
+    utimensat:280:88 futimesat:261:-
+"""
+GROUPS = "setsid:112:157 setpgid:109:154"
+GUARDED_IN_TREES = """
+    tkill:200:130 truncate:76:45 fallocate:285:47 sched_setaffinity:203:122 setpriority:141:140
+    setxattr:188:5 lsetxattr:189:6 fsetxattr:190:7
+"""
+ALL = " ".join(
+    (
+        HARMLESS,
+        GUARDED,
+        HARMLESS_IN_TREES,
+        SOCKETS,
+        LOOKS,
+        MODES,
+        OWNERS_AND_TIMES,
+        GROUPS,
+        GUARDED_IN_TREES,
+    )
+)
+
+
+@functools.cache
+def numbers(table: str, machine: str) -> dict[str, int]:
+    column = ARCHITECTURES[machine][0]
+    rows = (entry.split(":") for entry in table.split())
+    return {row[0]: int(row[column]) for row in rows if row[column] != "-"}

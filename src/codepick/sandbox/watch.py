@@ -1,0 +1,83 @@
+"""Watches one child, with all that it starts, and notices when the fault is the machine's."""
+
+import errno
+import os
+import shutil
+import time
+from collections.abc import Sequence
+
+from ..errors import LostRunError
+from .limits import Space, Usage, descendants, memory_bytes, written
+from .replies import Failed
+from .worker import Worker
+
+_NEARLY_FULL = 1 << 20
+_SCANNING_SHARE = 0.1
+NO_SPACE = os.strerror(errno.ENOSPC).encode()
+OUT_OF_MEMORY = Failed("memory", "it ran out of memory")
+_OVER_DISK = Failed("memory", "it wrote too much to disk")
+
+
+class Watch:
+    def __init__(
+        self,
+        worker: Worker,
+        memory: int,
+        processes: int,
+        outputs: Sequence[int] = (),
+        most: int = 0,
+    ) -> None:
+        """`most` is the limit on the size of all `outputs` together."""
+        self._worker, self._memory, self._processes = worker, memory, processes
+        self._outputs, self._most_output = outputs, most
+        self._space = worker.space or Space()
+        # A worker's own temporary folders are limited by the kernel.
+        self._folders = [worker.scratch] * (not worker.has_own_files)
+        self._before, self._next_scan = (0, 0), 0.0
+        if folder := self._space.folder:
+            self._folders.append(folder)
+            self._before = written([folder], (), 1 << 62)
+
+    def pids(self, child: int) -> list[int]:
+        return descendants(self._worker.pid) if self._worker.space else [child]
+
+    def overrun(self, usage: Usage, pids: Sequence[int]) -> Failed | None:
+        """Any limit but that on time. What the worker itself holds is not charged."""
+        worker = self._worker
+        if worker.space and usage.tasks > self._processes:
+            return Failed("memory", f"it started over {self._processes} processes and threads")
+        if (worker.space or not worker.caps_memory) and usage.holds_over(
+            self._memory + memory_bytes(worker.pid)
+        ):
+            return OUT_OF_MEMORY
+        return self.wrote_too_much(pids, is_final=False)
+
+    def wrote_too_much(self, pids: Sequence[int], *, is_final: bool) -> Failed | None:
+        if sum(os.fstat(output).st_size for output in self._outputs) > self._most_output:
+            return Failed("memory", f"it printed over {self._most_output / (1 << 20):g} MB")
+        started = time.monotonic()
+        if not self._folders or (started < self._next_scan and not is_final):
+            return None
+        most_bytes, most_files = (
+            self._space.disk + self._before[0],
+            self._space.files + self._before[1],
+        )
+        used, files = written(self._folders, pids, most_files)
+        self._next_scan = started + (time.monotonic() - started) / _SCANNING_SHARE
+        return _OVER_DISK if used > most_bytes or files > most_files else None
+
+    def require_room(self, *, ran_out: bool) -> None:
+        """A child that lacked the folder or the space that it was promised has shown nothing.
+
+        One that says it `ran_out` may have deleted its files since.
+        """
+        for folder in self._folders:
+            try:
+                free = shutil.disk_usage(folder).free
+            except FileNotFoundError:
+                raise LostRunError(f"the folder {folder} was removed while a program ran") from None
+            if free < (self._space.disk if ran_out else _NEARLY_FULL):
+                raise LostRunError(
+                    f"the disk that holds {os.path.dirname(folder)} is full, with "
+                    f"{free >> 10} kB free; make room, or set TMPDIR to another folder"
+                )
