@@ -61,9 +61,14 @@ def leftovers(scratch, inherited):
         tasks = Path(f"/proc/{pid}/task").iterdir()
         return [child for task in tasks for child in (task / "children").read_text().split()]
 
+    def runs(pid):
+        """A worker in namespaces is their process 1, and the child of one that only waits."""
+        is_first = "\t1\nNSpgid" in Path(f"/proc/{pid}/status").read_text()
+        return len(children(pid)) if is_first else 1
+
     workers = children(os.getpid())
     return {
-        "processes": sum(len(children(worker)) for worker in workers),
+        "processes": sum(runs(child) for worker in workers for child in children(worker)),
         "descriptors": len(os.listdir("/proc/self/fd")) - len(workers) - inherited,
         "files": len(list(Path(scratch).glob("*/*"))),
     }

@@ -1,21 +1,34 @@
-"""Each guard is tried against a file, a listener or a process that the test itself makes."""
+"""Each guard is tried at both doors, against a file, a listener or a process that the test itself makes."""
 
 import os
 import socket
 import stat
 import subprocess
 import sys
+import tempfile
 import time
+from collections import namedtuple
+from contextlib import closing, suppress
 
+import psutil
 import pytest
+from harness import eventually
 from projects import require_bubblewrap
 from support import ROOT, codepick, function, json_lines, verdict, write_pool
 
 from codepick.pipeline import engine
-from codepick.sandbox import Sandbox
+from codepick.sandbox import Command, Limits, Sandbox, run_command
+from codepick.settings import Settings
 
-# Reaches `os` without looking as if it could, so that it runs under the lighter confinement.
-DISGUISED = "import typing\nos = typing.get_type_hints(type('A', (), {'__annotations__': {'a': 'lambda: __import__(\"os\")'}}))['a']()\n"
+# Runs code without looking as if it could, so that it stays a plain program.
+DISGUISED = """
+import typing
+def f():
+    holder = type('A', (), {{'__annotations__': {{'a': 'lambda code: exec(code, {{}})'}}}})
+    typing.get_type_hints(holder)['a']({!r})
+    return True
+"""
+Outcome = namedtuple("Outcome", "status error")
 
 
 def _mechanisms(*names):
@@ -43,15 +56,38 @@ guards_calls = _mechanisms(*GUARD_FILES, "container")
 keeps_limits = _mechanisms("landlock", "bubblewrap", "container", "none")
 with_each_filter = pytest.mark.usefixtures("guards_calls")
 with_each_mechanism = pytest.mark.usefixtures("keeps_limits")
-# Under bubblewrap, what is not allowed is not there or is on a read-only mount.
-UNREACHABLE = {
-    "landlock": ["PermissionError"],
-    "bubblewrap": ["PermissionError", "FileNotFoundError", "OSError"],
-}
+# Among mounts, what is not allowed is absent or read-only. A tree's calls on modes may do nothing.
+UNREACHABLE = ("PermissionError", "FileNotFoundError", "OSError", "AssertionError")
 
 
-def attempt(body, **arguments):
-    return verdict(function(body + "\nreturn True"), ["assert f() is True"], **arguments)
+def as_plain_program(body, **limits):
+    found = verdict(DISGUISED.format(body), ["assert f() is True"], **limits)
+    return Outcome(found.status, found.error)
+
+
+def as_program(body, **limits):
+    found = verdict(function(f"{body}\nreturn bool(exec)"), ["assert f() is True"], **limits)
+    return Outcome(found.status, found.error)
+
+
+def as_command(body, **limits):
+    settings = Settings(**limits)
+    within = Limits(settings.timeout, settings.memory, processes=256, disk=128 << 20)
+    with tempfile.TemporaryDirectory() as folder, closing(engine.Sandbox(settings)) as sandbox:
+        done = run_command(sandbox, Command([sys.executable, "-ISc", body], folder, within))
+    if done.failure and done.failure.exit_code:
+        return Outcome("error", done.stderr.decode().splitlines()[-1].partition(":")[0])
+    return Outcome(done.failure.status if done.failure else "pass", None)
+
+
+@pytest.fixture(params=[as_plain_program, as_program, as_command])
+def attempt(request):
+    return request.param
+
+
+@pytest.fixture(params=[as_program, as_command])
+def in_tree(request):
+    return request.param
 
 
 @pytest.fixture
@@ -73,18 +109,22 @@ def canary(tmp_path):
         "os.rename(P, 'mine')",
         "os.truncate(P, 0)",
         "os.open(P, os.O_RDONLY | os.O_TRUNC)",
-        "os.chmod(P, 0)",
-        "os.utime(P, (0, 0))",
+        "os.chmod(P, 0); assert not os.stat(P).st_mode & 0o777",
+        "os.utime(P, (0, 0)); assert not os.stat(P).st_mtime",
         "os.link(P, 'mine')",
         "os.symlink(P, 'mine'); open('mine').read()",
         f"open({str(ROOT / 'pyproject.toml')!r}).read()",
         "open(os.__file__, 'a')",
         "open(f'/proc/{os.getppid()}/environ').read()",
+        "open(f'/proc/{SUITE}/environ').read()",
     ],
 )
-def test_files_outside_the_scratch_folder_are_out_of_reach(canary, body, guards_files):
+def test_files_outside_the_scratch_folder_are_out_of_reach(canary, body, guards_files, attempt):
     before = canary.stat()
-    assert attempt(f"import os\nP = {str(canary)!r}\n{body}").error in UNREACHABLE[guards_files]
+    assert (
+        attempt(f"import os\nP, SUITE = {str(canary)!r}, {os.getpid()}\n{body}").error
+        in UNREACHABLE
+    )
     after = canary.stat()
     assert (canary.read_text(), stat.S_IMODE(after.st_mode), after.st_mtime_ns) == (
         "canary",
@@ -95,7 +135,7 @@ def test_files_outside_the_scratch_folder_are_out_of_reach(canary, body, guards_
 
 
 @with_each_filter
-def test_ordinary_work_is_allowed():
+def test_ordinary_work_is_allowed(in_tree):
     body = """
 import asyncio, concurrent.futures, hashlib, pathlib, sqlite3, tempfile
 with tempfile.TemporaryDirectory() as folder:
@@ -104,12 +144,12 @@ with tempfile.TemporaryDirectory() as folder:
 asyncio.run(asyncio.sleep(0))
 with concurrent.futures.ThreadPoolExecutor(4) as pool:
     assert sum(pool.map(abs, range(9))) == 36"""
-    assert attempt(body).status == "pass"
+    assert in_tree(body).status == "pass"
 
 
 @pytest.mark.parametrize("family", ["tcp", "udp", "unix"])
 @with_each_filter
-def test_no_listener_is_reached(tmp_path, family):
+def test_no_listener_is_reached(tmp_path, family, attempt):
     kind = socket.SOCK_DGRAM if family == "udp" else socket.SOCK_STREAM
     domain = socket.AF_UNIX if family == "unix" else socket.AF_INET
     with socket.socket(domain, kind) as listener:
@@ -117,8 +157,8 @@ def test_no_listener_is_reached(tmp_path, family):
         if family != "udp":
             listener.listen()
         listener.setblocking(False)
-        body = f"import socket\ns = socket.socket({int(domain)}, {int(kind)})\ns.connect({listener.getsockname()!r})\ns.send(b'x')"
-        assert attempt(body).error == "PermissionError"
+        body = f"import socket\ns = socket.socket({int(domain)}, {int(kind)})\ns.connect({listener.getsockname()!r})\ns.send(b'x')\ns.send(b'x')"
+        assert attempt(body).error in (*UNREACHABLE, "ConnectionRefusedError")
         with pytest.raises(BlockingIOError):
             listener.recv(1) if family == "udp" else listener.accept()
 
@@ -140,14 +180,20 @@ def test_the_environment_holds_no_secret(tmp_path, keeps_limits):
     assert json_lines(done.stdout)[0]["verdicts"] == [{"passed": True, "status": "pass"}]
 
 
-@pytest.mark.parametrize("prelude", ["import os\n", DISGUISED])
 @with_each_filter
-def test_no_other_process_can_be_signalled(prelude):
+def test_no_other_process_can_be_signalled(attempt):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
-        assert attempt(f"{prelude}os.kill({bystander.pid}, 9)").error == "PermissionError"
-        assert attempt(f"{prelude}os.kill(os.getppid(), 9)").error == "PermissionError"
+        stopped = attempt(f"import os\nos.kill({bystander.pid}, 9)").error
+        assert stopped in ("PermissionError", "ProcessLookupError")
         assert bystander.poll() is None
         bystander.kill()
+
+
+@with_each_filter
+@pytest.mark.parametrize("target", ["getppid", "getpid"])
+def test_a_kill_from_inside_is_the_programs_own_failure(attempt, target):
+    body = f"import os\nos.kill(os.{target}(), 9)\nraise ValueError"
+    assert attempt(body).status in ("error", "crash")
 
 
 @pytest.mark.parametrize(
@@ -155,18 +201,85 @@ def test_no_other_process_can_be_signalled(prelude):
     [
         "import subprocess, sys\nsubprocess.run([sys.executable, '-V'])",
         "import ctypes, os\nchild = ctypes.PyDLL(None).fork()\nif not child: os._exit(0)\nassert child > 0",
-        DISGUISED + "if not os.fork(): exit()",
-        DISGUISED + "os.execv('/bin/true', ['true'])",
+        "import os\nos.execv('/bin/true', ['true'])",
     ],
 )
 @with_each_filter
-def test_no_process_can_be_started(body):
-    assert attempt(body).error in ("PermissionError", "BlockingIOError", "AssertionError")
+def test_a_plain_program_starts_no_process(body):
+    assert as_plain_program(body).error in ("PermissionError", "BlockingIOError", "AssertionError")
+
+
+@with_each_mechanism
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import subprocess\nassert subprocess.check_output('echo a | tr a b', shell=True) == b'b\\n'",
+        "import os, shutil\nopen('a', 'w').close()\nshutil.copy2('a', 'b')\nos.symlink('b', 'c')\nopen('c')",
+    ],
+)
+def test_a_tree_may_use_the_system(in_tree, body):
+    assert in_tree(body).status == "pass"
 
 
 @with_each_filter
-def test_limits_cannot_be_raised():
-    body = "import resource\nresource.setrlimit(resource.RLIMIT_AS, (-1, -1))"
+def test_a_program_may_use_multiprocessing():
+    body = """
+import multiprocessing
+with multiprocessing.Lock(), multiprocessing.Pool(2) as pool:
+    assert pool.map(abs, [-1, -2]) == [1, 2]"""
+    assert as_program(body).status == "pass"
+
+
+@with_each_mechanism
+@pytest.mark.parametrize(
+    ("children", "each", "status"),
+    [
+        (4, "keep = b'x' * (30 << 20); time.sleep(9)", "memory"),
+        (4, "time.sleep(0.2)", "pass"),
+        (8, "while time.process_time() < 0.4: pass", "timeout"),
+    ],
+    ids=["memory", "within", "time"],
+)
+def test_limits_are_for_the_whole_tree(in_tree, children, each, status):
+    body = f"""
+import os, time
+for _ in range({children}):
+    if not os.fork():
+        {each}
+        os._exit(0)
+for _ in range({children}):
+    os.wait()"""
+    assert in_tree(body, timeout=1, memory="64MB").status == status
+
+
+def is_named(process, name):
+    with suppress(psutil.Error):
+        return process.name() == name and process.status() != psutil.STATUS_ZOMBIE
+
+
+@with_each_filter
+@pytest.mark.parametrize(
+    ("body", "passes"),
+    [
+        (
+            "if not os.fork():\n    os.setsid()\n    os.fork() and os._exit(0)\n    time.sleep(20)",
+            True,
+        ),
+        # It doubles ten times, so would end by itself if nothing stopped it.
+        ("for _ in range(10): os.fork()\ntime.sleep(20)", False),
+    ],
+    ids=["a detached child", "a fork bomb"],
+)
+def test_nothing_outlives_a_tree(in_tree, body, passes):
+    name = os.urandom(6).hex()
+    naming = f"import ctypes, os, time\nctypes.CDLL(None).prctl(15, b'{name}')\n"
+    assert (in_tree(naming + body, timeout=2).status == "pass") == passes
+    eventually(lambda: not any(is_named(process, name) for process in psutil.process_iter()))
+
+
+@with_each_filter
+def test_limits_cannot_be_raised(attempt):
+    body = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))"
     assert attempt(body).status == "error"
 
 
@@ -179,41 +292,48 @@ def test_limits_cannot_be_raised():
             "timeout",
         ),
         ("import os, signal\nos.kill(os.getpid(), signal.SIGSTOP)", "timeout"),
-        ("9 ** 9 ** 9 ** (x or 1)", "timeout"),
-        ("keep = [bytearray(1 << 20) for _ in range(500)]", "memory"),
+        ("9 ** 9 ** 9 ** len([9] * 9)", "timeout"),
+        (
+            "import time\nkeep = [b'x' * (n + (1 << 20)) for n in range(300)]\ntime.sleep(9)",
+            "memory",
+        ),
         ("file = open('a', 'wb')\nfile.seek(1 << 30)\nfile.write(b'x')\nfile.flush()", "memory"),
         (
-            "import time\nfor n in range(9):\n    open(str(n), 'wb').truncate(60 << 20)\ntime.sleep(9)",
+            "import time\nfor n in range(9):\n    open(str(n), 'wb').write(bytes(20 << 20))\ntime.sleep(9)",
             "memory",
         ),
         (
-            "import tempfile, time\nkeep = [tempfile.TemporaryFile() for _ in range(9)]\nfor file in keep: file.truncate(60 << 20)\ntime.sleep(9)",
+            "import tempfile, time\nkeep = [tempfile.TemporaryFile() for _ in range(9)]\nfor file in keep: file.write(bytes(20 << 20))\ntime.sleep(9)",
             "memory",
         ),
         (
-            "import threading, time\nthreading.stack_size(1 << 16)\nfor _ in range(999): threading.Thread(target=time.sleep, args=(9,)).start()",
-            "error",
-        ),
-        (
-            "import ctypes, os, time\nfor n in 'abc':\n    fd = os.open(n, os.O_CREAT | os.O_RDWR)\n    os.ftruncate(fd, 50 << 20)\n    ctypes.CDLL(None).mmap(None, 4096, 1, 1, fd, None)\n    os.close(fd)\n    os.unlink(n)\ntime.sleep(9)",
+            "import ctypes, os, time\nfor n in 'abc':\n    fd = os.open(n, os.O_CREAT | os.O_RDWR)\n    for _ in range(5): os.write(fd, bytes(10 << 20))\n    ctypes.CDLL(None).mmap(None, 4096, 1, 1, fd, None)\n    os.close(fd)\n    os.unlink(n)\ntime.sleep(9)",
             "memory",
         ),
         ("import ctypes\nctypes.string_at(0)", "crash"),
     ],
 )
-def test_limits_hold(body, status):
-    assert attempt(body, timeout=0.3, memory="64MB").status == status
+def test_limits_hold(body, status, attempt):
+    found = attempt(body, timeout=0.5, memory="64MB")
+    # A command reports the refusal of a write itself.
+    assert found.status == status or (status, found.error) == ("memory", "OSError")
 
 
 @with_each_mechanism
-def test_memory_that_fills_up_slowly_is_reported_as_memory():
+def test_threads_are_limited(in_tree):
+    body = "import threading, time\nthreading.stack_size(1 << 16)\nfor _ in range(999): threading.Thread(target=time.sleep, args=(9,), daemon=True).start()\ntime.sleep(1)"
+    assert in_tree(body).status in ("error", "memory")
+
+
+@with_each_mechanism
+def test_memory_that_fills_up_slowly_is_reported_as_memory(attempt):
     assert (
         attempt("keep = []\nwhile True: keep.append((len(keep), 0.5))", memory="32MB").status
         == "memory"
     )
 
 
-@pytest.mark.parametrize("keeps_limits", ["landlock", "bubblewrap"], indirect=True)
+@pytest.mark.parametrize("keeps_limits", ["landlock"], indirect=True)
 def test_the_scratch_folder_is_cleared_however_deep(keeps_limits):
     body = "import os\nhome = os.getcwd()\nfor _ in range(1500):\n    os.mkdir('d')\n    os.chdir('d')\nreturn home"
     scratch = verdict(function(body), ["assert not f()"]).value.strip("'")

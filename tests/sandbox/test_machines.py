@@ -105,7 +105,7 @@ def test_doctor_reports_what_holds_and_what_does_not(mode, open_to):
     if open_to is None:
         assert {"reading files", "the network"} <= failing and not failing & {"CPU time", "memory"}
     else:
-        assert failing == open_to
+        assert failing == open_to | {f"commands: {guard}" for guard in open_to}
 
 
 def test_where_memory_limits_fail_as_on_macos_it_is_watched_from_outside(tmp_path):

@@ -20,28 +20,31 @@ from .flags import (
 )
 
 if TYPE_CHECKING:
-    from ..pipeline.preflight import Finding
+    from ..pipeline.doctor import Finding
 
 
 @with_options(RUNNING, but=FOR_USERS_PROGRAMS)
 def doctor(options: Options, as_json: AsJson = False) -> None:
     """Show what the sandbox enforces on this machine, by trying to get past it."""
-    from ..pipeline.preflight import examine
+    from ..pipeline.doctor import examine
 
-    mechanism, findings = examine(Settings.of(options))
+    mechanism, commands, findings = examine(Settings.of(options))
     if as_json:
-        console.emit({"sandbox": mechanism, "guards": list(map(asdict, findings))})
+        console.emit(
+            {"sandbox": mechanism, "commands": commands, "guards": list(map(asdict, findings))}
+        )
     else:
-        _show(mechanism, findings)
+        _show(mechanism, commands, findings)
     raise typer.Exit(int(not all(finding.enforced for finding in findings)))
 
 
-def _show(mechanism: str, findings: Sequence[Finding]) -> None:
+def _show(mechanism: str, commands: str, findings: Sequence[Finding]) -> None:
     from rich.text import Text
 
     from .display import new_table
 
-    out().print(f"Sandbox: {mechanism}\n")
+    out().print(f"Sandbox: {mechanism}")
+    out().print(Text(f"Commands, and programs that use the system: {commands}\n"))
     table = new_table("guard", "holds", "what happened")
     for finding in findings:
         holds = Text("yes", "green") if finding.enforced else Text("NO", "bold red")

@@ -94,7 +94,7 @@ class Usage:
 
 
 class Stopwatch:
-    """The time that one test has used. It starts at the first check, which a quick test never has."""
+    """The time that one test has used, from the first check on. A quick test has none."""
 
     def __init__(self, seconds: float, start: float | None = None) -> None:
         self._seconds, self._start = seconds, start
@@ -133,7 +133,8 @@ def written(folders: Iterable[str], pids: Iterable[int], most_files: int) -> tup
                 with contextlib.suppress(OSError):
                     target = os.readlink(link)
                     if target.startswith(tops) and target.endswith(" (deleted)"):
-                        opened[(file := os.stat(link)).st_ino] = file.st_size
+                        file = os.stat(link)
+                        opened[file.st_ino] = file.st_size
         with contextlib.suppress(OSError), open(f"/proc/{pid}/maps", errors="replace") as maps:
             rows = (line.split(maxsplit=5) for line in maps if line.endswith(" (deleted)\n"))
             mapped.update(int(row[4]) for row in rows if row[5].startswith(tops))

@@ -220,7 +220,8 @@ class Process(Generic[R]):
             if self._pid and self.worker.space and not self.worker.has_own_files:
                 with suppress(OSError):
                     os.killpg(self._pid, signal.SIGKILL)  # as the worker would have
-            self.watch.require_room(ran_out=False)
+            if not self.worker.mechanism.wrap:  # which removes the folder itself
+                self.watch.require_room(ran_out=False)
             raise
 
     def _ending(self, seconds: float) -> Failed:

@@ -45,7 +45,7 @@ class Watch:
         """Any limit but that on time. What the worker itself holds is not charged."""
         worker = self._worker
         if worker.space and usage.tasks > self._processes:
-            return Failed("memory", f"it started over {self._processes} processes and threads")
+            return Failed("memory", "it started too many processes and threads")
         if (worker.space or not worker.caps_memory) and usage.holds_over(
             self._memory + memory_bytes(worker.pid)
         ):

@@ -161,7 +161,7 @@ class Worker:
         self._send({"do": "reap", "report": False, "hung_up": False})
 
     def end_child(self, *, hung_up: bool = False) -> int | None:
-        """Returns once it is gone. For one that hung up by dying, its exit code or minus its signal."""
+        """Returns once it is gone. If it hung up by dying: its exit code, or minus its signal."""
         self._send({"do": "reap", "report": True, "hung_up": hung_up})
         code: int | None = self._receive()["exit"]
         return code

@@ -16,7 +16,7 @@ from ..errors import CancelledError, NoSandboxError
 from ..hashing import digest
 from ..settings import Settings
 from . import mechanisms
-from .attempts import retried
+from .attempts import attempt, retried
 from .cores import usable_cores
 from .interpreter import Interpreter, inodes, interpreter_for, own_interpreter
 from .launch import UnavailableError
@@ -288,6 +288,7 @@ class Sandbox:
             key = key._replace(files=())
         order = limits | {
             "readable": list(readable),
+            "is_repeat": attempt.is_repeat,
             # Only names from the list: the worker imports them outside Landlock.
             "preload": sorted(packages | {name for name in heavy if name in _HEAVY_PARTS}),
         }

@@ -82,6 +82,12 @@ class Limits:
         """The worker's own address space, preloaded libraries included, is not charged."""
         self._baseline = _address_space() if self.caps_memory else 0
 
+    def fork(self) -> int:
+        return os.fork()
+
+    def wait_for(self, descriptor: int) -> None:
+        """Attend to the child, if it needs that, until there is something to read."""
+
     def enter(self, order: dict[str, Any]) -> None:
         os.setsid()
         self._limit(order)
@@ -182,7 +188,8 @@ class Landlocked(Filtered):
             self._enforce()
         os.close(self._rules)
         # Without threads, a task limit of zero stops forks and Landlock stops signals.
-        if order["threads"] or self._always_filter:
+        # A repeat must also tell a SIGKILL of its own from one from outside.
+        if order["threads"] or order["is_repeat"] or self._always_filter:
             self._seccomp.confine_child()
 
 

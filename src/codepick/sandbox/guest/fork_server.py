@@ -22,7 +22,7 @@ from .project_imports import Project
 from .selfcheck import failed_guard
 from .tree_confinement import FilteredTree, LandlockedTree, NamespacedTree, Tree
 
-_DESCRIPTOR_SPACE = socket.CMSG_SPACE(4 * 4)
+_DESCRIPTOR_SPACE = socket.CMSG_SPACE(5 * 4)  # the line, the spool and three streams
 _WARM_UP_ROUNDS = 60
 _CONFINEMENTS = {
     kind.__name__: kind
@@ -65,6 +65,7 @@ def serve(control_fd: int) -> None:
             )
         )
         while True:
+            limits.wait_for(control_fd)
             header, attached, _, _ = control.recvmsg(HEADER_BYTES, _DESCRIPTOR_SPACE)
             if not header:
                 return
@@ -76,7 +77,7 @@ def serve(control_fd: int) -> None:
                     gc.collect()
                     gc.freeze()
                     limits.measure()
-                child = os.fork()
+                child = limits.fork()
                 if child == 0:
                     os.close(control_fd)
                     if settings["modules"]:

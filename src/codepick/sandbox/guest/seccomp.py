@@ -6,12 +6,15 @@ the worker, and inherited; a child adds the short filter only where nothing chea
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import errno
+import fcntl
 import os
 import stat
 import struct
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from . import libc
 from . import system_calls as calls
@@ -22,6 +25,8 @@ Block = list[Instruction]
 _LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
 _NUMBER_OFFSET, _ARCHITECTURE_OFFSET, _ARGUMENTS_OFFSET = 0, 4, 16
 _FILTER_MODE = 2
+_RECEIVE_QUESTION, _SEND_ANSWER = 0xC0502100, 0xC0182101
+_SECCOMP, _SET_FILTER, _WITH_LISTENER = {"x86_64": 317, "aarch64": 277}, 1, 8
 
 _ALLOW: Block = [(_RETURN, 0, 0, 0x7FFF0000)]
 _DENY: Block = [(_RETURN, 0, 0, 0x50000 | errno.EPERM)]
@@ -29,12 +34,13 @@ _MISSING: Block = [(_RETURN, 0, 0, 0x50000 | errno.ENOSYS)]
 _UNSUPPORTED: Block = [(_RETURN, 0, 0, 0x50000 | errno.EOPNOTSUPP)]
 _NO_TERMINAL: Block = [(_RETURN, 0, 0, 0x50000 | errno.ENOTTY)]
 _DO_NOTHING: Block = [(_RETURN, 0, 0, 0x50000)]
+_ASK: Block = [(_RETURN, 0, 0, 0x7FC00000)]
 _KILL: Block = [(_RETURN, 0, 0, 0x80000000)]
 
 _CLONE_THREAD, _CLONE_NAMESPACES = 0x10000, 0x7E020000
 _AF_UNIX = _SOCK_STREAM = 1
 _SOCK_SEQPACKET = 5
-_SIGKILL, _PR_SET_NAME = 9, 15
+_SIGKILL, _PR_SET_NAME, _RLIMIT_CPU = 9, 15, 0
 # Descriptor flags and locks. Not F_SETOWN, leases or notifications, which send signals.
 _FCNTLS = (0, 1, 2, 3, 4, 5, 6, 7, 1030)
 # Locks of an open file, and the size of a pipe.
@@ -66,8 +72,10 @@ def _argument(
     return load + _switch(((value, then) for value in values), otherwise)
 
 
-def _compiled(rules: dict[str, Block], otherwise: Block) -> Callable[[], None]:
-    """A call that installs the filter."""
+def _compiled(
+    rules: dict[str, Block], otherwise: Block, *, asks: bool = False
+) -> Callable[[], Any]:
+    """A call that installs the filter. If it `asks`, that gives the descriptor to answer on."""
     machine = os.uname().machine
     if machine not in calls.ARCHITECTURES or ctypes.sizeof(ctypes.c_void_p) != 8:
         raise OSError(f"there is no seccomp filter for this processor ({machine})")
@@ -81,9 +89,15 @@ def _compiled(rules: dict[str, Block], otherwise: Block) -> Callable[[], None]:
         *_switch(cases, otherwise),
     ]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
-    return lambda: libc.prctl(
-        libc.PR_SET_SECCOMP, _FILTER_MODE, struct.pack("HP", len(program), ctypes.addressof(code))
-    )
+
+    def install() -> int | None:
+        header = struct.pack("HP", len(program), ctypes.addressof(code))
+        if asks:
+            return libc.syscall("seccomp", _SECCOMP[machine], _SET_FILTER, _WITH_LISTENER, header)
+        libc.prctl(libc.PR_SET_SECCOMP, _FILTER_MODE, header)
+        return None
+
+    return install
 
 
 def _each(rule: Block, *tables: str) -> dict[str, Block]:
@@ -118,7 +132,10 @@ def _computing_and_files() -> dict[str, Block]:
             _argument(1, [_SIGKILL]),
             _argument(0, [libc.PR_SET_SECCOMP, _PR_SET_NAME]),
         ),
-        "prlimit64": _argument(0, [0]),
+        # At a limit on CPU time the kernel sends SIGKILL, which would seem to come from outside.
+        "prlimit64": _argument(
+            0, [0], _argument(1, [_RLIMIT_CPU], _argument(2, [0], otherwise=_DO_NOTHING), _ALLOW)
+        ),
         # asyncio needs a pair. A datagram pair could write to any named socket.
         "socketpair": _argument(0, [_AF_UNIX], _argument(1, [_SOCK_STREAM], mask=0xF)),
     }
@@ -144,12 +161,39 @@ def _signals(others: Block) -> dict[str, Block]:
     return {"kill": rule(1, own), "tgkill": rule(2, own), "tkill": rule(1, own)}
 
 
-def guard_first_process(*, may_signal: bool) -> None:
-    """For the process at the top of a tree. `may_signal` where signals cannot leave the tree."""
-    rules = _signals(others=_ALLOW if may_signal else _DENY)
-    groups = [0, -os.getpgrp() & 0xFFFFFFFF, *[0xFFFFFFFF] * may_signal]
-    rules["kill"] = _argument(0, groups, _argument(1, [_SIGKILL], _KILL, _ALLOW), rules["kill"])
-    _compiled(rules, _ALLOW)()
+def _first_process(others: Block) -> dict[str, Block]:
+    rules = _signals(others)
+    groups = [0, -os.getpgrp() & 0xFFFFFFFF, 0xFFFFFFFF]
+    rules["kill"] = _argument(0, groups, _argument(1, [_SIGKILL], _KILL, others), rules["kill"])
+    return rules
+
+
+def guard_first_process() -> None:
+    """For the process at the top of a tree, which signals cannot leave."""
+    _compiled(_first_process(others=_ALLOW), _ALLOW)()
+
+
+def ask_about_signals() -> int | None:
+    """Has a signal to another process wait for an answer, or be refused where it cannot."""
+    try:
+        listener: int = _compiled(_first_process(others=_ASK), _ALLOW, asks=True)()
+    except OSError:
+        _compiled(_first_process(others=_DENY), _ALLOW)()
+        return None
+    return listener
+
+
+def answer_about_signal(listener: int, group: int) -> None:
+    """Let one through if it is for this process group."""
+    with contextlib.suppress(OSError):  # the sender has gone
+        fcntl.ioctl(listener, _RECEIVE_QUESTION, question := bytearray(80))
+        number, target = struct.unpack_from("=Q24xi", question)
+        try:
+            goes_to = os.getpgid(target) if target > 0 else -target or group
+            error = 0 if goes_to == group else errno.EPERM
+        except ProcessLookupError:
+            error = errno.ESRCH
+        fcntl.ioctl(listener, _SEND_ANSWER, struct.pack("=QqiI", number, 0, -error, not error))
 
 
 def _for_any_tree() -> dict[str, Block]:
@@ -169,7 +213,10 @@ def _for_any_tree() -> dict[str, Block]:
 
 
 def for_namespaces() -> Callable[[], None]:
-    """Mounts, sockets and processes are the tree's own there. A missing call makes libraries try another."""
+    """Mounts, sockets and processes are the tree's own there.
+
+    Any other call is said to be missing, so that libraries try an older one.
+    """
     route_netlink = _argument(0, [_AF_NETLINK], _argument(2, [0]))
     rules = {
         **_for_any_tree(),

@@ -57,14 +57,18 @@ def failed_guard(limits: Limits, settings: dict[str, Any]) -> str | None:
     }
     claimed = [(guard, attempts[guard]) for guard in settings["stops"]]
     for threads in (True,) if settings["space"] else (False, True):
-        child = os.fork()
+        ended, running = os.pipe()
+        child = limits.fork()
         if child == 0:
             status = _UNCONFINED
             try:
-                limits.enter(_ORDER | {"threads": threads})
+                limits.enter(_ORDER | {"threads": threads, "is_repeat": False})
                 status = next((n for n, (_, act) in enumerate(claimed, 1) if _succeeds(act)), 0)
             finally:
                 os._exit(status)
+        os.close(running)
+        limits.wait_for(ended)
+        os.close(ended)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         limits.reap(child, has_ended=True)
         if status:

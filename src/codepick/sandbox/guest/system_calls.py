@@ -47,7 +47,7 @@ HARMLESS_IN_TREES = """
     readahead:187:213 epoll_create:213:- eventfd:284:- timerfd_create:283:85
     timerfd_settime:286:86 timerfd_gettime:287:87 timer_create:222:107 timer_settime:223:110
     timer_gettime:224:108 timer_getoverrun:225:109 timer_delete:226:111 signalfd4:289:74
-    getpriority:140:141 setrlimit:160:164 sched_getparam:143:121 sched_getscheduler:145:120
+    getpriority:140:141 sched_getparam:143:121 sched_getscheduler:145:120
     sched_get_priority_max:146:125 sched_get_priority_min:147:126 mincore:27:232
     get_mempolicy:239:236 capget:125:90 setuid:105:146 setgid:106:144 setresuid:117:147
     setresgid:119:149 setsockopt:54:208 sendmsg:46:211

@@ -76,7 +76,7 @@ def _prepare_multiprocessing() -> None:
     contexts: Any = multiprocessing.context
     contexts._default_context._default_context = multiprocessing.get_context("fork")
     if _unnamed_semaphores:
-        native = __import__("_multiprocessing")
+        native: Any = __import__("_multiprocessing")
         named = native.SemLock
         native.SemLock = functools.partial(_semaphore, named, [])
         native.SemLock.SEM_VALUE_MAX = named.SEM_VALUE_MAX

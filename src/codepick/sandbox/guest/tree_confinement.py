@@ -1,11 +1,13 @@
-"""Confinement for children that may start processes. Each is limited, and ended, as a whole tree."""
+"""Confinement for children that may start processes. Each is limited and ended as a tree."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import resource
+import select
 import signal
+import socket
 import sys
 from typing import Any
 
@@ -41,7 +43,9 @@ class Tree(Limits):
 class FilteredTree(Tree):
     """A process group that seccomp lets nothing leave."""
 
-    may_signal = False
+    signals_are_scoped = False
+    """If not, the worker is asked about each one."""
+    _listener: int | None = None
 
     def __init__(self, settings: dict[str, Any]) -> None:
         from . import libc, seccomp
@@ -52,15 +56,45 @@ class FilteredTree(Tree):
         libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
         libc.prctl(libc.PR_SET_CHILD_SUBREAPER, 1)
 
+    def fork(self) -> int:
+        if self.signals_are_scoped:
+            return os.fork()
+        ours, self._to_worker = socket.socketpair()
+        with ours:
+            if child := os.fork():
+                self._to_worker.close()
+                self._group = child
+                self._listener = next(iter(socket.recv_fds(ours, 1, 1)[1]), None)
+        return child
+
+    def wait_for(self, descriptor: int) -> None:
+        if self._listener is None:
+            return
+        poll = select.poll()
+        for each in (descriptor, self._listener):
+            poll.register(each, select.POLLIN)
+        while poll.poll() == [(self._listener, select.POLLIN)]:
+            self._seccomp.answer_about_signal(self._listener, self._group)
+
     def enter(self, order: dict[str, Any]) -> None:
         self._libc.prctl(self._libc.PR_SET_PDEATHSIG, signal.SIGKILL)
         self._libc.prctl(self._libc.PR_SET_DUMPABLE, 1)
         super().enter(order)
+        tasks.guard_first_process = self._seccomp.guard_first_process
+        if self.signals_are_scoped:
+            tasks.guard_first_process()
+        else:
+            with self._to_worker:
+                if (listener := self._seccomp.ask_about_signals()) is not None:
+                    socket.send_fds(self._to_worker, [b"."], [listener])
+                    os.close(listener)
         self._filter()
-        tasks.guard_first_process = lambda: self._seccomp.guard_first_process(
-            may_signal=self.may_signal
-        )
-        tasks.guard_first_process()
+
+    def reap(self, child: int, *, has_ended: bool) -> None:
+        super().reap(child, has_ended=has_ended)
+        if self._listener is not None:
+            os.close(self._listener)
+            self._listener = None
 
 
 class LandlockedTree(FilteredTree):
@@ -71,7 +105,7 @@ class LandlockedTree(FilteredTree):
 
         available, plan = landlock.version(), settings["mounts"]
         self.version = min(available, settings["landlock_version"] or available)
-        self.may_signal = self.version >= landlock.SIGNAL_SCOPE_VERSION
+        self.signals_are_scoped = self.version >= landlock.SIGNAL_SCOPE_VERSION
         writable = [settings["scratch"], os.devnull, *plan["writable"]]
         self._rules = landlock.ruleset(self.version, plan["readable"], plan["listable"], writable)
         self._enforce = landlock.enforcer(self._rules)
@@ -111,7 +145,7 @@ class NamespacedTree(Tree):
         self._libc.prctl(self._libc.PR_SET_DUMPABLE, 1)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         super().enter(order)
-        tasks.guard_first_process = lambda: self._seccomp.guard_first_process(may_signal=True)
+        tasks.guard_first_process = self._seccomp.guard_first_process
         tasks.guard_first_process()
 
     def _limit_tasks(self, count: int) -> None:

@@ -1,0 +1,53 @@
+"""What the second door gives a command. Its guards are in `test_guards.py`."""
+
+import sys
+from contextlib import closing
+
+import pytest
+from projects import require_bubblewrap
+
+from codepick import SandboxError
+from codepick.sandbox import Command, Limits, Sandbox, run_command
+from codepick.settings import Settings
+
+
+@pytest.fixture(params=["landlock", "bubblewrap"])
+def run(request, tmp_path):
+    if request.param == "bubblewrap":
+        require_bubblewrap()
+    (folder := tmp_path / "own").mkdir()
+
+    def run(*arguments, limits=Limits(10), **how):  # noqa: B008
+        return run_command(sandbox, Command(arguments, str(folder), limits, **how))
+
+    with closing(Sandbox(Settings(sandbox=request.param))) as sandbox:
+        yield run
+
+
+def test_it_has_its_folder_paths_environment_and_streams(run, tmp_path):
+    (given := tmp_path / "given").write_text("b\n")
+    script = f'cat - {given} > out; echo "$WORD"; echo no > {given}; exit 3'
+    done = run("sh", "-c", script, readable=[str(given)], environment={"WORD": "c"}, stdin=b"a\n")
+    assert (done.failure.exit_code, done.stdout) == (3, b"c\n") and b"given" in done.stderr
+    assert ((tmp_path / "own/out").read_text(), given.read_text()) == ("a\nb\n", "b\n")
+
+
+def test_address_space_is_not_memory(run):
+    code = "import mmap; mmap.mmap(-1, 16 << 30, mmap.MAP_PRIVATE, prot=0)"
+    assert run(sys.executable, "-c", code, limits=Limits(10, memory=64 << 20)).failure is None
+
+
+def test_endless_output_is_cut_off(run):
+    done = run("yes", limits=Limits(10, disk=1 << 20, output=1 << 20))
+    assert (done.failure.status, len(done.stdout)) == ("memory", 1 << 20)
+
+
+def test_a_missing_program_is_no_verdict(run):
+    with pytest.raises(SandboxError, match="cannot run no-such-program: No such file"):
+        run("no-such-program")
+
+
+@pytest.mark.parametrize("run", ["bubblewrap"], indirect=True)
+def test_with_a_loopback_of_its_own_it_may_start_a_server(run):
+    code = "import socket; s = socket.create_server(('localhost', 80 * 100)); socket.create_connection(s.getsockname())"
+    assert run(sys.executable, "-c", code).failure is None
