@@ -190,6 +190,8 @@ class Compare(_Record):
     rtol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     checker: str | None = None
     """Python source that defines `check(input, expected, actual) -> bool`."""
+    in_place: bool | None = None
+    """Whether a function's changes to its arguments count. By default, if it returns nothing."""
 
 
 class Reference(_Record):

@@ -71,7 +71,7 @@ class Grader:
     def results(self) -> list[list[Result]]:
         """Each candidate's on every test, for partial credit."""
         executor = self.executor
-        cases = executor.runner.reference(self._reference)
+        cases = [case for case in executor.runner.reference(self._reference) if not case.is_idle]
 
         def row(program: Program) -> list[Result]:
             with closing(executor.start(program)) as run:

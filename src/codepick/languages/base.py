@@ -201,8 +201,9 @@ class Functions(Programs):
         """The prompt's worked examples, as tests."""
         return []
 
-    def works_in_place(self) -> bool:
-        return False
+    def returns_value(self) -> bool | None:
+        """As the prompt's signature declares, if it does."""
+        return None
 
     def random_calls(self) -> Callable[[Random], Any] | None:
         """Makes `[args, kwargs]` that fit the function's declared types, where it has any."""

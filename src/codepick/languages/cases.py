@@ -95,6 +95,11 @@ class Case:
     size: int
     """Small cases are run first, since they are likeliest to be quick and valid."""
 
+    @property
+    def is_idle(self) -> bool:
+        """It is skipped, or never calls the program, so earns no credit."""
+        return False
+
 
 def size_of(text: str) -> int:
     """A guess at how much work an input means: its length, and how large its numbers are."""

@@ -40,13 +40,20 @@ class Finding(NamedTuple):
     line: int | None = None
     compared: Operands | None = None
     raised: Reply | None = None
+    in_doubt: bool = False
+    """The test did or met something that may have gone otherwise in the program's own process."""
 
 
 def _parse_finding(line: bytes) -> Finding:
     try:
-        fields = json.loads(line)
-    except (ValueError, RecursionError):
-        fields = None
+        in_doubt, *fields = json.loads(line)
+    except (ValueError, TypeError, RecursionError):
+        return Finding("garbled")
+    found = _finding(fields)
+    return found._replace(in_doubt=True) if in_doubt else found
+
+
+def _finding(fields: list[Any]) -> Finding:
     match fields:
         case ["pass" | "live" | "abandoned" as word]:
             return Finding(word)
@@ -99,7 +106,7 @@ class Judges:
         spec = self._spec
         if libraries:
             spec = spec | {"imports": (*spec["imports"], *sorted(libraries)), "plain": False}
-        judge = self._sandbox.start(_SERVICE, imports=spec["imports"], threads=not spec["plain"])
+        judge = self._sandbox.start(_SERVICE, imports=spec["imports"], processes=not spec["plain"])
         with judge.closed_on_error():
             if ending := judge.ask(spec, IMPORT_SECONDS)[1]:
                 raise InputError(f"the tests' imports failed: {ending.message}")

@@ -48,6 +48,11 @@ class Reply(tuple[str]):
         """Whether it is worth keeping."""
         return len(self[0]) <= _LARGEST_KEPT
 
+    @lazy
+    def notes(self) -> list[str]:
+        """What its copy leaves out, in the words of `guest/crossing.py`."""
+        return self[0].partition("\t")[2].split()
+
     def read(self) -> Value | Failed:
         raise NotImplementedError
 
@@ -69,7 +74,7 @@ class Returned(Reply):
 
     def read(self) -> Value | Failed:
         if not hasattr(self, "_read"):
-            self._read = _value(self[0])
+            self._read = _value(self[0].partition("\t")[0])
         return self._read
 
 
@@ -92,9 +97,11 @@ class Failed(Reply):
         error: str = "",
         line: int | None = None,
         ancestry: str = "",
+        notes: str = "",
         **details: Any,
     ) -> Failed:
-        self = super().__new__(cls, [to_text([status, error, message, line, ancestry])])
+        text = to_text([status, error, message, line, ancestry])
+        self = super().__new__(cls, [f"{text}\t{notes}" if notes else text])
         self.status, self.error, self.message, self.line = status, error or None, message, line
         self.catchable = status == "error" and bool(ancestry)
         vars(self).update(details)
@@ -122,7 +129,8 @@ def _parsed(line: bytes) -> Reply:
     return Returned([text]) if text.startswith('["ok"') else _failure(text)
 
 
-def _failure(text: str) -> Failed:
+def _failure(noted: str) -> Failed:
+    text, _, notes = noted.partition("\t")
     try:
         status, error, message, line, ancestry, *more = _loaded(text)
     except (ValueError, TypeError):
@@ -135,6 +143,7 @@ def _failure(text: str) -> Failed:
         error[:200],
         line if type(line) is int and 0 < line < _MOST_LINES else None,
         ancestry,
+        notes,
         compared=parse_operands(more[0]) if more else None,
     )
 

@@ -67,6 +67,19 @@ class ValueCase(FunctionCase):
         return given.value
 
 
+def expects_changes(calls: Sequence[tuple[Step, str]]) -> bool:
+    """Whether some call expects a value that its first changeable argument could become.
+
+    Only then can a function that returns nothing be seen to work in place.
+    """
+    for step, expected in calls:
+        if expected[0] in "[{":
+            before = containers(Value(None), step[2])[:1]
+            if before and to_text(before[0]) != expected:
+                return True
+    return False
+
+
 def _matches(actual: Any, expected: Any, how: Compare, *, loose: bool) -> bool:
     try:
         forms = [values.normal(value, loose=loose) for value in (actual, expected)]

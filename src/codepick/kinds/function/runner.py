@@ -19,7 +19,7 @@ from ...sandbox import Failed, Reply, Step
 from ...sandbox.replies import libraries_in
 from ...strings import shorten
 from ..running import ProgramRun, Runner
-from .expected import ReferenceValues, ValueCase
+from .expected import ReferenceValues, ValueCase, expects_changes
 from .invention import invent
 
 
@@ -27,7 +27,9 @@ class FunctionRunner(Runner[FunctionCase]):
     def __init__(self, functions: Functions, memory: ReplyMemory) -> None:
         super().__init__(functions.task, functions.settings, memory)
         self._functions, self._entry = functions, functions.task.entry_point
-        self._in_place = functions.works_in_place()
+        told, returns = self.task.compare.in_place, functions.returns_value()
+        self._in_place = returns is False if told is None else told
+        self._may_be_in_place = not returns if told is None else told
         self._observed: dict[Reply, Result] = {}
         self.harness = functions.harness(self.observe)
         self.warnings = self.harness.warnings
@@ -74,16 +76,17 @@ class FunctionRunner(Runner[FunctionCase]):
             for case, call in zip(cases, calls, strict=True):
                 case.label = partial(self._label, *call)
             return cases
+        in_place = self._in_place or (self._may_be_in_place and expects_changes(calls))
         return [
             ValueCase(
-                digest("value", step, expected, self.task.compare),
+                digest("value", step, expected, self.task.compare, in_place),
                 partial(self._label, step, expected),
                 size_of(step[2]),
                 step,
                 expected=partial(str, expected),
                 loose=True,
                 explained=explain,
-                judged="either" if self._in_place and expected != "null" else "value",
+                judged="either" if in_place and expected != "null" else "value",
             )
             for step, expected in calls
         ]

@@ -61,8 +61,8 @@ class PythonFunctions(PythonPrograms, Functions):
     def examples(self) -> list[str]:
         return examples(self._prompt.text, self.task.entry_point)
 
-    def works_in_place(self) -> bool:
-        return self._prompt.asks_for_changes()
+    def returns_value(self) -> bool | None:
+        return self._prompt.returns_value()
 
     def random_calls(self) -> Callable[[Random], Any] | None:
         """By the prompt's type hints, or else by those that most candidates wrote."""

@@ -32,6 +32,7 @@ class PythonProgram(Program):
     plain: bool = True
     names: frozenset[str] = frozenset()
     """What it defines at the top level."""
+    used: frozenset[str] = frozenset()
     absent: tuple[str, int] | None = None
     """The first package that it always imports and that seems not to be installed, and the line."""
     portable: bool = False
@@ -92,6 +93,7 @@ class PythonPrograms(Programs):
             imports=tuple(sorted({*imports_of(source), *imports_of(self.setup)})),
             plain=found.plain and setup.plain,
             names=frozenset(source.names),
+            used=found.used,
             absent=first_absent(source, self.interpreter),
             portable=not self.interpreter.runs_our_bytecode,
             linted=lint(source, self.task.entry_point, setup.bound),

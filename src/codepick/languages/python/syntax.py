@@ -28,7 +28,7 @@ STATELESS_MODULES = frozenset(
     "__future__ array bisect cmath collections collections.abc copy decimal fractions functools "
     "heapq itertools json math operator random re statistics string typing".split()
 )
-_REFLECTIVE = frozenset(
+REFLECTIVE = frozenset(
     "__builtins__ __import__ __loader__ __spec__ breakpoint compile delattr eval exec getattr "
     "globals help locals open setattr vars".split()
 )
@@ -85,6 +85,8 @@ class Survey:
     imports: tuple[str, ...]
     plain: bool
     """It has no means of changing anything outside its own namespace."""
+    in_use: frozenset[str]
+    """The modules that it imports, and then mentions."""
 
     @property
     def undefined(self) -> frozenset[str]:
@@ -119,10 +121,12 @@ def survey(tree: ast.AST) -> Survey:
             shape.append(node)
     # A module that is imported but never mentioned again cannot be changed either.
     in_use = {module for module, names in imports.items() if "*" in names or names & used}
-    plain = plain and in_use <= STATELESS_MODULES and not used & _REFLECTIVE
+    plain = plain and in_use <= STATELESS_MODULES and not used & REFLECTIVE
     # Later versions of marshal also record which objects are shared.
     key = digest_of(marshal.dumps(shape, 2))
-    return Survey(key, frozenset(used), frozenset(bound), tuple(sorted(imports)), plain)
+    return Survey(
+        key, frozenset(used), frozenset(bound), tuple(sorted(imports)), plain, frozenset(in_use)
+    )
 
 
 def _layout(kind: type[ast.AST]) -> tuple[bytes, Any, bool]:

@@ -26,6 +26,20 @@ _PLAIN = frozenset({type(None), bool, float, str})
 _VIEWS = {type({}.keys()): "keys", type({}.values()): "values", type({}.items()): "items"}
 _NUMERIC_DTYPES, _TIME_DTYPES = "biufc", "mM"
 
+_WHOLE = {
+    "builtins": ("set", "frozenset", "bytes", "bytearray", "complex", "range", "type"),
+    "collections": ("Counter", "OrderedDict", "deque"),
+    "datetime": ("datetime", "date", "time", "timedelta"),
+    "decimal": ("Decimal",),
+    "fractions": ("Fraction",),
+    "numpy": ("bool", "bool_", "int64", "float64"),
+    "pandas": ("DataFrame", "Series", "Index", "Timestamp", "Timedelta"),
+    "pathlib": ("PosixPath",),
+    "uuid": ("UUID",),
+}
+uncommon: set[type] = set()
+"""The other types that have been met, of which a copy may lack something. Readers clear it."""
+
 # The json module's Python wrappers cost several times what a small value does, so go around them.
 _write = c_make_encoder(None, None, encode_basestring_ascii, None, ":", ",", False, False, True)
 
@@ -85,8 +99,20 @@ def _is(value: Any, module: str, name: str) -> bool:
     return issubclass(type(value), getattr(sys.modules.get(module), name, ()))
 
 
+def _travels_whole(value: Any) -> bool:
+    kind = type(value)
+    if kind is collections.defaultdict:
+        return type(value.default_factory) is type and value.default_factory in _TYPES.values()
+    if kind.__name__ == "ndarray":
+        return value.dtype.kind in _NUMERIC_DTYPES + _TIME_DTYPES
+    package = str(kind.__module__).partition(".")[0]
+    return package in _WHOLE and kind.__name__ in _WHOLE[package]
+
+
 def _encode_rare(value: Any, fallback: Fallback) -> Any:
     kind = type(value)
+    if not _travels_whole(value):
+        uncommon.add(kind)
     if _is(value, "enum", "Enum"):
         return fallback(value)
     if "pandas" in sys.modules:
@@ -188,7 +214,10 @@ def _datetime(text: str) -> Any:
 def _scalar(payload: Any) -> Any:
     """numpy is slow to import, and only a side that has done so can tell the difference."""
     dtype, item = payload
-    return _array([dtype, [1], [item]])[0] if dtype and "numpy" in sys.modules else item
+    if dtype and "numpy" in sys.modules:
+        return _array([dtype, [1], [item]])[0]
+    uncommon.add(type(item))
+    return item
 
 
 class Awaited:

@@ -11,7 +11,7 @@ from .codec import to_text
 PROGRAM_FILE = "<program>"
 AWAITED = "awaited"
 """Ends the ancestry of an exception that a coroutine raised."""
-_MESSAGE_LENGTH = 500
+MESSAGE_LENGTH = 500
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 Fault = tuple[str, str, str, "int | None", str]
@@ -40,7 +40,7 @@ def describe(error: BaseException, file: str = PROGRAM_FILE) -> Fault:
         trace = trace.tb_next
     try:
         # Addresses differ from run to run, and would make equal failures look different.
-        message = str(error)[:_MESSAGE_LENGTH]
+        message = str(error)[:MESSAGE_LENGTH]
         if " at 0x" in message:
             message = _ADDRESS.sub("", message)
     except BaseException:

@@ -7,14 +7,14 @@ import sys
 from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
-from . import faults, mutation, object_codec, tasks, test_runner
+from . import codec, crossing, faults, mutation, object_codec, plain_run, tasks
 from .channel import Channel, start_clock
 from .codec import CONTAINERS, decoder, dumps, dumps_call, to_text
-from .operands import NOTE, Operands
 from .process_state import (
     RECURSION_LIMIT,
     StateSnapshot,
     import_all,
+    library_state,
     reset_library_state,
 )
 
@@ -28,13 +28,22 @@ async def _anext(iterator: Any) -> Any:
     return await iterator.__anext__()
 
 
+def _restore_generators(_: object, python: Any, numpy: Any) -> None:
+    if python and (random := sys.modules.get("random")):
+        random.setstate(python)
+    if numpy and (random := sys.modules.get("numpy.random")):
+        random.set_state(numpy)
+
+
 _OPERATIONS: dict[str, Any] = {
     "getattr": getattr,
     "setattr": setattr,
     "getitem": operator.getitem,
     "setitem": operator.setitem,
     "eq": operator.eq,
+    "get": lambda value: value,
     "contents": lambda value: value,
+    "seed": _restore_generators,
     "aiter": lambda iterable: iterable.__aiter__(),
     "anext": _anext,
     **{f.__name__: f for f in (bool, len, iter, next, str, repr, int, float, abs)},
@@ -57,13 +66,6 @@ def _extended_container(kind: type) -> str | None:
     return None
 
 
-def _restore_generators(python: Any, numpy: Any) -> None:
-    if python and (random := sys.modules.get("random")):
-        random.setstate(python)
-    if numpy and (random := sys.modules.get("numpy.random")):
-        random.set_state(numpy)
-
-
 class Host:
     def __init__(self) -> None:
         self.spec: dict[str, Any] = {}
@@ -83,6 +85,10 @@ class Host:
         self._snapshot: StateSnapshot | None = None
         self.spent = False
         self.load_failure = ""
+        self._notes: list[str] = []
+        self._crossed: list[Any] = []
+        self._set_up: dict[str, Any] = {}
+        self._library_state: object = None
 
     def watch(self) -> None:
         """Take a snapshot to check against, for a program that could leave marks."""
@@ -107,14 +113,17 @@ class Host:
                 self._code.insert(0, faults.compiled(self.spec["setup"], "<setup>"))
         if self.spec["seeded"]:
             reset_library_state()
+            self._library_state = library_state()
         if self._objects:
             self._objects, self._numbers, self._tangled = [], {}, False
         if self._loop:
             self._end_loop()
         self._module = sys.modules[MODULE_NAME] = ModuleType(MODULE_NAME)
         self._names = vars(self._module)
-        for code in self._code:
-            exec(code, self._names)
+        if len(self._code) > 1:
+            exec(self._code[0], self._names)
+            self._set_up = dict(self._names)
+        exec(self._code[-1], self._names)
 
     def check_state(self) -> None:
         if self._snapshot:
@@ -122,7 +131,22 @@ class Host:
                 self._end_loop()
             start_clock(0)
             sys.modules.pop(MODULE_NAME, None)
-            self.spent |= not self._snapshot.is_clean()
+            if not self._snapshot.is_clean():
+                self.spent = True
+                self._notes.append(crossing.MARKED)
+
+    def noted(self, line: str) -> str:
+        if self._library_state and self._library_state != library_state():
+            self._notes.append(crossing.MARKED)
+        if not self._notes:
+            return line
+        notes, self._notes = self._notes, []
+        return f"{line}\t{' '.join(sorted(set(notes)))}"
+
+    def check_references(self) -> None:
+        crossed, self._crossed = self._crossed, []
+        if crossed and crossing.is_kept(crossed, self._objects):
+            self._notes.append(crossing.KEPT)
 
     def perform(self, operation: str, target: str | int, arguments: str) -> str:
         """One step of a test, on a top-level name or on an object that was handed out earlier."""
@@ -132,15 +156,15 @@ class Host:
         before = mutation.places(given) if holds_containers else {}
         if before and ('{"record"' in arguments or '{"member"' in arguments):
             arguments = dumps(given, self._keep)  # as this side writes them, to compare with later
-        if operation == "get":
-            result = subject
-        elif operation == "seed":
-            _restore_generators(*args)
-            result = None
-        elif operation == "call":
-            result = subject(*args, **kwargs) if kwargs else subject(*args)
-        else:
-            result = _OPERATIONS[operation](subject, *args)
+        try:
+            if operation == "call":
+                result = subject(*args, **kwargs) if kwargs else subject(*args)
+            else:
+                result = _OPERATIONS[operation](subject, *args)
+        except BaseException:
+            if before and self._changes(given, arguments, before) != "null":
+                self._notes.append(crossing.COPIED)
+            raise
         if type(result) is CoroutineType:
             result = self._await(result)
             value = f'{{"awaited":{dumps(result, self._keep)}}}'
@@ -151,6 +175,11 @@ class Host:
         changes = self._changes(given, arguments, before) if before else "null"
         nested = value[0] in "[{" and (before or value.count("[") > 1)
         links = _links(result, before) if nested else "[]"
+        if codec.uncommon:
+            self._notes += crossing.notes_on_values()
+        if nested and '{"array"' in arguments and crossing.shares_memory(result, before):
+            self._notes.append(crossing.COPIED)
+        self._crossed = [given, result] if before or value[0] in "[{" else []
         if changes == "null" and links == "[]":
             return f'["ok",{value}]'
         return f'["ok",{value},{changes},{links}]'
@@ -228,26 +257,21 @@ class Host:
         except BaseException as error:
             return self._failure(error)
 
-    def run_beside(self, test: dict[str, Any]) -> str:
-        """Run a test that needs live objects. Its verdict is only as honest as the program."""
+    def run_plainly(self, test: dict[str, Any]) -> str:
+        """Its verdict is only as honest as the program."""
         self.spent = True
-        operands = Operands()
+        run = plain_run.PlainRun(test, self.spec["entry"], self._decode)
         try:
             self.load()
-            helpers = {"__name__": MODULE_NAME}
-            exec(faults.compiled(test["helpers"], "<prompt>"), helpers)
-            self._names.update(helpers | self._names | {NOTE: operands})
-            test_runner.stand_for(self._module, test["aliases"], self._names)
-            test_runner.install(self._module, self.spec["entry"], test["homes"])
-            exec(faults.compiled(test["prelude"], "<prelude>"), self._names)
-            code = faults.compiled(test["source"], test_runner.TEST_FILE, test_runner.MAY_AWAIT)
-            test_runner.run(code, self._module, self.spec["entry"])
+            run.run(self._module, self._set_up)
         except BaseException as error:
-            return f"{self._failure(error)[:-1]},{to_text(operands.of_failure(error))}]"
-        return '["ok",null]'
+            return f"{self._failure(error)[:-1]},{to_text(run.operands.of_failure(error))}]"
+        return to_text(["ok", test["password"]])
 
     def _failure(self, error: BaseException, *, catchable: bool = True) -> str:
         fault = faults.describe(error)
+        if catchable and not crossing.is_plain_exception(error):
+            self._notes.append(crossing.COPIED)
         self.spent |= fault[0] == "memory"
         if self._awaiting:
             self._awaiting, fault = False, (*fault[:4], f"{fault[4]} {faults.AWAITED}")
@@ -266,7 +290,7 @@ def warm_up() -> None:
     host = Host()
     host.spec = {"code": _WARM_UP, "setup": "", "absent": None, "seeded": False, "shared": []}
     for divisor in (0, 1):
-        host.attempt(["call", "f", dumps_call([[1], divisor], {})], fresh=True)
+        host.noted(host.attempt(["call", "f", dumps_call([[1], divisor], {})], fresh=True))
     del sys.modules[MODULE_NAME]
 
 
@@ -285,14 +309,15 @@ def serve(channel: Channel) -> None:
         if verb == "calls":
             for done, step in enumerate(payload, 1):
                 start_clock(limit)
-                channel.reply_line(host.attempt(step, fresh=True))
+                line = host.attempt(step, fresh=True)
                 if host.load_failure:
-                    for _ in payload[done:]:
+                    for _ in payload[done - 1 :]:
                         channel.reply_line(host.load_failure)
                     host.spent = True
                     break
                 if not spec["plain"]:
                     host.check_state()
+                channel.reply_line(host.noted(line))
                 if host.spent:
                     break
             start_clock(0)
@@ -302,8 +327,10 @@ def serve(channel: Channel) -> None:
             # One clock runs through all the steps of a test.
             if verb != "next":
                 start_clock(limit)
-            if verb == "beside":
-                channel.reply_line(host.run_beside(payload))
+            if verb == "plainly":
+                channel.reply_line(host.run_plainly(payload))
             else:
-                channel.reply_line(host.attempt(payload, fresh=verb == "first"))
+                line = host.attempt(payload, fresh=verb == "first")
+                host.check_references()
+                channel.reply_line(host.noted(line))
         channel.finish(spent=host.spent)

@@ -19,6 +19,7 @@ from .operands import NOTE, Operands
 from .process_state import StateSnapshot, import_all, reset_library_state
 from .project_imports import PACKAGES
 from .proxy import Line, Remote
+from .surroundings import Surroundings, on_patching
 
 _MODULE_NAME = object_codec.TEST_MODULE
 
@@ -26,8 +27,11 @@ _MODULE_NAME = object_codec.TEST_MODULE
 class _CandidateModule:
     """What `import solution` gives a test."""
 
-    def __init__(self, entry: str, find: Callable[[str], Any]) -> None:
-        self.__all__, self._find = [entry], find
+    def __init__(self, entry: str, find: Callable[[str], Any], line: Line) -> None:
+        vars(self).update(__all__=[entry], _find=find, _line=line)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise self._line.interrupt("live")
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -35,9 +39,36 @@ class _CandidateModule:
         return self._find(name)
 
 
+class _Witness(test_runner.Witness):
+    def __init__(self, line: Line, surroundings: Surroundings | None) -> None:
+        self._line, self._surroundings = line, surroundings
+        self._is_set_up = False
+
+    def calls(self) -> int:
+        return self._line.steps
+
+    def shares_process(self) -> None:
+        self._is_set_up = True
+
+    def look(self) -> None:
+        if self._surroundings:
+            self._is_set_up |= self._surroundings.is_for_the_program()
+            self._line.in_doubt |= self._surroundings.has_changed()
+
+    def overlook(self) -> None:
+        if self._surroundings:
+            self._surroundings.reset()
+
+    def before_step(self) -> None:
+        self.look()
+        if self._is_set_up:
+            raise self._line.interrupt("live")
+
+
 class Judge:
-    def __init__(self, spec: dict[str, Any]) -> None:
+    def __init__(self, spec: dict[str, Any], surroundings: Surroundings | None = None) -> None:
         self._spec = spec
+        self._surroundings = surroundings
         self._compiled: dict[str, CodeType] = {}
         self.is_marked = False
         """A candidate changed an argument, which may be one of the project's own objects."""
@@ -48,45 +79,62 @@ class Judge:
         return self._compiled[source]
 
     def run(self, test: dict[str, Any], exchange: Callable[[Line, list[Any]], str]) -> list[Any]:
+        """Whether the finding is in doubt, and then the finding."""
         module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)
         names, entry, shared = vars(module), self._spec["entry"], self._spec["shared"]
-        line: Line = Line(lambda step: exchange(line, step), names, shared, test["mentions"])
+
+        def ask(step: list[Any]) -> str:
+            witness.before_step()
+            return exchange(line, step)
 
         def member(name: str) -> Any:
             if name == entry or name in shared:
                 return names[name]
             return line.step("get", name)
 
+        line = Line(ask, names, shared, test["mentions"])
+        witness = _Witness(line, self._surroundings if test["seeded"] else None)
         try:
             exec(self._code(self._spec["helpers"], "<prompt>"), names)
         except BaseException as error:
-            return ["broken", *faults.describe(error)[1:3]]
+            return [False, "broken", *faults.describe(error)[1:3]]
         names[entry] = Remote(line, entry, "function")
         names["__decode__"] = line.value
         operands = names[NOTE] = Operands() if test["explained"] else None
-        candidate, replaced = _CandidateModule(entry, member), []
+        candidate, replaced = _CandidateModule(entry, member, line), []
         try:
             test_runner.stand_for(candidate, test["aliases"], names)
             if test["homes"]:
                 replaced = test_runner.install(candidate, entry, test["homes"])
             if test["prelude"]:
                 exec(self._code(test["prelude"], "<prelude>"), names)
-            test_runner.run(self._code(test["source"], test_runner.TEST_FILE), module, entry)
+            if test["seeded"]:
+                on_patching(lambda: _give_up(line))
+                witness.overlook()
+            code = self._code(test["source"], test_runner.TEST_FILE)
+            test_runner.run(code, test, module, entry, witness)
         except BaseException as error:
-            return line.interrupted or _failure(error, line, operands)
+            return [line.in_doubt, *(line.interrupted or _failure(error, line, operands))]
         finally:
             self.is_marked |= line.changed_arguments and bool(PACKAGES)
             if replaced:
                 test_runner.restore(replaced)
             for name in (_MODULE_NAME, *test["aliases"]):
                 sys.modules.pop(name, None)
-        return line.interrupted or ["pass"]
+        return [line.in_doubt, *(line.interrupted or ["pass"])]
+
+
+def _give_up(line: Line) -> None:
+    raise line.interrupt("live")
 
 
 def _failure(error: BaseException, line: Line, operands: Operands | None) -> list[Any]:
     for raised, reply in line.raised:
         if raised is error:
             return ["raised", to_text(reply)]
+    if type(error) is TypeError and "exception" in str(error).lower():
+        if any(type(line.names.get(name)) is Remote for name in line.mentions):
+            return ["live"]  # it would catch one of the program's classes
     compared = operands.of_failure(error) if operands else None
     return ["fail", *faults.describe(error, test_runner.TEST_FILE)[1:4], compared]
 
@@ -103,7 +151,7 @@ def _script(replies: list[str]) -> Callable[[Line, list[Any]], str]:
 def warm_up() -> None:
     source = "assert f([1]) == 2"
     test = {"aliases": [], "mentions": (), "prelude": "", "source": source}
-    test |= {"explained": (), "homes": []}
+    test |= {"explained": (), "homes": [], "seeded": False}
     Judge({"entry": "f", "shared": [], "helpers": ""}).run(test, _script(['["ok",1]']))
 
 
@@ -111,7 +159,8 @@ def serve(channel: Channel) -> None:
     spec = channel.receive()
     start_clock(spec["import_seconds"])
     import_all(spec["imports"])
-    judge = Judge(spec)
+    is_watched = not spec["plain"] or spec["seeded"]
+    judge = Judge(spec, Surroundings(spec["imports"]) if is_watched else None)
     snapshot = None
     if not spec["plain"]:
         tasks.watch()
@@ -121,7 +170,7 @@ def serve(channel: Channel) -> None:
     def relay(line: Line, step: list[Any]) -> str:
         if line.interrupted:
             raise line.interrupt()
-        channel.reply("step", step)
+        channel.reply(line.in_doubt, "step", step)
         channel.finish()
         reply: str | None = channel.receive()
         if reply is None:

@@ -36,7 +36,7 @@ class Everything:
 def describe(value: Any, shared: Container[str], fallback: Fallback) -> Any | None:
     """The tagged form of such a value, or None for any other."""
     kind = type(value)
-    importable = kind.__module__ not in _NOT_IMPORTABLE and "<" not in kind.__qualname__
+    importable = _is_importable(kind)
     if not importable and kind.__name__ not in shared:
         return None
     name = f"{kind.__module__}:{kind.__qualname__}" if importable else kind.__name__
@@ -59,6 +59,15 @@ def by_value(value: Any, shared: Container[str] = ()) -> Any:
     if described is None:
         raise UnencodableError(type(value).__name__)
     return described
+
+
+def _is_importable(kind: type) -> bool:
+    return kind.__module__ not in _NOT_IMPORTABLE and "<" not in kind.__qualname__
+
+
+def is_on_both_sides(kind: type) -> bool:
+    """Its objects are rebuilt as objects of this very class."""
+    return _is_importable(kind) and (has_state(kind) or issubclass(kind, enum.Enum))
 
 
 def _is_dataclass(kind: type) -> bool:
@@ -141,6 +150,7 @@ def is_matcher(record: Any) -> bool:
     """Whether it equals values that differ. A project may have such a class, for its own tests."""
     numbers = [0, *(n for n in _state(record).values() if type(n) in (int, float))][:_MOST_PROBES]
     pairs: list[Any] = [(object(), object()), ("a", "b"), ([0], [1]), ({0: 0}, {1: 1})]
+    pairs += [(0.25, 1e9), ((0,), (1,)), ({0}, {1}), (True, False)]
     for one, other in [*pairs, *((n, n + 1) for n in numbers)]:
         with contextlib.suppress(Exception):
             if one != other and record == one and record == other:

@@ -6,7 +6,7 @@ import contextlib
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .object_codec import HEAP_TYPE
@@ -29,7 +29,7 @@ _LASTING = (
 _ONLY_LOOKS = frozenset({"os.listdir", "os.scandir", "os.walk"})
 _ALWAYS_WATCHED = ("builtins", "sys")
 _CACHES = ("__warningregistry__", "__slotnames__")
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 
 
 def import_all(modules: list[str]) -> None:
@@ -52,6 +52,32 @@ def reset_library_state() -> None:
         decimal.setcontext(decimal.Context())
 
 
+def library_state(*, generators: bool = True) -> list[Any]:
+    """The same state, to compare with later."""
+    state: list[Any] = []
+    if decimal := sys.modules.get("decimal"):
+        context = decimal.getcontext()
+        state += context.prec, context.rounding, dict(context.traps)
+    if generators and (random := sys.modules.get("random")):
+        state.append(random.getstate())
+    if generators and (random := sys.modules.get("numpy.random")):
+        _, key, *position = random.get_state()
+        state += key.tobytes(), position
+    return state
+
+
+def named_modules(names: Iterable[str]) -> list[Any]:
+    """Those that are loaded, with the packages above them."""
+    paths = [name.split(".") for name in names]
+    named = {".".join(path[: end + 1]) for path in paths for end in range(len(path))}
+    named.update(name for name in sys.modules if PACKAGES and _is_the_projects(name))
+    return [sys.modules[name] for name in named if name in sys.modules]
+
+
+def is_lasting(event: str) -> bool:
+    return event.startswith(_LASTING) and event not in _ONLY_LOOKS
+
+
 def _watched(imports: Sequence[str]) -> list[Any]:
     """All of them, but beside a large library only those within the program's easy reach.
 
@@ -59,17 +85,14 @@ def _watched(imports: Sequence[str]) -> list[Any]:
     """
     if "numpy" not in sys.modules:
         return list(sys.modules.values())
-    paths = [name.split(".") for name in (*imports, *_ALWAYS_WATCHED)]
-    named = {".".join(path[: end + 1]) for path in paths for end in range(len(path))}
-    named.update(name for name in sys.modules if PACKAGES and _is_the_projects(name))
-    return [sys.modules[name] for name in named if name in sys.modules]
+    return named_modules([*imports, *_ALWAYS_WATCHED])
 
 
 def _is_the_projects(module: str) -> bool:
     return module.partition(".")[0] in PACKAGES
 
 
-def _pandas_options() -> str:
+def pandas_options() -> str:
     return repr(getattr(sys.modules.get("pandas._config.config"), "_global_config", None))
 
 
@@ -90,7 +113,7 @@ class StateSnapshot:
     def __init__(self, imports: Sequence[str]) -> None:
         self._touched = False
         self._live: list[Any] = [sys.modules]
-        self._options = _pandas_options()
+        self._options = pandas_options()
         seen: set[int] = set()
         for module in _watched(imports):
             members = getattr(module, "__dict__", {})
@@ -109,13 +132,13 @@ class StateSnapshot:
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            self._touched |= bool(arguments[2] & _WRITING)
-        elif event.startswith(_LASTING) and event not in _ONLY_LOOKS:
+            self._touched |= bool(arguments[2] & WRITING)
+        elif is_lasting(event):
             self._touched = True
 
     def is_clean(self) -> bool:
         try:
-            if self._touched or os.listdir() or self._options != _pandas_options():
+            if self._touched or os.listdir() or self._options != pandas_options():
                 return False
             return self._live == self._before or ("numpy" in sys.modules and self._catch_up())
         except BaseException:

@@ -6,13 +6,14 @@ import contextlib
 import re
 import sys
 import types
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container
 from typing import Any
 
-from . import faults, mutation, object_codec
+from . import codec, crossing, faults, mutation, object_codec
 from .codec import CONTAINERS, Awaited, UnencodableError, decoder, dumps, dumps_call
 from .predicates import PREDICATES
 from .sizes import Sizes
+from .test_runner import FROM_PROGRAM
 
 _NEEDS_THE_LINE = re.compile(r'"(?:handle|member|record)"').search
 _decode_plain = decoder()
@@ -21,6 +22,8 @@ UNAWAITED = "unawaited"
 _TEST_RUNNERS = ("unittest", "_pytest", "pytest", "codepick", "test_")
 _RAISABLE = (Exception, SystemExit)
 _SURELY_SHALLOW = 50
+_ONE_CONTAINER = dumps_call([[]], {}).count("[")
+_INTROSPECTED = ("__code__", "__defaults__", "__mro_entries__", "__signature__", "__wrapped__")
 _WELL_KNOWN = {"generator": types.GeneratorType, "Match": re.Match}
 
 
@@ -36,7 +39,7 @@ class Line:
         exchange: Callable[[list[Any]], str],
         names: dict[str, Any],
         shared: Container[str],
-        mentions: Container[str],
+        mentions: Collection[str],
     ) -> None:
         self.mentions = mentions
         self._exchange, self.names, self._shared = exchange, names, shared
@@ -49,6 +52,9 @@ class Line:
         self._replies: list[str] = []
         self._sizes: Sizes | None = None
         self.changed_arguments = False
+        self.in_doubt = False
+        """Something has happened that may have gone otherwise in the program's own process."""
+        self._attributes: list[tuple[Any, Any]] = []
 
     @property
     def sizes(self) -> Sizes:
@@ -65,10 +71,15 @@ class Line:
     def send(
         self, operation: str, target: str | int, args: list[Any], kwargs: dict[str, Any]
     ) -> Any:
+        if self._attributes:
+            self._require_unchanged_attributes()
         try:
             arguments = dumps_call(args, kwargs, self._describe)
         except UnencodableError:
             raise self.interrupt("live" if self._can_send_back() else "garbled") from None
+        self._notice_copies()
+        if arguments.count("[") > _ONE_CONTAINER or arguments.count("{") > 1:
+            self.in_doubt |= crossing.repeats_a_part([args, kwargs])
         text = self._exchange([operation, target, arguments])
         self.steps += 1
         if "{" in text or text.count("[") > _SURELY_SHALLOW:
@@ -76,16 +87,35 @@ class Line:
         if self._sizes:
             self._sizes.note(operation)
         reply = self._reply(text)
+        self._notice_copies()
         if reply[0] != "ok":
             error = self._exception(operation, reply)
             if str(reply[4]).endswith(faults.AWAITED) and UNAWAITED not in self.mentions:
+                self.in_doubt = True
                 return _raising(error)
             raise error
         awaited = type(reply[1]) is Awaited
         value = reply[1].value if awaited else reply[1]
         if len(reply) > 2:
             value = self._relinked(value, reply[2], reply[3], [args, kwargs or None])
-        return _giving(value) if awaited and UNAWAITED not in self.mentions else value
+        if operation == "getattr" and type(value) in CONTAINERS.values():
+            self._attributes.append((value, value.copy()))
+        if not awaited or UNAWAITED in self.mentions:
+            return value
+        self.in_doubt = True  # it has run to its end alone, and not in the test's event loop
+        return _giving(value)
+
+    def _notice_copies(self) -> None:
+        if codec.uncommon:
+            self.in_doubt |= bool(crossing.copied_types())
+
+    def _require_unchanged_attributes(self) -> None:
+        """An attribute's value is a copy, so a change to it has not reached the object."""
+        attributes, self._attributes = self._attributes, []
+        for now, before in attributes:
+            with contextlib.suppress(Exception):
+                if now != before:
+                    raise self.interrupt("live")
 
     def _can_send_back(self) -> bool:
         """Only the test's own values may get it run beside the candidate, where it could cheat."""
@@ -136,7 +166,9 @@ class Line:
         return reply
 
     def _class(self, name: str) -> type | None:
-        return object_codec.loaded_class(name) or self.shared_class(name)
+        kind = object_codec.loaded_class(name)
+        self.in_doubt |= kind is None
+        return kind or self.shared_class(name)
 
     def _member(self, payload: list[Any]) -> Any:
         name, value, _, is_plain, *number = payload
@@ -153,6 +185,7 @@ class Line:
         return self._remote([*number, _bare(name)])
 
     def _remote(self, payload: list[Any]) -> Remote:
+        self.in_doubt = True
         index, type_name = int(payload[0]), str(payload[1])
         extends = CONTAINERS[payload[2]] if len(payload) > 2 else None
         return self._remotes.setdefault(index, Remote(self, index, type_name, extends))
@@ -178,12 +211,13 @@ class Line:
             error: BaseException = kind.__new__(kind)
         except TypeError:
             error = RuntimeError()
-        error.args = (message,)
+        error.args = (message,) if message else ()
         if isinstance(error, (KeyError, SystemExit)):
             with contextlib.suppress(ValueError, SyntaxError, TypeError):
                 error.args = (__import__("ast").literal_eval(message or "None"),)
         if isinstance(error, SystemExit):
             error.code = error.args[0]
+            setattr(error, FROM_PROGRAM, True)
         self.raised.append((error, reply))
         return error
 
@@ -264,7 +298,7 @@ def _forward(operation: str) -> Callable[..., Any]:
 
 
 class Remote:
-    """An object that stays in the candidate's process. It equals no value of the test's."""
+    # An object that stays in the candidate's process. It equals no value of the test's.
 
     __slots__ = ("_extends", "_line", "_target", "_type_name")
     _line: Line
@@ -284,7 +318,7 @@ class Remote:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         # Where a function was asked for, a test that checks for a list must get a real one.
-        name = self._type_name
+        name, self._line.in_doubt = self._type_name, True
         is_asked_for = name[:1].isupper() and type(self._line.names.get(name)) is Remote
         known = self._line.shared_class(name) or (is_asked_for and self._extends)
         return known or _WELL_KNOWN.get(name, Remote)
@@ -295,6 +329,9 @@ class Remote:
         return self._line.send("call", self._target, list(args), kwargs)
 
     def __getattr__(self, name: str) -> Any:
+        self._line.in_doubt = True
+        if name in _INTROSPECTED and isinstance(self._target, str):
+            raise self._line.interrupt("live")
         if name in PREDICATES and self._line.is_under_test(self._type_name):
             return _live(self)
         if name in PREDICATES or (name.startswith("__") and name not in ("__name__", "__doc__")):
@@ -345,6 +382,7 @@ class Remote:
     async def __anext__(self) -> Any:
         return await self._line.step("anext", self._target)
 
+    __doc__ = property(lambda self: self.__getattr__("__doc__"))  # type: ignore[assignment]
     __aiter__ = _forward("aiter")
     __setattr__ = _forward("setattr")
     __getitem__ = _forward("getitem")

@@ -10,6 +10,10 @@ from collections import defaultdict
 _ONLY_LOOKS = ("len", "iter", "next", "getitem", "getattr", "bool", "str", "repr")
 
 
+class FalseLengthError(TypeError):
+    """A plain run would believe the length, so this verdict stands."""
+
+
 class Sizes:
     def __init__(self) -> None:
         self._claimed: dict[str | int, int] = {}
@@ -41,4 +45,4 @@ class Sizes:
 
     def _check(self, target: str | int) -> None:
         if target in self._counted and self._claimed.get(target, 0) > self._counted[target]:
-            raise TypeError("the program's object has fewer items than its length says")
+            raise FalseLengthError("the program's object has fewer items than its length says")

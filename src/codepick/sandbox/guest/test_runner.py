@@ -8,16 +8,25 @@ from __future__ import annotations
 
 import os
 import sys
-from types import CodeType, ModuleType
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
+
+from .faults import PROGRAM_FILE
 
 TEST_FILE = "<test>"
 PACKAGE = "__tests__"
-CANDIDATE = "__candidate__"
 SELECTED = "__selected__"
+LISTED = "__listed__"
+"""Set where a test is also to run what its source does not show: all but these."""
 BY_PYTEST = "__by_pytest__"
+FROM_PROGRAM = "__from_program__"
+"""An attribute of an exit that a judge raises on the program's behalf."""
 MAY_AWAIT = 0x2000  # ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
+_SKIPS = ("SkipTest", "Skipped", "XFailed")
+_EXPECTS_FAILURE = {"xfail", "__unittest_expecting_failure__"}
+_MAKE_FIXTURES_FOR_TESTS = ("_pytest.fixtures", "_pytest.python", "_pytest.unittest")
 _FILE_NAME = "test_candidate.py"
 _PYTEST_FLAGS = ("-qq", "--assert=plain", "--capture=sys", "--tb=no", "--noconftest", "-x")
 _UNWANTED_PLUGINS = ("cacheprovider", "faulthandler", "stepwise", "doctest", "junitxml", "pastebin")
@@ -27,9 +36,26 @@ class UnsupportedTestError(Exception):
     """pytest could not set the test up, whatever the candidate."""
 
 
+class Witness:
+    """Knows what a test has had to do with the program."""
+
+    def calls(self) -> int:
+        """A number that grows when the program is called."""
+        return 0
+
+    def shares_process(self) -> None:
+        """The test has set up something in its process for the program."""
+
+    def look(self) -> None:
+        """What has changed in the process is the test's doing."""
+
+    def overlook(self) -> None:
+        """What has changed in the process is the runner's doing."""
+
+
 def stand_for(candidate: Any, aliases: list[str], names: dict[str, Any]) -> None:
     """Make the candidate importable under the module names that a test file knows it by."""
-    names[CANDIDATE], names["__package__"], names["__file__"] = candidate, PACKAGE, _FILE_NAME
+    names["__package__"], names["__file__"] = PACKAGE, _FILE_NAME
     for alias in aliases:
         sys.modules[alias] = candidate
         parent, _, last = alias.rpartition(".")
@@ -63,26 +89,90 @@ def restore(replaced: list[tuple[Any, str, Any]]) -> None:
             names[name] = value
 
 
-def run(code: CodeType, module: ModuleType, entry: str) -> None:
+def run(
+    code: CodeType, test: dict[str, Any], module: ModuleType, entry: str, witness: Witness
+) -> None:
     """`SELECTED`, which codepick appends to a suite, lists the tests to call."""
     names = vars(module)
-    _finish(eval(code, names))
+    try:
+        _finish(eval(code, names))
+    except SystemExit as error:
+        if error.code or not _is_last_word(error, test["source"], entry):
+            raise
+        if SELECTED in test["source"]:
+            exec(test["source"].rstrip().rpartition("\n")[2], names)
     selected = names.get(SELECTED, ())
     if "check" in selected:
         _finish(names["check"](names[entry]))
     paths = [path for path in selected if path != "check"]
+    if LISTED in names:
+        paths += [path for path in _collected(names) if path not in names[LISTED]]
     if paths and names.get(BY_PYTEST):
-        _run_by_pytest(module, paths)
+        _run_by_pytest(module, paths, witness)
         return
     for path in paths:
         owner, _, method = path.partition(".")
-        unittest = sys.modules.get("unittest")
-        if not method:
-            _finish(names[owner]())
-        elif unittest and issubclass(names[owner], unittest.TestCase):
-            _run_unittest(names[owner](method), unittest)
+        if method and not callable(getattr(names[owner], method, None)):
+            continue  # a decorator has made others of it
+        if method and _is_case(names[owner]):
+            _run_unittest(names[owner](method), witness)
         else:
-            _finish(getattr(names[owner](), method)())
+            _run_function(getattr(names[owner](), method) if method else names[owner], witness)
+
+
+def _is_last_word(error: SystemExit, source: str, entry: str) -> bool:
+    """Whether the test itself chose to exit, with none of its checks still to come."""
+    import ast
+    import traceback
+
+    frames = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if hasattr(error, FROM_PROGRAM) or any(code.co_filename == PROGRAM_FILE for code, _ in frames):
+        return False
+    checks: dict[str, int] = {}
+    pending: list[tuple[str, Any]] = [("<module>", ast.parse(source))]
+    for scope, node in pending:
+        name = getattr(node, "id", getattr(node, "attr", ""))
+        if isinstance(node, ast.Assert) or name in (entry, "candidate") or name[:6] == "assert":
+            checks[scope] = max(checks.get(scope, 0), node.lineno)
+        inner = node.name if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) else scope
+        pending += ((inner, child) for child in ast.iter_child_nodes(node))
+    statements = [node for _, node in pending if isinstance(node, (ast.Expr, ast.Raise))]
+    for code, line in frames:
+        ends = [s.end_lineno or 0 for s in statements if s.lineno <= line <= (s.end_lineno or 0)]
+        if code.co_filename == TEST_FILE and checks.get(code.co_name, 0) > max(ends, default=line):
+            return False
+    return True
+
+
+def _is_case(kind: type) -> bool:
+    return "unittest" in sys.modules and issubclass(kind, sys.modules["unittest"].TestCase)
+
+
+def _collected(names: dict[str, Any]) -> Iterator[str]:
+    """The tests that a runner would find, now that the source has run."""
+    for name, member in list(names.items()):
+        if type(member) is FunctionType and member.__code__.co_filename == TEST_FILE:
+            required = member.__code__.co_argcount - len(member.__defaults__ or ())
+            yield from [name] * (name.startswith("test") and not required)
+        elif issubclass(type(member), type) and (name.startswith("Test") or _is_case(member)):
+            if member.__module__ == names["__name__"]:
+                tests = [n for n in dir(member) if n[:4] == "test" and callable(getattr(member, n))]
+                for test in tests or ["runTest"] * hasattr(member, "runTest"):
+                    yield f"{name}.{test}"
+
+
+def _skipped_late() -> AssertionError:
+    """One that skips itself before that says nothing of any program."""
+    return AssertionError("the test was skipped after it had called the program")
+
+
+def _run_function(function: Any, witness: Witness) -> None:
+    calls = witness.calls()
+    try:
+        _finish(function())
+    except BaseException as error:
+        if type(error).__name__ not in _SKIPS or witness.calls() != calls:
+            raise
 
 
 def _finish(result: Any) -> None:
@@ -93,20 +183,31 @@ def _finish(result: Any) -> None:
         asyncio.run(result)
 
 
-def _run_unittest(case: Any, unittest: Any) -> None:
+def _run_unittest(case: Any, witness: Witness) -> None:
+    unittest = sys.modules["unittest"]
     failures: list[BaseException] = []
+    calls, set_up = [witness.calls()], case.setUp
 
     def record(self: Any, *details: Any) -> None:
+        calls.append(witness.calls())
         if details[-1]:
             failures.append(details[-1][1])
 
-    hooks = dict.fromkeys(("addError", "addFailure", "addSubTest"), record)
+    def skip(*_: object) -> None:
+        failures.extend([_skipped_late()] * (witness.calls() != calls[-1]))
+
+    def unexpected_success(*_: object) -> None:
+        failures.append(AssertionError("the test was expected to fail"))
+
+    case.setUp = lambda: (set_up(), calls.append(witness.calls()))[0]
+    hooks: dict[str, Any] = dict.fromkeys(("addError", "addFailure", "addSubTest"), record)
+    hooks.update(addSkip=skip, addUnexpectedSuccess=unexpected_success)
     unittest.TestSuite([case]).run(type("Result", (unittest.TestResult,), hooks)())
     if failures:
         raise failures[0]
 
 
-def _run_by_pytest(module: ModuleType, paths: list[str]) -> None:
+def _run_by_pytest(module: ModuleType, paths: list[str], witness: Witness) -> None:
     import inspect
 
     import pytest
@@ -125,6 +226,35 @@ def _run_by_pytest(module: ModuleType, paths: list[str]) -> None:
             return visible
 
     class Plugin:
+        calls = 0
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_runtest_setup(self) -> None:
+            witness.overlook()
+            self.calls = witness.calls()
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_runtest_call(self) -> None:
+            self.calls = witness.calls()
+
+        @pytest.hookimpl(trylast=True)
+        def pytest_runtest_teardown(self) -> None:
+            witness.look()
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_fixture_setup(self, fixturedef: Any) -> None:
+            home = str(fixturedef.func.__module__)
+            if home.startswith("_pytest.") and home not in _MAKE_FIXTURES_FOR_TESTS:
+                witness.shares_process()
+
+        def pytest_runtest_logreport(self, report: Any) -> None:
+            is_expected = hasattr(report, "wasxfail") and _EXPECTS_FAILURE & set(report.keywords)
+            if report.skipped and not is_expected and witness.calls() != self.calls:
+                failures.append(_skipped_late())
+
+        def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+            failures.append(excinfo.value)
+
         def pytest_pycollect_makemodule(self, module_path: Any, parent: Any) -> Any:
             return Loaded.from_parent(parent, path=module_path)
 
@@ -149,6 +279,7 @@ def _run_by_pytest(module: ModuleType, paths: list[str]) -> None:
                 error = UnsupportedTestError(f"there is no fixture {error.argname!r}")
             failures.append(error)
 
+    witness.look()
     with open(_FILE_NAME, "w"):
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     unwanted = [f"-pno:{name}" for name in _UNWANTED_PLUGINS]

@@ -17,10 +17,6 @@ from ..syntax import Function
 _CODE_STARTS = re.compile(r"^(?:import \w|from \S+ import|(?:async )?def \w+\(|class \w|@)", re.M)
 
 
-_IN_PLACE = re.compile(r"\bin[- ]?place\b(?! of)", re.IGNORECASE).search
-_NOT_IN_PLACE = re.compile(
-    r"(?:\bnot|\bnever|\bwithout|n't)\b[^.\n]{0,40}in[- ]?place", re.I
-).search
 _QUOTES = re.compile(r"[rRuU]?(\"\"\"|'''|\"|')")
 
 
@@ -42,12 +38,10 @@ class Prompt:
                     self.stem = _stem(source, node)
         self._entry = entry
 
-    def asks_for_changes(self) -> bool:
-        """Whether the function is meant to change its arguments."""
+    def returns_value(self) -> bool | None:
+        """As its signature declares, if it does."""
         returns = self.function and self.function.returns
-        if returns and getattr(returns, "value", 0) is None:
-            return True
-        return bool(_IN_PLACE(self.text)) and not _NOT_IN_PLACE(self.text)
+        return getattr(returns, "value", 0) is not None if returns else None
 
     def helpers(self) -> str:
         """The imports, constants and finished definitions, for tests to use as given."""

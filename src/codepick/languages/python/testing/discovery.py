@@ -55,7 +55,9 @@ def _methods(
         is_case = any(case for case, _ in inherited)
         known[node.name] = is_case, names
         if is_case or node.name.startswith("Test"):
-            yield from (f"{prefix}{node.name}.{name}" for name in names if name.startswith("test"))
+            tests = [name for name in names if name.startswith("test")]
+            for name in tests or ["runTest"] * ("runTest" in names):
+                yield f"{prefix}{node.name}.{name}"
             yield from _methods(node.body, f"{prefix}{node.name}.", known)
 
 

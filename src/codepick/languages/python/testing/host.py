@@ -1,16 +1,28 @@
 """codepick's side of the process that holds one function candidate."""
 
+import secrets
 from collections.abc import Sequence
 from types import CodeType
 from typing import Any
 
 from ....lazy import lazy
-from ....sandbox import GARBLED, Failed, Process, Reply, Sandbox, Service, Step, parse_reply
+from ....sandbox import (
+    GARBLED,
+    Failed,
+    Process,
+    Reply,
+    Returned,
+    Sandbox,
+    Service,
+    Step,
+    parse_reply,
+)
 from ....sandbox.judges import IMPORT_SECONDS
 from ....sandbox.replies import modules_in
 from ...harness import Host
 from ..program import PythonProgram
-from .testcode import SEEDED_MODULES, TestCode
+from .testcode import TestCode
+from .ties import SEEDED_MODULES
 
 _SERVICE = Service(
     "function",
@@ -110,16 +122,24 @@ class PythonHost(Host):
             self.close()
         return bool(lacking)
 
-    def end_test(self, limit: float) -> None:
+    def end_test(self, limit: float) -> bool:
+        """Whether the program has left a mark on its process."""
         if self._process and self._process.usable and not self._plain:
             self._process.ask(("end", limit, None), IMPORT_SECONDS)
+            return not self._process.usable
+        return False
 
-    def run_beside(self, test: TestCode, helpers: str, limit: float) -> Reply:
-        imports = sorted({*self.program.imports, *test.imports})
-        return (
-            self._start(imports, plain=False, once=True)
-            or self._ask("beside", limit, test.request() | {"helpers": helpers})[0]
+    def run_plainly(self, test: TestCode, helpers: str, limit: float) -> Failed | None:
+        """None if it passes, which a reply shows by a password that the program is not told."""
+        imports, password = sorted({*self.program.imports, *test.imports}), secrets.token_hex(8)
+        request = test.request() | {"helpers": helpers, "password": password}
+        reply = (
+            self._start(imports, plain=False, once=True) or self._ask("plainly", limit, request)[0]
         )
+        self.close()
+        if isinstance(reply, Failed):
+            return reply
+        return None if reply == Returned.of(f'"{password}"') else GARBLED
 
     def close(self) -> None:
         if self._process:

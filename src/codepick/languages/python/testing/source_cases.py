@@ -79,12 +79,16 @@ class CodeCase(FunctionCase):
     """What the test does up to its first step."""
     steps: StepTree = field(default_factory=StepTree)
 
+    @property
+    def is_idle(self) -> bool:
+        return self.plan.word == "pass"
+
 
 class Suite:
     """Tests that share judges. They are planned together, when the first is needed."""
 
-    def __init__(self, judges: Judges, entry: str) -> None:
-        self.judges, self._entry = judges, entry
+    def __init__(self, judges: Judges, entry: str, *, strict: bool) -> None:
+        self.judges, self._entry, self._strict = judges, entry, strict
         self._cases: dict[str, CodeCase] = {}
         self._lock = threading.Lock()
         self._planned = False
@@ -100,10 +104,15 @@ class Suite:
         with self._lock:
             if self._planned:
                 return
-            apart = [case for case in self._cases.values() if not case.test.beside]
-            findings = self.judges.replay([(case.test.request(), None) for case in apart])
-            for case, finding in zip(apart, findings, strict=True):
-                case.plan, case.step = finding, finding.step
+            cases = list(self._cases.values())
+            findings = self.judges.replay([(case.test.request(), None) for case in cases])
+            for case, finding in zip(cases, findings, strict=True):
+                if finding.step and case.test.ties.always:
+                    finding = finding._replace(in_doubt=True)
+                # Under the strict option, what can be run apart is.
+                if finding.in_doubt and (finding.word == "fail" or not self._strict):
+                    finding = Finding("live", finding.step)
+                case.plan, case.step = finding, finding.step if finding.word == "step" else None
                 if finding.word == "pass":
                     # It calls nothing, but a program that cannot even be loaded passes no test.
                     case.step = ("get", self._entry, NO_ARGUMENTS)

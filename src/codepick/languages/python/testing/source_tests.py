@@ -1,11 +1,14 @@
 """Takes a Python function through tests that are source, whose own code reaches the verdict."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
+from ....lazy import lazy
 from ....problem import CallInput, Reference, Test
 from ....sandbox import GARBLED, Failed, Reply, Step
+from ....sandbox.guest.crossing import COMPARES, COPIED, KEPT, MARKED
+from ....sandbox.guest.sizes import FalseLengthError
 from ....sandbox.judges import Finding
 from ....sandbox.replies import Operands
 from ... import values
@@ -20,10 +23,13 @@ from ..source import TYPING_IMPORTS, USUAL_IMPORTS
 from . import faulty_tests
 from .discovery import label_of
 from .host import PythonHost
-from .source_cases import CodeCase, StepTree, Suite
+from .source_cases import CodeCase, Suite
 from .testcode import judges_for, prepare
+from .ties import shared_state
 
 _PANDAS_SECONDS = 0.5
+_MANY_STEPS = 1000
+"""Beyond this, a time-out may be the cost of passing values to and fro."""
 _ASYNC = re.compile(r"\basync(?:hronous|io)?\b|\bcoroutine\b", re.IGNORECASE).search
 TESTS_LACK_MODULES = (
     "some tests import a package that is not installed, so no candidate passes them"
@@ -46,7 +52,8 @@ class PythonHarness(Harness):
         self._programs, self._observe, self._entry = programs, observe, programs.task.entry_point
         text = f"{programs.setup.text}\n{prompt.helpers()}"
         self._helpers = trusted_source(text, "setup").with_imports(TYPING_IMPORTS)
-        self._in_place, self._is_async = prompt.asks_for_changes(), bool(_ASYNC(prompt.text))
+        self._prompt, self._state = prompt, shared_state(self._helpers)
+        self._is_async = bool(_ASYNC(prompt.text))
         self._strict = programs.settings.strict
         self._suites: list[Suite] = []
         self._passes_frames = False
@@ -56,8 +63,8 @@ class PythonHarness(Harness):
         usual = self._programs.usual_imports
         shown = sorted(usual.items() - USUAL_IMPORTS.items()) if usual is not USUAL_IMPORTS else []
         given = self._entry, self.task.setup, self.task.compare
-        # Its shape, the empty text included, is part of the keys in users' caches.
-        return given, (self._in_place, self._is_async, shown, ""), self._helpers.text, self._strict
+        declared = self._prompt.returns_value(), self._is_async, shown
+        return given, declared, self._helpers.text, self._strict
 
     def host(self, program: Program) -> PythonHost:
         assert isinstance(program, PythonProgram)
@@ -82,7 +89,7 @@ class PythonHarness(Harness):
         literal = [literal_call(text, self._entry) for text in texts]
         cases = self._cases([text for text, call in zip(texts, literal, strict=True) if not call])
         self.plan(cases)
-        planned = (case.step if case.step and case.step[0] == "call" else None for case in cases)
+        planned = (s if (s := case.plan.step) and s[0] == "call" else None for case in cases)
         return [self.call(encode_arguments(call)) if call else next(planned) for call in literal]
 
     def calls_in(self, test: str) -> list[CallInput | str]:
@@ -107,13 +114,21 @@ class PythonHarness(Harness):
         for source in dict.fromkeys(sources):
             prelude = checker if "__checker__" in source else None
             test = prepare(
-                source, programs, self._helpers, prelude, explain=explain, is_async=self._is_async
+                source,
+                programs,
+                self._helpers,
+                self._state,
+                prelude,
+                explain=explain,
+                is_async=self._is_async,
             )
             self._passes_frames |= "pandas" in test.imports
             if test.absent:
                 self.warnings.append(TESTS_LACK_MODULES)
-            if (needs := (test.plain, test.preloaded)) not in suites:
-                suites[needs] = Suite(judges_for(test, programs, self._helpers), self._entry)
+            if (needs := (test.plain, test.preloaded, test.is_seeded)) not in suites:
+                suites[needs] = Suite(
+                    judges_for(test, programs, self._helpers), self._entry, strict=self._strict
+                )
                 self._suites.append(suites[needs])
             cases[source] = suites[needs].add(test, label_of(source))
         return [cases[source] for source in sources]
@@ -146,9 +161,11 @@ class PythonHarness(Harness):
         for case, reply in answered:
             assert isinstance(case, CodeCase)
             test, result = case.test, None
-            if not test.free.isdisjoint(program.names):
-                pass  # it borrows more of the program than its function
-            elif (result := case.known.get(reply)) or reply in case.known:
+            if (
+                self._is_tied(case, program)
+                or (result := case.known.get(reply))
+                or reply in case.known
+            ):
                 pass
             elif isinstance(reply, Failed) and not (
                 case.plan.step and test.catches and reply.catchable
@@ -157,15 +174,35 @@ class PythonHarness(Harness):
             elif not (reply and case.plan.step):
                 result = case.remember(reply, self._conclude(case.plan, None))
             elif finding := test.shortcut and test.shortcut.finding(reply, explain=test.explained):
-                result = case.remember(reply, self._conclude(finding, reply))
+                result = case.remember(reply, self._settled(case, finding, reply))
             else:
                 for_judges.setdefault(case.suite, []).append((len(results), case, reply))
             results.append(result)
         for suite, asked in for_judges.items():
             findings = suite.judges.replay([(c.test.request(), reply) for _, c, reply in asked])
             for (at, case, reply), finding in zip(asked, findings, strict=True):
-                results[at] = case.remember(reply, self._conclude(finding, reply))
+                results[at] = case.remember(reply, self._settled(case, finding, reply))
         return results
+
+    def _is_tied(self, case: CodeCase, program: PythonProgram) -> bool:
+        """Whether it is known, before the program runs, that the test cannot stay apart."""
+        if case.plan.word == "live" or not case.test.free.isdisjoint(program.names):
+            return True
+        return not self._strict and case.test.ties.bind(program) and not case.is_idle
+
+    def _settled(self, case: CodeCase, finding: Finding, reply: Reply) -> Result | None:
+        in_doubt = self._is_in_doubt(case, finding, reply.notes)
+        return None if in_doubt else self._conclude(finding, reply)
+
+    def _is_in_doubt(self, case: CodeCase, finding: Finding, notes: Collection[str]) -> bool:
+        """Whether plain Python might find otherwise. The strict option takes what was found."""
+        if self._strict or finding.word == "garbled" or finding.error == FalseLengthError.__name__:
+            return False
+        if case.test.shortcut:
+            return COMPARES in notes
+        if finding.in_doubt or finding.word == "ended":
+            return True
+        return COPIED in notes or KEPT in notes or (MARKED in notes and case.test.ties.looks)
 
     def _conclude(self, finding: Finding, last: Reply | None) -> Result | None:
         """None where the test is not over."""
@@ -194,39 +231,66 @@ class PythonHarness(Harness):
         return _with_comparison(failed, compared)
 
     def run(self, host: Host, case: FunctionCase, limit: float) -> Result:
-        """A test of several steps, or one that needs more of the program than its function."""
+        """A test of several steps, or one that may need more of the program than plain values."""
         assert isinstance(host, PythonHost) and isinstance(case, CodeCase)
-        borrowed = case.test.free & host.program.names
-        if borrowed and self._strict:
-            return _REFUSED
-        if case.plan.word == "live":
-            return self._beside(host, case, limit)
+        if self._is_tied(case, host.program):
+            return self._run_plainly(host, case, limit)
+        apart, in_doubt = self._run_apart(host, case, limit)
+        if apart and not in_doubt:
+            return apart
+        plain = self._run_plainly(host, case, limit)
+        if apart is None:
+            return plain
+        # Where both fail, the program has forged nothing.
+        return plain._replace(
+            value=plain.value or apart.value,
+            behaviour=apart.behaviour,
+            isolated=apart.status != "pass" and plain.status != "pass",
+        )
+
+    def _run_apart(
+        self, host: PythonHost, case: CodeCase, limit: float
+    ) -> tuple[Result | None, bool]:
+        """Its result, if it can be run so, and whether that is in doubt."""
         last: Reply | None = None
+        notes, count = set[str](), 0
 
         def perform(step: Step) -> Reply | None:
-            nonlocal last
-            last = host.step(step, limit, first=last is None)
+            nonlocal last, count
+            # What the program holds on to matters only if it is asked again.
+            notes.update(last.notes if last else (), [COPIED] * (step[0] == "get"))
+            last, count = host.step(step, limit, first=last is None), count + 1
             return None if _ends_the_test(last) else last
 
-        # Only this program's test borrows these names, so its steps say nothing of another's.
-        steps = StepTree() if borrowed else case.steps
-        drive = partial(case.suite.judges.drive, case.test.request(borrowed))
-        finding = steps.follow(perform, drive)
-        host.end_test(limit)
+        finding = case.steps.follow(perform, partial(case.suite.judges.drive, case.test.request()))
+        notes.update([MARKED] * host.end_test(limit), {*(last.notes if last else ())} - {KEPT})
         if last and _ends_the_test(last):
-            return self._observe(last)
-        if finding.word == "live":
-            return self._beside(host, case, limit)
-        return (self._conclude(finding, last) or _GARBLED)._replace(isolated=not borrowed)
+            result = self._observe(last)
+            if count > _MANY_STEPS:
+                notes.add(COPIED)
+            elif result.status != "error":
+                return result, False
+        elif finding.word == "live":
+            return None, True
+        else:
+            result = self._conclude(finding, last) or _GARBLED
+        return result, self._is_in_doubt(case, finding, notes)
 
-    def _beside(self, host: PythonHost, case: CodeCase, limit: float) -> Result:
+    @lazy
+    def _prompts_helpers(self) -> str:
+        source = trusted_source(self._prompt.helpers(), "prompt")
+        return source.with_imports(TYPING_IMPORTS, self._programs.setup.survey.bound).text
+
+    def _run_plainly(self, host: PythonHost, case: CodeCase, limit: float) -> Result:
         if self._strict:
             return _REFUSED
-        reply = host.run_beside(case.test, self._helpers.text, limit)
-        result = self._observe(reply)._replace(value=None, behaviour=None, isolated=False)
-        if result.status == "error" and result.line is None and result.error in _FAILED_ASSERTIONS:
-            compared = reply.compared if isinstance(reply, Failed) else None
-            return _with_comparison(result._replace(status="wrong"), compared)
+        failed = host.run_plainly(case.test, self._prompts_helpers, limit)
+        if failed is None:
+            return Result("pass", isolated=False)
+        result = failure(failed)._replace(isolated=False)
+        if result.status == "error" and result.line is None:
+            if result.error not in ("NameError", "ModuleNotFoundError", "SyntaxError"):
+                return _with_comparison(result._replace(status="wrong"), failed.compared)
         return result
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....sandbox.guest.proxy import UNAWAITED
-from ....sandbox.guest.test_runner import BY_PYTEST, CANDIDATE, PACKAGE, SELECTED
+from ....sandbox.guest.test_runner import BY_PYTEST, LISTED, PACKAGE, SELECTED
 from ....sandbox.interpreter import Interpreter
 from ....sandbox.judges import Judges
 from ....strings import unix_lines
@@ -19,23 +19,13 @@ from ..source import Source, merge_imports
 from .comparisons import marked_lines
 from .discovery import guarded_checks, needs_pytest, suite_members
 from .shortcut import Shortcut, find_shortcut
+from .ties import SEEDED_MODULES, Ties, ties_of
 
-_SHARES_PROCESS = re.compile(
-    r"\b(?:redirect_std(?:out|err)|capsys|capfd|caplog|monkeypatch|tmp_path|tmpdir|catch_warnings|"
-    r"assertWarns|assertLogs|(?:tempfile|mock|inspect)(?=\.| import)|import mock|os\.environ|"
-    r"sys\.std(?:in|out|err)|pytest\.warns|write_text|write_bytes)\b|(?<![\w.])open\("
-)
-_TEXTS = re.compile(r"""("{3}|'{3}|"|')(?:\\.|(?!\1)[^\\])*\1|#[^\n]*""", re.DOTALL)
-# An attribute's value is a copy, so a change to it would not reach the object.
-_EDITS = re.compile(
-    r"(?<!self)\.\w+(?:\.(?:append|extend|insert|add|update|pop|remove|clear)\(|\[.*\] *[-+]?=[^=])"
-)
 _RUNS_ITSELF = re.compile(r"(?:unittest|pytest)\.main\(|(?:sys\.)?exit\((?:unittest|pytest)\.main")
 _AWAITS = re.compile(r"await|async|anyio|trio|(?i:coroutine)|\.send\(|\brun\w*\(").search
 _PLAIN_DATA_MODULES = frozenset(
     "collections datetime decimal enum fractions pandas pathlib typing unittest uuid".split()
 )
-SEEDED_MODULES = frozenset({"random", "decimal"})
 
 
 @dataclass(frozen=True)
@@ -56,7 +46,7 @@ class TestCode:
     mentions: frozenset[str] = frozenset()
     """The classes that it may be testing, and `seed` if it seeds a generator."""
     shortcut: Shortcut | None = None
-    beside: bool = False
+    ties: Ties = Ties()  # noqa: RUF009
     catches: bool = True
     """It may be waiting for an exception. A bare assert is not."""
     explained: bool = False
@@ -69,16 +59,19 @@ class TestCode:
         """What its judge imports beforehand. Plain tests have no slow imports, and share one."""
         return () if self.plain or self.absent else self.imports
 
-    def request(self, borrowed: Container[str] = ()) -> dict[str, Any]:
-        taken = "".join(f"\n{n} = {CANDIDATE}.{n}" for n in sorted(self.free) if n in borrowed)
+    @property
+    def is_seeded(self) -> bool:
+        return not self.plain or not SEEDED_MODULES.isdisjoint(self.imports)
+
+    def request(self) -> dict[str, Any]:
         return {
             "source": self.source,
-            "prelude": self.prelude + taken,
+            "prelude": self.prelude,
             "aliases": self.aliases,
             "homes": self.homes,
             "mentions": self.mentions,
             "explained": self.explained,
-            "seeded": not self.plain or not SEEDED_MODULES.isdisjoint(self.imports),
+            "seeded": self.is_seeded,
         }
 
 
@@ -86,6 +79,7 @@ def prepare(
     text: str,
     programs: PythonPrograms,
     helpers: Source,
+    state: frozenset[str],
     checker: Source | None = None,
     *,
     explain: bool = False,
@@ -111,6 +105,9 @@ def prepare(
     if not only_asserts:
         text, selected = _blank_runners(source, lines), suite_members(source)
         is_part = SELECTED in source.names
+        if not is_part or text.endswith(f"= {selected[-1:]!r}\n"):
+            defined = [s.name for s in source.tree.body if isinstance(s, syntax.Function)]
+            preamble.append(f"{LISTED} = {[*selected, *defined]!r}")
         if selected and not is_part:
             text += f"\n{SELECTED} = {selected!r}\n"
         if by_pytest := needs_pytest(source, selected):
@@ -130,6 +127,8 @@ def prepare(
     imports = {name for part in parts for name in imports_of(part) if not name.startswith(".")}
     absent = first_absent(source, interpreter, provided=aliases)
     mentions = _class_names(source, helpers, entry, usual) | {*re.findall(r"\.(seed)\(", text)}
+    unimported = [name for part in parts[1:] if part is not helpers for name in part.survey.imports]
+    ties = ties_of(source, helpers, state, unimported, {*aliases, *interpreter.packages})
     if is_async and not _AWAITS(text):
         mentions.add(UNAWAITED)
     return TestCode(
@@ -145,7 +144,7 @@ def prepare(
         mentions=frozenset(mentions),
         shortcut=shortcut,
         explained=explain,
-        beside=not only_asserts and _needs_one_process(source, entry, helpers, interpreter),
+        ties=ties,
         absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
@@ -203,25 +202,6 @@ def _blank_runners(source: Source, lines: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _needs_one_process(
-    source: Source, entry: str, helpers: Source, interpreter: Interpreter
-) -> bool:
-    """Whether the test watches or changes the candidate's process, or its classes themselves."""
-    if _SHARES_PROCESS.search(_TEXTS.sub("''", source.text)):
-        return True
-    nodes = list(ast.walk(source.tree))
-    imported = {
-        alias.asname or alias.name
-        for node in nodes
-        if isinstance(node, ast.ImportFrom)
-        and not interpreter.can_import((node.module or "_").split(".")[0])
-        for alias in node.names
-    }
-    classes = "|".join(n for n in {entry, *imported} - helpers.names if n[0].isupper())
-    as_type = rf"(?:[rR]aises\w*\(|except \(?|type\([^()]*\) (?:is|==) )(?:{classes})\b"
-    return bool(classes) and bool(re.search(as_type, source.text) or _EDITS.search(source.text))
-
-
 def _aliases(source: Source, entry: str, interpreter: Interpreter) -> tuple[list[str], list[str]]:
     """The modules that it takes the candidate from: those that do not exist, and the project's."""
     nodes = list(ast.walk(source.tree))
@@ -260,4 +240,5 @@ def judges_for(test: TestCode, programs: PythonPrograms, helpers: Source) -> Jud
         helpers=helpers.text,
         shared=sorted(helpers.names),
         plain=test.plain,
+        seeded=test.is_seeded,
     )

@@ -1,0 +1,98 @@
+"""What ties a test to its program besides the values that cross, and no run apart would show."""
+
+import ast
+import sys
+from collections.abc import Collection, Container, Iterable
+from typing import NamedTuple
+
+from .. import syntax
+from ..program import PythonProgram
+from ..source import Source
+
+SEEDED_MODULES = frozenset({"random", "decimal"})
+_BLIND = (syntax.STATELESS_MODULES - SEEDED_MODULES) | {"pytest", "unittest"}
+# They only read from the process that they are in, so watching for changes misses them.
+_MEASURING = frozenset("gc inspect resource time timeit tracemalloc traceback weakref".split())
+_WATCHED_LIBRARIES = frozenset({"numpy", "pandas", "pytest", "scipy"})
+
+
+class Ties(NamedTuple):
+    always: bool = False
+    """It measures its process, or asks whether two values are one object."""
+    looks: bool = False
+    """It has the means to see what a program has changed outside its own namespace."""
+    names: frozenset[str] = frozenset()
+    """The classes that it defines, which a program may count on."""
+    state: frozenset[str] = frozenset()
+    """What leads to the changeable data of the prompt and the setup, if it uses any."""
+    libraries: frozenset[str] = frozenset()
+    """Those of its imports whose state is not watched."""
+
+    def bind(self, program: PythonProgram) -> bool:
+        if not (self.names or self.state or self.libraries):
+            return False
+        return bool(
+            (self.names & program.used) - program.names
+            or self.state & program.used
+            or self.libraries & _packages(program.imports)
+        )
+
+
+def _packages(modules: Iterable[str]) -> set[str]:
+    return {module.partition(".")[0] for module in modules}
+
+
+def ties_of(
+    source: Source,
+    helpers: Source,
+    state: frozenset[str],
+    assumed: Collection[str],
+    own: Container[str],
+) -> Ties:
+    """`assumed` are modules that it uses unimported, and `own` the program's and the project's."""
+    found = source.survey
+    packages = {name for name in _packages([*found.in_use, *assumed]) if name and name not in own}
+    reach = _packages([*found.in_use, *assumed, *helpers.survey.imports])
+    is_reflective = not syntax.REFLECTIVE.isdisjoint(found.used | helpers.survey.used)
+    return Ties(
+        bool(packages & _MEASURING) or _compares_identity(source),
+        is_reflective or not reach <= _BLIND,
+        frozenset(s.name for s in source.tree.body if isinstance(s, ast.ClassDef)),
+        state if state & found.used else frozenset(),
+        frozenset(packages - sys.stdlib_module_names - _WATCHED_LIBRARIES),
+    )
+
+
+def _compares_identity(source: Source) -> bool:
+    """Copies of strings, tuples and numbers do not keep it. Constants and types do."""
+    if "id" in source.survey.used - source.survey.bound:
+        return True
+    for node in ast.walk(source.tree) if " is " in source.text or "Is" in source.text else ():
+        match node:
+            case ast.Compare(left, [ast.Is() | ast.IsNot()], [right]) | ast.Call(
+                ast.Attribute(attr="assertIs" | "assertIsNot"), [left, right, *_]
+            ):
+                sides = ast.unparse(left), ast.unparse(right)
+                if not any(s in ("None", "True", "False") or "type(" in s for s in sides):
+                    return True
+    return False
+
+
+def shared_state(helpers: Source) -> frozenset[str]:
+    """The names in the prompt and the setup that hold changeable data, or whose code uses those."""
+    nodes = ast.walk(helpers.tree)
+    state = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    uses: dict[str, frozenset[str]] = {}
+    for statement in helpers.tree.body:
+        if isinstance(statement, syntax.DEFINITIONS):
+            uses[statement.name] = syntax.survey(statement).used
+        elif not isinstance(statement, syntax.DECLARATIONS) and _may_change(statement):
+            state |= syntax.binds(statement)
+    while more := {name for name, used in uses.items() if used & state} - state:
+        state |= more
+    return frozenset(state)
+
+
+def _may_change(statement: ast.stmt) -> bool:
+    makers = ast.Call, ast.Dict, ast.List, ast.Set, ast.comprehension
+    return any(isinstance(node, makers) for node in ast.walk(statement))

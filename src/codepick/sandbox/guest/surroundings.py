@@ -1,0 +1,110 @@
+"""Watches what a test changes in the judge's process, which a program beside it would meet."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any
+
+from .process_state import WRITING, is_lasting, library_state, named_modules, pandas_options
+
+_ALWAYS_WATCHED = ("builtins", "warnings")
+_RUNNERS_OWN = b"PYTEST_CURRENT_TEST"
+
+
+def on_patching(react: Callable[[], None]) -> None:
+    """A patch is meant for the program, even where its target is missing here."""
+    if mock := sys.modules.get("unittest.mock"):
+        mock._patch.__enter__ = mock._patch_dict._patch_dict = lambda _: react()
+
+
+def _shared() -> list[Any]:
+    """What a test replaces only in order to see or steer the program."""
+    environment = {name: text for name, text in os.environb.items() if name != _RUNNERS_OWN}
+    files = [name for name in os.listdir(os.environ["HOME"]) if not name.startswith(".")]
+    handlers = []
+    if logging := sys.modules.get("logging"):
+        for logger in (logging.root, *logging.root.manager.loggerDict.values()):
+            handlers += [
+                handler
+                for handler in getattr(logger, "handlers", ())
+                if not type(handler).__module__.startswith("_pytest")
+                if type(handler) is not logging.NullHandler
+                if getattr(handler, "stream", None) not in (sys.stdout, sys.stderr)
+            ]
+    return [sys.stdin, sys.stdout, sys.stderr, environment, files, handlers]
+
+
+def _settings() -> list[Any]:
+    numpy = sys.modules.get("numpy")
+    own = [list(sys.argv), sys.getrecursionlimit(), numpy and numpy.geterr()]
+    return [*own, pandas_options(), library_state(generators=False)]
+
+
+class Surroundings:
+    def __init__(self, imports: Sequence[str]) -> None:
+        modules = named_modules([*imports, *_ALWAYS_WATCHED])
+        self._members = [vars(module) for module in modules if module is not sys]
+        self._tables = [
+            member
+            for members in self._members
+            for name, member in members.items()
+            if type(member) in (list, dict, set) and not name.startswith("_")
+        ]
+        self.reset()
+        sys.addaudithook(self._audit)
+
+    def reset(self) -> None:
+        self._written: list[Any] = []
+        self._touched = False
+        self._modules = dict(sys.modules)
+        self._members_before = [members.copy() for members in self._members]
+        self._tables_before = [table.copy() for table in self._tables]
+        self._shared, self._settings = _shared(), _settings()
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "os.mkdir" or (event == "open" and arguments[2] & WRITING):
+            if isinstance(arguments[0], str) and not arguments[0].startswith("/dev/"):
+                self._written.append(arguments[0])
+        elif is_lasting(event) or event == "sqlite3.connect":
+            self._touched |= _RUNNERS_OWN not in arguments[:1] and "recursion" not in event
+
+    def is_for_the_program(self) -> bool:
+        """Whether the test has set up something that makes sense only in the program's process."""
+        with contextlib.suppress(Exception):
+            if _shared() == self._shared and not any(map(os.path.lexists, self._written)):
+                return any(map(_has_replaced, self._members, self._members_before))
+        return True
+
+    def has_changed(self) -> bool:
+        """In some way that may be nothing to the program."""
+        with contextlib.suppress(Exception):
+            if self._tables == self._tables_before and _settings() == self._settings:
+                return self._touched or self._has_stubs()
+        return True
+
+    def _has_stubs(self) -> bool:
+        return sys.modules != self._modules and any(
+            module is not self._modules.get(name) and not _is_real(module)
+            for name, module in sys.modules.items()
+            if "." not in name and type(module).__module__.partition(".")[0] != __package__
+        )
+
+
+def _is_real(module: Any) -> bool:
+    return isinstance(module, ModuleType) and module.__spec__ is not None
+
+
+def _has_replaced(now: dict[str, Any], before: dict[str, Any]) -> bool:
+    """Libraries fill in private names, and those that start as None, by themselves."""
+    with contextlib.suppress(Exception):
+        if now == before:
+            return False
+    return any(
+        now.get(name) is not was
+        for name, was in before.items()
+        if was is not None and not name.startswith("_")
+    )
