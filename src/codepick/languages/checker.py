@@ -10,7 +10,7 @@ from .python.whole_programs import PythonScripts
 class Checker:
     def __init__(self, source: str, programs: Programs) -> None:
         python = PythonScripts(programs.task, programs.settings, programs.sandbox, programs.context)
-        self._test = prepare("pass", python, python.setup, checker_source(source))
+        self._test = prepare("pass", python, python.setup, frozenset(), checker_source(source))
         self._judges = judges_for(self._test, python, python.setup)
 
     def accepts(self, given: str, expected: str, printed: str) -> bool:

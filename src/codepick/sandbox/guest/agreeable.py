@@ -29,7 +29,7 @@ def _objects(value: Any) -> Iterator[Any]:
             yield part
         for base in (dict, list, tuple, set, frozenset, deque):
             if issubclass(kind, base):
-                items = dict.values(part) if base is dict else base.__iter__(part)  # type: ignore[attr-defined]
+                items = dict.values(part) if base is dict else base.__iter__(part)
                 pending += islice(items, max(_MOST_PARTS - len(pending), 0))
 
 

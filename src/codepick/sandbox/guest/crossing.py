@@ -21,7 +21,7 @@ KEPT = "kept"
 MARKED = "marked"
 """The program changed something outside its own namespace."""
 
-_USUAL_EQUALITIES = [
+_USUAL_EQUALITIES: list[object] = [
     kind.__eq__ for kind in (object, int, float, str, list, tuple, dict, set, type({}.keys()))
 ]
 

@@ -150,7 +150,7 @@ def _script(replies: list[str]) -> Callable[[Line, list[Any]], str]:
 
 def warm_up() -> None:
     source = "assert f([1]) == 2"
-    test = {"aliases": [], "mentions": (), "prelude": "", "source": source}
+    test: dict[str, Any] = {"aliases": [], "mentions": (), "prelude": "", "source": source}
     test |= {"explained": (), "homes": [], "seeded": False}
     Judge({"entry": "f", "shared": [], "helpers": ""}).run(test, _script(['["ok",1]']))
 

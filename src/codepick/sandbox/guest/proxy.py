@@ -216,7 +216,7 @@ class Line:
             with contextlib.suppress(ValueError, SyntaxError, TypeError):
                 error.args = (__import__("ast").literal_eval(message or "None"),)
         if isinstance(error, SystemExit):
-            error.code = error.args[0]
+            error.code = error.args[0] if error.args else None
             setattr(error, FROM_PROGRAM, True)
         self.raised.append((error, reply))
         return error
@@ -382,7 +382,7 @@ class Remote:
     async def __anext__(self) -> Any:
         return await self._line.step("anext", self._target)
 
-    __doc__ = property(lambda self: self.__getattr__("__doc__"))  # type: ignore[assignment]
+    __doc__ = property(lambda self: self.__getattr__("__doc__"))
     __aiter__ = _forward("aiter")
     __setattr__ = _forward("setattr")
     __getitem__ = _forward("getitem")

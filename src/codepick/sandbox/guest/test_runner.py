@@ -199,7 +199,11 @@ def _run_unittest(case: Any, witness: Witness) -> None:
     def unexpected_success(*_: object) -> None:
         failures.append(AssertionError("the test was expected to fail"))
 
-    case.setUp = lambda: (set_up(), calls.append(witness.calls()))[0]
+    def noted_set_up() -> None:
+        set_up()
+        calls.append(witness.calls())
+
+    case.setUp = noted_set_up
     hooks: dict[str, Any] = dict.fromkeys(("addError", "addFailure", "addSubTest"), record)
     hooks.update(addSkip=skip, addUnexpectedSuccess=unexpected_success)
     unittest.TestSuite([case]).run(type("Result", (unittest.TestResult,), hooks)())

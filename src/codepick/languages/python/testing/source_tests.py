@@ -206,7 +206,7 @@ class PythonHarness(Harness):
 
     def _conclude(self, finding: Finding, last: Reply | None) -> Result | None:
         """None where the test is not over."""
-        word, _, error, message, line, compared, raised = finding
+        word, _, error, message, line, compared, raised, _ = finding
         if word in ("step", "live"):
             return None
         if word == "raised" and isinstance(raised, Failed):
