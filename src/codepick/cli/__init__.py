@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ..errors import CodepickError, CodepickWarning
+from ..long_integers import long_integers
 from ..version import __version__
 from . import (
     cache_command,
@@ -74,7 +75,8 @@ def main() -> None:
     warnings.simplefilter("default", CodepickWarning)
     warnings.showwarning = lambda message, *_, **__: console.warn(str(message))
     try:
-        app(prog_name="codepick")
+        with long_integers():
+            app(prog_name="codepick")
     except CodepickError as error:
         console.complain(str(error))
         sys.exit(2)

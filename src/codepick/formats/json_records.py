@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from ..long_integers import long_integers
 from .text import FilePath, display_name, lines
 
 _BETWEEN_VALUES = re.compile(r"[\s,\x1a\x1e]*")
@@ -86,7 +87,8 @@ def _values(text: str, name: str, line: int) -> Iterator[Record]:
             at, in_array = at + 1, not in_array
             continue
         try:
-            value, at = _decoder.raw_decode(text, at)
+            with long_integers():
+                value, at = _decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
             where = f"{name}:{line + text.count(chr(10), counted, error.pos)}"
             cause = error.msg.removesuffix(" at")

@@ -46,6 +46,25 @@ class Tolerance:
         return gap <= max(self.atol, self.rtol * abs(expected))
 
 
+class ComputedTolerance(Tolerance):
+    """For values that no one has rounded to print them, so that only rounding error is forgiven.
+
+    Totals and dates are large, and a millionth of one is real money or a whole day.
+    """
+
+    def __init__(self, how: Compare) -> None:
+        super().__init__(how)
+        self._is_default = how.atol is None and how.rtol is None
+
+    def accepts(self, actual: float, expected: float) -> bool:
+        if not super().accepts(actual, expected):
+            return False
+        if actual == expected or not self._is_default:
+            return True
+        size = abs(expected)
+        return abs(actual - expected) <= max(min(USUAL_TOLERANCE, 1e-4 * size), 1e-12 * (size + 1))
+
+
 def as_number(value: Any) -> int | float | None:
     if isinstance(value, int | float):
         return int(value) if isinstance(value, bool) else value

@@ -6,11 +6,8 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from ..strings import unix_lines
+from .chat_tokens import after_reasoning, code_in_json, own_turn
 
-# Before a closing quote, it is part of a program's string.
-_REASONING_END = re.compile(
-    r"""(?:</(?:think|thinking|reasoning|thought)>|\[/THINK\])(?!['"][^'"\w])""", re.IGNORECASE
-)
 _TAGS = re.compile(
     r"(?:<(code|answer|solution|sql)>|\[(PYTHON|SQL)\])(.*?)(?:</\1>|\[/\2\]|\Z)", re.DOTALL
 )
@@ -18,12 +15,16 @@ _TAGS = re.compile(
 _OPENING = re.compile(r"^([^`]*?)(`{3,}|(?<![^\s])~{3,})[ \t]*([\w+#.-]*)([^`]*)$")
 _ONE_LINE = re.compile(r"```(?:(sql|bash|sh|shell|python|sqlite)[ \t]+)?([^`\n]+)```", re.I)
 _ANNOUNCES_ANSWER = re.compile(
-    r"\b(?:final|correct|fix|better|answer|instead|simpl|updat|revis|improv|complete|full)", re.I
+    r"\b(?:final|correct|fix|better|answer|instead|simpl|updat|revis|improv|complete|full|"
+    r"an example (?:\w+ )?(?:query|statement|solution|implementation|program))",
+    re.I,
 ).search
 _ANNOUNCES_EXAMPLE = re.compile(r"\b(?:example|for instance|e\.g|usage)", re.I).search
 _ANNOUNCES_MISTAKE = re.compile(
     r"\b(?:common (?:mistake|pitfall) (?:is|would be)(?: this)?|(?:do not|don't) do this):$", re.I
 ).search
+_QUOTED_FENCE = re.compile(r"^ {0,3}> {0,4}```.*(?:\n {0,3}>.*)*", re.MULTILINE)
+_ENDS_AS_PROSE = re.compile(r"(?:[:.!?]|\*\*|^#.*|^[A-Z][a-z]*(?: [a-z]+)*)$").search
 _MOST_BLOCKS = 200
 LONGEST_ANSWER = 250_000
 _UNREAD = f"(a reply of over {LONGEST_ANSWER:,} characters, which was not read"
@@ -43,18 +44,35 @@ def readable(reply: str) -> str:
     """What extraction starts from. Reasoning may be of any length, since it is only skipped."""
     if len(reply) > LONGEST_ANSWER:
         reply = after_reasoning(reply)
-    return unix_lines(reply) if len(reply) <= LONGEST_ANSWER else _UNREAD
+    if len(reply) > LONGEST_ANSWER:
+        return _UNREAD
+    reply = own_turn(unix_lines(reply))
+    if "```" in reply:
+        reply = _QUOTED_FENCE.sub(lambda quote: re.sub(r"(?m)^ *> ?", "", quote[0]), reply)
+    return (_structured(after_reasoning(reply).strip()) if '":' in reply else None) or reply
 
 
-def after_reasoning(reply: str) -> str:
-    """The answer proper. A reply that never got past its reasoning is all there is."""
-    answer = _REASONING_END.split(reply)[-1]
-    return answer if answer.strip() else reply
+def _structured(answer: str) -> str | None:
+    """The program, where the answer is a JSON object and has no code beside it."""
+    texts = [answer] if answer[:1] == "{" else [block.code for block in _fenced(answer)]
+    if texts and all(text.lstrip()[:1] == "{" for text in texts):
+        return code_in_json(texts[-1])
+    return None
+
+
+def _reopened(reply: str) -> str:
+    """A reply to a prompt that ends by opening a fence starts inside that fence."""
+    code, fence, rest = reply.partition("\n```")
+    if not fence or "```" in code or rest.partition("\n")[0].strip() or not code.strip():
+        return reply
+    if rest.strip() and (rest.count("```") % 2 or _ENDS_AS_PROSE(code.rstrip().split("\n")[-1])):
+        return reply
+    return f"```\n{reply}"
 
 
 def blocks(reply: str, languages: Container[str]) -> list[Block]:
     """The fenced blocks that are in one of `languages`, or do not say."""
-    found = _fenced(reply) or [
+    found = _fenced(_reopened(reply)) or [
         Block(textwrap.dedent(match[3]).strip("\n") + "\n", "", True)
         for match in _TAGS.finditer(reply)
     ]

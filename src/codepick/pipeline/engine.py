@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..cache.location import Location, locate
@@ -15,6 +16,7 @@ from ..evidence.executor import Executor
 from ..evidence.gathering import Evidence
 from ..kinds import open_kind
 from ..kinds.base import Kind
+from ..long_integers import long_integers
 from ..models.loader import open_model
 from ..models.protocol import Model
 from ..problem import Problem, Reference, Task
@@ -129,7 +131,10 @@ class Engine:
         self.sandbox.close()
 
     def __enter__(self) -> Engine:
+        self._held = ExitStack()
+        self._held.enter_context(long_integers())
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        with self._held:
+            self.close()

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from ..errors import CancelledError, SandboxError, SetupError, cause_of
 from ..formats.pool_files import Entry, Pool, entries
+from ..long_integers import long_integers
 from ..results import Failure
 from ..settings import PoolSettings
 from .engine import Engine, Work
@@ -38,7 +39,8 @@ def _handle(
     if isinstance(entry, Failure):
         return entry
     try:
-        return cached_result(work, entry.problem, engine)
+        with long_integers():
+            return cached_result(work, entry.problem, engine)
     except Exception as error:
         if isinstance(error, (SetupError, CancelledError, *raising)):
             raise

@@ -15,6 +15,7 @@ from ..api.options import Options
 from ..errors import CodepickError, InputError, SandboxError, SetupError, cause_of
 from ..evidence.executor import MISSING_MODULE, Executor
 from ..evidence.time_budget import BudgetedExecutor
+from ..long_integers import long_integers
 from ..pipeline.engine import Engine
 from ..pipeline.preflight import require_sandbox
 from ..problem import Problem, Task
@@ -84,6 +85,7 @@ class Reward(ABC):
     def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
         """Refuse, or warn of, a batch that shows the trainer to be set up wrongly."""
 
+    @long_integers()
     def __call__(
         self, prompts: Sequence[Text], completions: Sequence[Text], **columns: Any
     ) -> list[float | None]:

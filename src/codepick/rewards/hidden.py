@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..evaluation.grading import Grader
 from ..kinds import reference_field
 from ..languages.cases import Result
+from ..long_integers import long_integers
 from ..pipeline.engine import Engine
 from ..results import Verdict
 from . import trainer_data
@@ -53,6 +54,7 @@ class HiddenTests(Reward):
                 return list(map(_share, grader.results()))
             return [_share([verdict]) for verdict in grader.verdicts()]
 
+    @long_integers()
     def compute_score(
         self,
         data_source: object,

@@ -167,9 +167,21 @@ def _value(text: str) -> Value | Failed:
     return Value(value, changes[0] if type(changes) is list and changes else None, is_bare)
 
 
+_LONG_NUMBER = re.compile(r"[,:\[\s-]\d{4300}").search
+
+
+def _short_int(digits: str) -> int:
+    """Long ones travel in hexadecimal, which is read in linear time."""
+    if len(digits) >= 4300:
+        raise ValueError(digits)
+    return int(digits)
+
+
 def _loaded(text: str) -> Any:
     try:
-        return None if _has_too_many_parts(text) else json.loads(text)
+        if _has_too_many_parts(text):
+            return None
+        return json.loads(text, parse_int=_short_int if _LONG_NUMBER(text) else None)
     except (ValueError, RecursionError):
         return None
 

@@ -120,6 +120,6 @@ def behaviour(rows: Sequence[Row]) -> str:
 
 def _rounded(cell: Any) -> str:
     if type(cell) is float:
-        cell = cell if cell.is_integer() else float(f"{cell:.9g}")
+        cell = cell if cell.is_integer() else float(f"{cell:.{9 if abs(cell) < 1000 else 12}g}")
         return repr(int(cell) if cell.is_integer() else cell)
     return repr(int(cell) if type(cell) is bool else cell)

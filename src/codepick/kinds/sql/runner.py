@@ -46,7 +46,8 @@ class SqlRunner(StepwiseRunner[SqlCase]):
     def __init__(self, kind: Kind, backend: Backend, memory: ReplyMemory) -> None:
         super().__init__(kind.task, kind.settings, memory)
         self._kind, self._backend = kind, backend
-        self._rule, self._tolerance = kind.task.compare.rule, answers.Tolerance(kind.task.compare)
+        self._rule = kind.task.compare.rule
+        self._tolerance = answers.ComputedTolerance(kind.task.compare)
         self.warnings += backend.warnings
 
     @property

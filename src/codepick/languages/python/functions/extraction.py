@@ -8,7 +8,8 @@ import re
 import textwrap
 
 from ....sandbox.interpreter import Interpreter
-from ...markdown import after_reasoning, blocks, readable
+from ...chat_tokens import after_reasoning
+from ...markdown import blocks, readable
 from .. import syntax
 from ..demos import without_demos
 from ..source import FENCE_TAGS, Source, looks_like_code, salvage
@@ -138,7 +139,7 @@ class Extractor:
     def _expose(self, source: Source) -> Source:
         """Bind the entry point's name to a puzzle site's method, or to a renamed function."""
         if self._entry in source.names:
-            return source
+            return self._in_its_class(source)
         for statement in reversed(source.tree.body):
             if isinstance(statement, ast.ClassDef) and self._entry in syntax.top_level_names(
                 statement.body
@@ -148,6 +149,20 @@ class Extractor:
         helpers = {n for f in functions for n in syntax.survey(f).used if n != f.name}
         roots = [f.name for f in functions if f.name not in helpers]
         return self._aliased(source, roots[0]) if self._repair and len(roots) == 1 else source
+
+    def _in_its_class(self, source: Source) -> Source:
+        """A reply may give only the methods of the class that the prompt began."""
+        methods = [
+            s.name
+            for s in source.tree.body
+            if isinstance(s, syntax.Function) and [arg.arg for arg in s.args.args[:1]] == ["self"]
+        ]
+        owner = self._prompt.owner
+        if self._entry not in methods or not owner or owner in source.names:
+            return source
+        members = "".join(f"    {name} = {name}\n" for name in methods)
+        whole = Source.of(f"{source.text.rstrip()}\n\n\nclass {owner}:\n{members}") or source
+        return self._aliased(whole, f"{owner}().{self._entry}")
 
     def _aliased(self, source: Source, target: str) -> Source:
         return Source.of(f"{source.text.rstrip()}\n\n\n{self._entry} = {target}\n") or source

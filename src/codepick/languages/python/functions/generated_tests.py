@@ -8,7 +8,8 @@ from types import CodeType
 
 from ....problem import StdioTest
 from ....strings import unix_lines
-from ...markdown import after_reasoning, blocks
+from ...chat_tokens import after_reasoning, own_turn
+from ...markdown import blocks
 from .. import syntax
 from ..source import FENCE_TAGS, USUAL_IMPORTS, merge_imports, salvage
 
@@ -75,7 +76,7 @@ def _from_chat(reply: str, name: str) -> list[str]:
 
 def _nodes(reply: str) -> Iterator[ast.AST]:
     """The nodes of as much of a chat reply as parses, in the order of their lines."""
-    answer = after_reasoning(reply)
+    answer = after_reasoning(own_turn(reply))
     for code in [block.code for block in blocks(answer, FENCE_TAGS)] or [answer]:
         if source := salvage(code):
             trees = [source.tree]

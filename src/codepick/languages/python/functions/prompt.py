@@ -36,6 +36,9 @@ class Prompt:
                 if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == entry:
                     self.function = node
                     self.stem = _stem(source, node)
+        classes = (s for f in self.sources for s in f.tree.body if isinstance(s, ast.ClassDef))
+        self.owner = next((c.name for c in classes if self.function in c.body), None)
+        """The class that the function is a method of."""
         self._entry = entry
 
     def returns_value(self) -> bool | None:

@@ -23,6 +23,7 @@ from .ties import SEEDED_MODULES, Ties, ties_of
 
 _RUNS_ITSELF = re.compile(r"(?:unittest|pytest)\.main\(|(?:sys\.)?exit\((?:unittest|pytest)\.main")
 _AWAITS = re.compile(r"await|async|anyio|trio|(?i:coroutine)|\.send\(|\brun\w*\(").search
+_LONG_NUMBER = re.compile(r"(?<!\d)\d{640}").search
 _PLAIN_DATA_MODULES = frozenset(
     "collections datetime decimal enum fractions pandas pathlib typing unittest uuid".split()
 )
@@ -92,6 +93,8 @@ def prepare(
     )
     text = unix_lines(text)
     source = Source.of(text) or Source.of(textwrap.dedent(text))
+    if source and _LONG_NUMBER(text):
+        source = _with_long_integers_in_hex(source)
     if source is None:
         return TestCode(text, text)
     source = _without_idle_imports(source, interpreter)
@@ -148,6 +151,17 @@ def prepare(
         absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
+
+
+def _with_long_integers_in_hex(source: Source) -> Source:
+    """The sandbox's Python has the usual limit on decimal digits."""
+    lines = [line.encode() for line in source.lines]
+    constants = (node for node in ast.walk(source.tree) if isinstance(node, ast.Constant))
+    for node in sorted(constants, key=lambda node: -node.col_offset):
+        if type(node.value) is int and node.value.bit_length() > 2000:
+            line, written = lines[node.lineno - 1], hex(node.value).encode()
+            lines[node.lineno - 1] = line[: node.col_offset] + written + line[node.end_col_offset :]
+    return Source.of(b"\n".join(lines).decode()) or source
 
 
 def _class_names(source: Source, helpers: Source, entry: str, usual: Container[str]) -> set[str]:
