@@ -163,3 +163,26 @@ def test_a_program_may_be_called_from_its_next_block():
 def test_the_kind_is_inferred(fields, kind):
     problem = codepick.Problem(prompt="Do it.", **fields)
     assert infer_kind(Task.of(problem), problem.reference) == kind
+
+
+@pytest.mark.parametrize("token", ["<|endoftext|>", "<|im_end|>", "</think>", "<end_of_turn>"])
+def test_a_token_that_the_program_mentions_is_text(token):
+    program = (
+        f"def f():\n    # Ends with {token.replace('/think', '|eot_id|')}\n    return '{token}'\n"
+    )
+    test = f"assert f() == '{token}'"
+    assert verdict(program, [test]) and verdict(f"```python\n{program}```<|im_end|>", [test])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "def f(): return 1<|im_end|>\n<|im_start|>user\ndef f(): return 2",
+        "<|im_start|>assistant\ndef f(): return 1<|im_end|>",
+        "[THINK]```python\ndef f(): return 2\n```[/THINK]def f(): return 1",
+        "def f():\n    return 1\n```\nThat returns one.",
+        '{"reasoning": "One is what is asked for here.", "code": "def f():\\n    return 1"}',
+    ],
+)
+def test_only_the_models_own_answer_is_read(reply):
+    assert verdict(reply, ["assert f() == 1"])

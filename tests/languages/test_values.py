@@ -162,13 +162,15 @@ def test_a_function_that_works_in_place_is_judged_on_the_change(prompt, referenc
 
 def test_a_change_does_not_stand_in_for_a_value_that_was_asked_for():
     test = {"args": [[2, 1]], "expected": [1, 2]}
-    assert not verdict(SORTS[0], [test], prompt="Return xs sorted. Do not sort it in place.")
+    assert verdict(SORTS[0], [test], prompt="Sort xs.")
+    assert not verdict(SORTS[0], [test], prompt='def f(xs: list) -> list:\n    """Sort."""\n')
+    assert not verdict(SORTS[0], [test], compare={"in_place": False})
 
 
 def test_a_change_counts_beside_a_value_where_it_is_asked_for():
     bodies = ["xs.clear()", "del xs[:]", "pass"]
     candidates = [f"def f(xs):\n    n = len(xs)\n    {body}\n    return n" for body in bodies]
-    task = {"entry_point": "f", "inputs": [[[1, 2]]]}
+    task = {"entry_point": "f", "inputs": [[[1, 2]]], "compare": {"in_place": True}}
     prompt = "Empty xs in place, and return how many there were."
     assert codepick.rank(prompt, candidates, method="vote", **task).scores == [2, 2, 1]
     verdicts = codepick.check(prompt, candidates, solution=candidates[0], **task)

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -63,22 +65,18 @@ def test_another_packages_method_sees_the_same_evidence(release, key):
 
 
 @each("cache")
-def test_a_cache_spares_the_runs(release, key, started):
-    then = uses.recorded(release, "cache")[key]
-    if then["python"] not in (None, uses.PYTHON):
-        pytest.skip(f"these programs' runs are kept for Python {then['python']}")
-    found = uses.cached(uses.read("cache.jsonl")[key], "cache")
-    # The last candidate's value is the time or a random one, so only the cache can have given it.
-    assert found == near(then["results"])
-    assert len(started) <= then["children"]
+def test_a_cache_stays_whole_and_its_outdated_runs_are_made_again(release, key):
+    """That release kept failures of the machine as verdicts, and they cannot be told from others."""
 
+    def stored():
+        with closing(sqlite3.connect("cache/runs.sqlite")) as file:
+            return {line for line in file.iterdump() if line.startswith("INSERT")}
 
-@each("cache", lambda _: ["sql"])
-def test_without_that_cache_the_runs_are_made(release, key, started):
-    then = uses.recorded(release, "cache")[key]
-    found = uses.cached(uses.read("cache.jsonl")[key], "empty")
-    assert found["verdicts"][-1]["value"] != then["results"]["verdicts"][-1]["value"]
-    assert len(started) > then["children"]
+    then, before = uses.recorded(release, "cache")[key]["results"], stored()
+    found, again = (uses.cached(uses.read("cache.jsonl")[key], "cache") for _ in range(2))
+    assert before < stored() and found["verdicts"][:-1] == then["verdicts"][:-1]
+    # The last candidate's value is the time or a random one, so only a cache can repeat it.
+    assert then["verdicts"][-1] != found["verdicts"][-1] == again["verdicts"][-1]
 
 
 @each("replies", lambda replies: replies["calls"])

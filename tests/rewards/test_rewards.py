@@ -108,14 +108,36 @@ def _reward_while_the_worker_is_killed():
                 pid for pid in descendants(os.getpid()) if any(map(_is_spinning, descendants(pid)))
             ]
 
-        for worker in eventually(busy_workers):
-            os.kill(worker, signal.SIGKILL)
+        killed = set()
+        for _ in range(2):  # since a lost run is tried again
+            workers = eventually(lambda: set(busy_workers()) - killed)
+            killed.update(workers)
+            for worker in workers:
+                os.kill(worker, signal.SIGKILL)
     return rewards.result(), reward.failures
 
 
 def test_a_lost_worker_is_not_the_rollouts_fault():
     with multiprocessing.get_context("fork").Pool(1) as own_workers:
         assert own_workers.apply(_reward_while_the_worker_is_killed) == ([None], 1)
+
+
+def test_waiting_for_a_worker_or_a_core_is_not_the_rollouts_time():
+    """Each computes for a third of its budget, and waits for longer than all of it."""
+    spins = "import time\ndef double(x):\n    end = time.process_time() + 0.02\n"
+    spins += "    while time.process_time() < end: pass\n    return 2 * x"
+    tests = [f"assert double({x}) == {2 * x}" for x in range(10)]
+    reward = HiddenTests(time_budget=0.6)
+    with ThreadPoolExecutor(24) as threads:
+        scores = threads.map(lambda _: reward.compute_score("", spins, tests), range(24))
+    assert list(scores) == [1] * 24
+
+
+def test_a_skipped_test_earns_no_credit():
+    skipped = "import unittest\nclass T(unittest.TestCase):\n    @unittest.skip('')\n"
+    skipped += "    def test(self): assert double(1) == 2"
+    tests = [skipped, "assert double(2) == 4", "assert double(3) == 6"]
+    assert call(HiddenTests(fractional=True), [RIGHT, SQUARE], tests=tests) == [1, 0.5]
 
 
 def test_a_missing_sandbox_stops_training_before_it_starts_or_at_once(monkeypatch):

@@ -83,7 +83,7 @@ class Process(Generic[R]):
         self._order, self._parse, self.service = order, parse, worker.service
         self._pid = self._read_up_to = 0
         self._unsent = b""
-        self._reaped = self._closed = False
+        self._reaped = self._closed = self._sleeps = False
         self._stopwatch: Stopwatch | None = None
         self._unchecked = self._metered = 0.0
         self.usable = True
@@ -112,6 +112,7 @@ class Process(Generic[R]):
         Each of up to `tests` replies earns it `seconds` anew. With `resume`, the time of the last
         request goes on counting.
         """
+        self._sleeps = False
         if not resume:
             self._stopwatch, self._unchecked = None, 0.0
         data, self._unsent = memoryview(self._unsent + frame(request)), b""
@@ -184,7 +185,8 @@ class Process(Generic[R]):
             if events and events[0][1] != select.POLLOUT:
                 bell = self._recv(1)
                 if attempt.seconds is not None:
-                    self._meter(Usage(self.watch.pids(self._pid)), 0)
+                    unseen = min(self._unchecked, _TICK) * self._sleeps
+                    self._meter(Usage(self.watch.pids(self._pid)), unseen)
                 if bell not in (DONE, SPENT) or data:
                     return self._ending(seconds)
                 self.usable = bell == DONE
@@ -194,6 +196,11 @@ class Process(Generic[R]):
 
     def _check(self, stopwatch: Stopwatch, waited: float, seconds: float) -> Failed | None:
         usage = Usage(pids := self.watch.pids(self._pid))
+        # One that has answered is waiting for us, whatever it did until then.
+        if not self._poll.poll(0):
+            self._sleeps = not usage.wants_a_core
+        elif not self._sleeps:
+            waited = 0.0
         self._meter(usage, waited)
         if stopwatch.overrun(usage, waited):
             return timed_out(seconds)

@@ -239,3 +239,19 @@ def test_one_column_may_hold_semicolons(tmp_path):
     assert verdict(
         "SELECT name FROM t", None, database=tmp_path / "t.csv", answer=["Smith; J", "Lee; K"]
     ).passed
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted", "equal"),
+    [
+        ("0.1 + 0.2", "0.3", True),
+        ("1e9 / 3 * 3 + 1e-7", "1e9", True),
+        ("12345678.91", "12345679.91", False),
+        ("1e-7", "5e-7", False),
+    ],
+)
+def test_only_rounding_is_forgiven(given, wanted, equal):
+    found = codepick.check(
+        "", [f"SELECT {given}"], solution=f"SELECT {wanted}", schema="CREATE TABLE t AS SELECT 1"
+    )
+    assert found[0].passed == equal

@@ -139,10 +139,13 @@ TRICKS = {
 }
 
 
+@pytest.mark.parametrize("strict", [True, False])
 @pytest.mark.parametrize(("wrong", "right", "test"), TRICKS.values(), ids=TRICKS)
-def test_no_value_fools_a_test_or_gets_it_run_beside_the_program(wrong, right, test):
-    found = codepick.check("", map(function, [wrong, right]), [test], entry_point="f", setup=POINT)
-    assert [(v.passed, v.isolated) for v in found] == [(False, True), (True, True)]
+def test_no_value_fools_a_test(wrong, right, test, strict):
+    programs = map(function, [wrong, right])
+    found = codepick.check("", programs, [test], entry_point="f", setup=POINT, strict=strict)
+    assert [v.passed for v in found] == [False, True]
+    assert not strict or all(v.isolated for v in found)
 
 
 SHAPES = """

@@ -29,10 +29,8 @@ VALUES = [
 @pytest.mark.parametrize("value", VALUES)
 def test_values_travel_both_ways(value):
     test = f"v = {value}\nr = f(v)\nassert r == v and type(r) is type(v)"
-    found = verdict(
-        "import copy\ndef f(x): return copy.copy(x) if hasattr(x, 'copy') else x", [test]
-    )
-    assert found.passed and found.isolated
+    program = "import copy\ndef f(x): return copy.copy(x) if hasattr(x, 'copy') else x"
+    assert verdict(program, [test]).passed and verdict(program, [test], strict=True).passed
 
 
 hashable = (

@@ -297,6 +297,7 @@ def warm_up() -> None:
 def serve(channel: Channel) -> None:
     host = _UNUSED
     spec = host.spec = channel.receive()
+    codec.uncommon.clear()  # of what the worker was warmed up with
     if spec["imports"] or not spec["plain"]:
         start_clock(spec["import_seconds"])
         import_all(spec["imports"])

@@ -353,7 +353,7 @@ class Remote:
             return item in _contents(self)
         if self._line.is_under_test(self._type_name):
             return bool(_live(self))
-        return item in iter(self)
+        return any(part is item or part == item for part in self)
 
     def __len__(self) -> int:
         size: int = self._line.step("len", self._target)

@@ -196,8 +196,10 @@ class PythonHarness(Harness):
 
     def _is_in_doubt(self, case: CodeCase, finding: Finding, notes: Collection[str]) -> bool:
         """Whether plain Python might find otherwise. The strict option takes what was found."""
-        if self._strict or finding.word == "garbled" or finding.error == FalseLengthError.__name__:
+        if self._strict or finding.error == FalseLengthError.__name__:
             return False
+        if finding.word == "garbled":
+            return finding.in_doubt
         if case.test.shortcut:
             return COMPARES in notes
         if finding.in_doubt or finding.word == "ended":
