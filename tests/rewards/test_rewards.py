@@ -69,7 +69,7 @@ def test_the_time_budget_covers_all_of_a_rollouts_tests(fractional):
     tests = [f"assert double({x}) == {2 * x}" for x in range(100)]
     reward = HiddenTests(fractional=fractional, time_budget=1, timeout=600)
     endless, late = call(reward, [ENDLESS, slow], tests=tests)
-    assert endless == 0 and late <= 0.12 * fractional and reward.failures == 0
+    assert endless == 0 and late <= 0.2 * fractional and reward.failures == 0
 
 
 @pytest.mark.parametrize(

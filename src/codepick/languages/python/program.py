@@ -145,15 +145,15 @@ class PythonPrograms(Programs):
 
 
 def imports_of(source: Source) -> tuple[str, ...]:
-    """Its modules, and what it takes from those outside the standard library: maybe more."""
+    """Its modules, and what it takes from those that have state, which may be modules too."""
     modules = source.survey.imports
-    if all(name.partition(".")[0] in sys.stdlib_module_names for name in modules):
+    if syntax.STATELESS_MODULES.issuperset(modules):
         return modules
     members = (
         f"{node.module}.{alias.name}"
         for node in ast.walk(source.tree)
         if isinstance(node, ast.ImportFrom) and node.module and not node.level
-        if node.module.partition(".")[0] not in sys.stdlib_module_names
+        if node.module not in syntax.STATELESS_MODULES
         for alias in node.names
         if alias.name != "*"
     )
