@@ -2,6 +2,7 @@
 
 import os
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import codepick
@@ -63,8 +64,10 @@ def leftovers(scratch, inherited):
 
     def runs(pid):
         """A worker in namespaces is their process 1, and the child of one that only waits."""
-        is_first = "\t1\nNSpgid" in Path(f"/proc/{pid}/status").read_text()
-        return len(children(pid)) if is_first else 1
+        with suppress(OSError):  # it has just gone, which the next look will show
+            if "\t1\nNSpgid" in Path(f"/proc/{pid}/status").read_text():
+                return len(children(pid))
+        return 1
 
     workers = children(os.getpid())
     return {

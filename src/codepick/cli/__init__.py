@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ..errors import CodepickError, CodepickWarning
-from ..long_integers import long_integers
+from ..strings import long_integers
 from ..version import __version__
 from . import (
     cache_command,

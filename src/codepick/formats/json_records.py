@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..long_integers import long_integers
+from ..strings import long_integers
 from .text import FilePath, display_name, lines
 
 _BETWEEN_VALUES = re.compile(r"[\s,\x1a\x1e]*")

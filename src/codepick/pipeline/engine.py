@@ -16,7 +16,6 @@ from ..evidence.executor import Executor
 from ..evidence.gathering import Evidence
 from ..kinds import open_kind
 from ..kinds.base import Kind
-from ..long_integers import long_integers
 from ..models.loader import open_model
 from ..models.protocol import Model
 from ..problem import Problem, Reference, Task
@@ -24,6 +23,7 @@ from ..rankers.predictions import Rankers
 from ..rankers.saved import SavedRanker, open_ranker
 from ..sandbox import Sandbox
 from ..settings import Settings
+from ..strings import long_integers
 
 if TYPE_CHECKING:
     from ..models.scorer import Scorer

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from ..errors import CancelledError, SandboxError, SetupError, cause_of
 from ..formats.pool_files import Entry, Pool, entries
-from ..long_integers import long_integers
 from ..results import Failure
 from ..settings import PoolSettings
+from ..strings import long_integers
 from .engine import Engine, Work
 from .result_cache import cached_result
 

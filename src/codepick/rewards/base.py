@@ -15,12 +15,12 @@ from ..api.options import Options
 from ..errors import CodepickError, InputError, SandboxError, SetupError, cause_of
 from ..evidence.executor import MISSING_MODULE, Executor
 from ..evidence.time_budget import BudgetedExecutor
-from ..long_integers import long_integers
 from ..pipeline.engine import Engine
 from ..pipeline.preflight import require_sandbox
 from ..problem import Problem, Task
 from ..sandbox import retried
 from ..settings import Settings, Validated
+from ..strings import long_integers
 from . import trainer_data
 from .trainer_data import Text
 

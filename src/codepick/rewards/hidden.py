@@ -11,9 +11,9 @@ from ..errors import InputError
 from ..evaluation.grading import Grader
 from ..kinds import reference_field
 from ..languages.cases import Result
-from ..long_integers import long_integers
 from ..pipeline.engine import Engine
 from ..results import Verdict
+from ..strings import long_integers
 from . import trainer_data
 from .base import Group, Mark, Reward, as_ours
 

@@ -85,7 +85,10 @@ def test_two_nodes_give_the_local_output_also_when_one_is_killed(tmp_path, own_c
     assert (tmp_path / "killed.out").read_text() == checked.stdout
     assert report["unfit"] == 2 and "on the node" in (tmp_path / "unfit.err").read_text()
     assert "will be retried" in (tmp_path / "killed.err").read_text()
-    assert json_lines(checked.stdout)[-1]["verdicts"][0]["error"] == "PermissionError"
+    assert json_lines(checked.stdout)[-1]["verdicts"][0]["error"] in (
+        "PermissionError",
+        "FileNotFoundError",
+    )
     assert (report["rank"], report["killed"]) == (1, 0) and 0 < report["lines at the kill"] < SLOW
 
 

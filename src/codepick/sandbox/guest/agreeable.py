@@ -27,6 +27,10 @@ def _objects(value: Any) -> Iterator[Any]:
             continue
         if kind.__flags__ & object_codec.HEAP_TYPE:
             yield part
+            with contextlib.suppress(AttributeError):
+                pending += [object.__getattribute__(part, "__dict__")] * (
+                    len(pending) < _MOST_PARTS
+                )
         for base in (dict, list, tuple, set, frozenset, deque):
             if issubclass(kind, base):
                 items = dict.values(part) if base is dict else base.__iter__(part)

@@ -29,7 +29,21 @@ def _open_streams() -> None:
     size = _STACK_BYTES if hard == resource.RLIM_INFINITY else min(hard, _STACK_BYTES)
     with contextlib.suppress(ValueError):  # macOS fixes the stack at start-up
         resource.setrlimit(resource.RLIMIT_STACK, (size, hard))
+        if sys.version_info[:2] >= (3, 14) and sys.platform == "linux":
+            _announce_stack(size)
     sys.setrecursionlimit(_RECURSION_LIMIT)
+
+
+def _announce_stack(size: int) -> None:
+    """Newer Pythons measure the stack when they start, and stop a recursion there."""
+    import ctypes
+
+    api = ctypes.pythonapi
+    with contextlib.suppress(AttributeError):  # 3.14.0 cannot be told
+        top = ctypes.c_size_t.in_dll(api, "__libc_stack_end").value
+        api.PyThreadState_Get.restype = ctypes.c_size_t
+        arguments = api.PyThreadState_Get(), top - size, size
+        api.PyUnstable_ThreadState_SetStackProtection(*map(ctypes.c_size_t, arguments))
 
 
 def _execute(spec: dict[str, Any], names: dict[str, Any]) -> None:
