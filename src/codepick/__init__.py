@@ -8,7 +8,7 @@ from .errors import CodepickError, CodepickWarning, InputError, ModelError, Sand
 from .formats.pool_files import read_pool
 from .pipeline.solver import Solution
 from .problem import Candidate, Problem
-from .results import Diagnosis, Evaluation, Failure, Grading, Group, Ranking, Verdict
+from .results import Diagnosis, Evaluation, Failure, Grading, Group, PatchSummary, Ranking, Verdict
 from .version import __version__ as __version__
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Group",
     "InputError",
     "ModelError",
+    "PatchSummary",
     "Problem",
     "Ranking",
     "SandboxError",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -26,10 +26,13 @@ from pydantic import (
 
 from .errors import InputError, needs_extra, validating
 
-KindName = Literal["function", "stdio", "script", "sql", "bash"]
+KindName = Literal["function", "stdio", "script", "sql", "bash", "patch"]
 """The registry of kinds. Each is the class `KIND` in the module of that name under `kinds/`."""
+PATCH: KindName = "patch"
+PATCH_FIELDS = ("repository", "base", "run")
 POOL_VERSION = 1
 USUAL_LANGUAGE = "python"
+_EDITS = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ |<{5,9} SEARCH)", re.MULTILINE).search
 # A Path has lost one of the slashes. One letter alone is a Windows drive.
 _URL = re.compile(r"\s*(?:jdbc:)?([a-z]\w+)(?:\+\w+)?://?(.*?)\s*", re.I | re.S).fullmatch
 _KEYWORDS = re.compile(r"\s*(?:host|hostaddr|port|dbname|user|password|service|sslmode)\s*=").match
@@ -58,10 +61,12 @@ class _Record(BaseModel):
     def _tidy_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        fields = cls.model_fields
+        foreign = cls._foreign(data)
+        fields = cls.model_fields.keys() - foreign
         if all(key in fields and (data[key] is not None or key == "expected") for key in data):
             return data
         names, tidy = cls._names(), dict[str, Any]()
+        names = {key: name for key, name in names.items() if name not in foreign}
         for key, value in data.items():
             name = str(key) if key in fields else names.get(canonical_key(str(key)), str(key))
             if name in tidy:
@@ -70,6 +75,11 @@ class _Record(BaseModel):
             if value is not None or name == "expected":
                 tidy[name] = value
         return cls._place_unknown(tidy, {*names.values(), *fields})
+
+    @classmethod
+    def _foreign(cls, data: Mapping[str, Any]) -> Collection[str]:
+        """The fields that do not apply to this record, whose names are the user's to use."""
+        return ()
 
     @classmethod
     def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:
@@ -139,13 +149,22 @@ class StdioTest(_Record):
     """The accepted outputs."""
 
 
+class CommandTest(_Record):
+    command: str = ""
+    """Without one, the tests in `patch` are run as the problem's `run` would."""
+    patch: str = ""
+    """A diff whose files replace the candidate's."""
+
+
 def _test_form(value: Any) -> str | None:
     if isinstance(value, str):
         return "<source>"
     if isinstance(value, BaseModel):
-        return "<stdio>" if isinstance(value, StdioTest) else "<call>"
+        return {StdioTest: "<stdio>", CommandTest: "<command>"}.get(type(value), "<call>")
     if isinstance(value, Mapping):
         keys = {canonical_key(str(key)) for key, item in value.items() if item is not None}
+        if keys & {"command", "patch"}:
+            return "<command>"
         return "<stdio>" if keys & {"input", "output"} else "<call>"
     return None
 
@@ -153,11 +172,13 @@ def _test_form(value: Any) -> str | None:
 Test = Annotated[
     Annotated[str, Tag("<source>")]
     | Annotated[CallTest, Tag("<call>")]
-    | Annotated[StdioTest, Tag("<stdio>")],
+    | Annotated[StdioTest, Tag("<stdio>")]
+    | Annotated[CommandTest, Tag("<command>")],
     Discriminator(
         _test_form,
         custom_error_type="test",
-        custom_error_message='a test is Python source, {"args", "expected"} or {"input", "output"}',
+        custom_error_message='a test is Python source, {"args", "expected"}, {"input", "output"} '
+        'or {"command", "patch"}',
     ),
 ]
 
@@ -308,6 +329,26 @@ _Live = Annotated[
 Database = Path | dict[str, Path] | _Live
 
 
+def is_about_patches(fields: Mapping[str, Any]) -> bool:
+    """Other pools may keep their own data under the names of a patch's fields."""
+    given = {canonical_key(str(key)): value for key, value in fields.items()}
+    if given.get("kind"):
+        return bool(_lower(given["kind"]) == PATCH)
+    if given.get("entrypoint"):
+        return "::" in str(given["entrypoint"])
+
+    def items(value: Any) -> Sequence[Any]:
+        return value if isinstance(value, list | tuple) else ()
+
+    if forms := {_test_form(t) for name in ("tests", "examples") for t in items(given.get(name))}:
+        return "<command>" in forms
+    texts = [
+        item.get("text") if isinstance(item, Mapping) else getattr(item, "text", item)
+        for item in items(given.get("candidates"))
+    ]
+    return 2 * sum(isinstance(text, str) and bool(_EDITS(text)) for text in texts) > len(texts)
+
+
 class Problem(_Record):
     """One line of a pool: a task, the candidates for it, and what is known about the answer."""
 
@@ -318,6 +359,9 @@ class Problem(_Record):
     database: Annotated[Database | None, BeforeValidator(as_database)] = None
     dialect: str | None = None
     schema_: str | None = Field(default=None, alias="schema")
+    repository: Path | None = None
+    base: str | None = None
+    run: str | None = None
     candidates: list[Annotated[Candidate, BeforeValidator(_as_candidate)]]
     ordered: bool = False
     tests: _Tests = []
@@ -338,6 +382,10 @@ class Problem(_Record):
             fields["database"] = QueryCallback(execute)
         with validating():
             super().__init__(**fields)
+
+    @classmethod
+    def _foreign(cls, data: Mapping[str, Any]) -> Collection[str]:
+        return () if is_about_patches(data) else PATCH_FIELDS
 
     @classmethod
     def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:
@@ -389,13 +437,16 @@ class Task:
     database: Database | None
     schema: str | None
     dialect: str | None
+    repository: Path | None = None
+    base: str | None = None
+    run: str | None = None
     language: str = USUAL_LANGUAGE
     """For the kinds that have more than one."""
 
     @classmethod
     def of(cls, problem: Problem) -> Task:
         return cls(
-            kind=problem.kind,
+            kind=problem.kind or (PATCH if is_about_patches(vars(problem)) else None),
             prompt=problem.prompt,
             entry_point=problem.entry_point or "",
             samples=[Sample(c.text, c.logprob, c.token_count) for c in problem.candidates],
@@ -408,4 +459,7 @@ class Task:
             database=problem.database,
             schema=problem.schema_,
             dialect=problem.dialect,
+            repository=problem.repository,
+            base=problem.base,
+            run=problem.run,
         )

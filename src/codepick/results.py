@@ -31,6 +31,24 @@ class Diagnosis:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PatchSummary:
+    """What one patch does, beside the base."""
+
+    applies: bool
+    fixed: tuple[str, ...] = ()
+    """The project's tests that fail on the base, and pass with it."""
+    broken: tuple[str, ...] = ()
+    updated: tuple[str, ...] = ()
+    """The tests that it changes to expect its new behaviour, which the base does not have."""
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+    reasons: tuple[str, ...] = ()
+    """Why it stands where it does, in words."""
+    diff: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ranking:
     """The pick for one problem."""
 
@@ -53,6 +71,8 @@ class Ranking:
     """The generated tests that were judged wrong."""
     diagnoses: tuple[Diagnosis, ...] = field(default=(), repr=False)
     """One for each candidate, where a trained ranker was used."""
+    patches: tuple[PatchSummary, ...] = field(default=(), repr=False)
+    """One for each candidate, where they are patches."""
     warnings: tuple[str, ...] = ()
     meta: Any = field(default=None, repr=False)
 
@@ -77,6 +97,11 @@ class Ranking:
             record["explanation"] = self.explanation()
         if self.diagnoses:
             record["diagnoses"] = list(map(_given, self.diagnoses))
+        if self.patches:
+            record["patches"] = [
+                {n: list(v) if type(v) is tuple else v for n, v in vars(p).items() if n != "diff"}
+                for p in self.patches
+            ]
         return record | _extras(self.warnings, self.meta)
 
 

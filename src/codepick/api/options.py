@@ -115,6 +115,9 @@ class Arguments(Options, total=False):
     execute: Callable[[str], Any]
     dialect: str
     schema: str
+    repository: FilePath
+    base: str
+    run: str
     setup: str
     compare: Mapping[str, Any]
     ordered: bool

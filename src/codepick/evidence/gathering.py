@@ -54,7 +54,7 @@ class Evidence:
     @property
     def has_tests(self) -> bool:
         """Whether there are generated tests, as against examples."""
-        return bool(self._task.tests)
+        return bool(self._task.tests) or self.kind.changes_files
 
     def rng(self) -> np.random.Generator:
         """A new one, by the seed and the task, so that neither order nor neighbours matter."""

@@ -107,6 +107,8 @@ def _placed(problem: Problem, index: int, folder: Path) -> Problem:
         changes["database"] = {name: _beside(folder, p) for name, p in problem.database.items()}
     elif isinstance(problem.database, Path):
         changes["database"] = _beside(folder, problem.database)
+    if problem.repository:
+        changes["repository"] = _beside(folder, problem.repository)
     return problem.model_copy(update=changes) if changes else problem
 
 

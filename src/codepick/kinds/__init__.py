@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
+from ..cache.store import Cache
 from ..errors import InputError
 from ..languages import language_named, language_of
-from ..problem import CallTest, KindName, Reference, StdioTest, Task, Test
+from ..problem import CallTest, CommandTest, KindName, Reference, StdioTest, Task, Test
 from ..sandbox import Sandbox
 from ..settings import Settings
 from .base import Kind
@@ -18,6 +19,7 @@ _FORMS: dict[type, str] = {
     str: "Python source",
     CallTest: '{"args", "expected"}',
     StdioTest: '{"input", "output"}',
+    CommandTest: '{"command", "patch"}',
 }
 
 
@@ -41,6 +43,8 @@ def infer_kind(task: Task, reference: Reference | None = None) -> KindName:
     if task.database or task.schema or task.dialect:
         return "sql"
     tests = [*task.examples, *task.tests, *(reference.tests if reference else ())]
+    if any(isinstance(test, CommandTest) for test in tests):
+        return "patch"
     if any(isinstance(test, StdioTest) for test in tests):
         return "stdio"
     if tests or (reference and reference.inputs):
@@ -64,7 +68,11 @@ def infer_kind(task: Task, reference: Reference | None = None) -> KindName:
 
 
 def open_kind(
-    task: Task, settings: Settings, sandbox: Sandbox, reference: Reference | None = None
+    task: Task,
+    settings: Settings,
+    sandbox: Sandbox,
+    reference: Reference | None = None,
+    cache: Cache | None = None,
 ) -> Kind:
     """The task's kind, bound to it. Grading passes its reference, which may settle what is open.
 
@@ -75,7 +83,7 @@ def open_kind(
         task = replace(task, compare=task.compare.model_copy(update={"rule": settings.rule}))
     _check_fields(kind, task, reference.tests if reference else ())
     task = replace(task, kind=kind.name, entry_point=kind.entry_point(task, reference))
-    return kind(task, settings, sandbox)
+    return kind(task, settings, sandbox, cache)
 
 
 def reference_field(truth: object, kind: object, *, has_database: bool) -> str:
@@ -89,7 +97,7 @@ def _check_fields(kind: type[Kind], task: Task, hidden: Sequence[Test]) -> None:
     if rule and rule not in kind.rules:
         known = f"; its rules are {', '.join(kind.rules)}" if kind.rules else ""
         raise InputError(f"compare.rule: the kind {kind.name} has no rule {rule!r}{known}")
-    if task.compare.checker and not kind.test_forms:
+    if task.compare.checker and (kind.changes_files or not kind.test_forms):
         raise InputError(f"compare.checker: the kind {kind.name} takes no checker")
     given = {"tests": task.tests, "examples": task.examples, "reference.tests": hidden}
     for field, tests in given.items():

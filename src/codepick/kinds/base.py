@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
+from ..cache.store import Cache
 from ..languages import language_named
 from ..languages.base import ContextFile, Functions, Programs, Stub
 from ..languages.cases import Program, ReplyMemory, Result
@@ -37,14 +38,19 @@ class Kind(ABC):
     """How a result shows that the program left no value."""
     invented_inputs: ClassVar[int] = 0
     """How many `auto` asks for. None, where its programs take no input."""
+    changes_files: ClassVar[bool] = False
+    """Whether its programs are each a `Patch`. They bring tests, and set their own time limits."""
     gives_typed_values: ClassVar[bool] = False
     normalizes_likelihood: ClassVar[bool] = True
     """Whether LEVER takes a program's mean log-probability, as against the sum."""
     weighted_like: ClassVar[KindName] = "function"
     """Whose weights `auto` uses until it has been fitted to this kind."""
 
-    def __init__(self, task: Task, settings: Settings, sandbox: Sandbox) -> None:
+    def __init__(
+        self, task: Task, settings: Settings, sandbox: Sandbox, cache: Cache | None = None
+    ) -> None:
         self.task, self.settings, self.sandbox = task, settings, sandbox
+        self.cache = cache or Cache(None, print)
         self.language = language_named(self.only_language or task.language)
 
     @classmethod

@@ -9,7 +9,7 @@ from ..errors import InputError, OptionError
 from ..formats.text import read_text
 from ..languages import language_of
 from ..languages.base import ContextFile, Language
-from ..problem import CallTest, StdioTest, Task, Test
+from ..problem import CallTest, CommandTest, StdioTest, Task, Test
 from ..strings import unix_lines
 
 MOST_CONTEXT_CHARACTERS = 200_000
@@ -77,4 +77,4 @@ def _shown(test: Test, entry_point: str) -> str:
     if isinstance(test, CallTest):
         arguments = [*map(repr, test.args), *(f"{k}={v!r}" for k, v in test.kwargs.items())]
         return f"assert {entry_point}({', '.join(arguments)}) == {test.expected!r}"
-    return test.strip()
+    return test.command if isinstance(test, CommandTest) else test.strip()

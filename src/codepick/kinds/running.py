@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from ..languages.cases import Case, Program, ReplyMemory, Result
 from ..problem import Input, Reference, Task, Test
+from ..results import PatchSummary
 from ..settings import Settings
 
 CaseT = TypeVar("CaseT", bound=Case)
@@ -82,6 +83,10 @@ class Runner(ABC, Generic[CaseT]):
     def echo(self, case: CaseT) -> set[str]:
         """The behaviours of a program that only hands this input back."""
         return set()
+
+    def summaries(self, programs: Sequence[Program]) -> list[PatchSummary]:
+        """Where they are patches, as far as they have been run."""
+        return []
 
     def close(self) -> None:
         """End whatever is still running."""

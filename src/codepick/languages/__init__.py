@@ -11,6 +11,7 @@ LANGUAGES = {
     "python": "codepick.languages.python.language:Python",
     "sql": "codepick.languages.sql:Sql",
     "bash": "codepick.languages.shell:Bash",
+    "diff": "codepick.languages.diff:Diff",
 }
 
 

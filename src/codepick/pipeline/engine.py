@@ -76,7 +76,7 @@ class Engine:
             return self._session
 
     def kind(self, task: Task, reference: Reference | None = None) -> Kind:
-        return open_kind(task, self.settings, self.sandbox, reference)
+        return open_kind(task, self.settings, self.sandbox, reference, self.cache)
 
     def scoring_with(self, model: Model) -> Scorer:
         from ..models.scorer import Scorer

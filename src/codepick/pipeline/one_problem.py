@@ -62,7 +62,8 @@ def rank_task(
         scores = method.rank(evidence)
         if ask:
             scores = clarified(evidence, method, scores, ask)
-        groups = leading_groups(scores)
+        groups, kind = leading_groups(scores), executor.kind
+        patches = executor.runner.summaries(executor.candidates) if kind.changes_files else ()
     best, least = int(scores.values.argmax()), engine.settings.min_confidence
     ranking = Ranking(
         id=None,
@@ -76,6 +77,7 @@ def rank_task(
         groups=groups,
         wrong_tests=tuple(scores.wrong_tests),
         diagnoses=tuple(scores.diagnoses),
+        patches=tuple(patches),
         warnings=warnings_of(engine, executor, scores=[scores]),
     )
     return ranking, scores
@@ -164,6 +166,7 @@ def warnings_of(
 ) -> tuple[str, ...]:
     found = [s.warning for s in scores if s.warning]
     found += (warning for executor in executors for warning in executor.warnings())
-    if not all(verdict.isolated for verdict in verdicts) and not engine.settings.strict:
+    can_isolate = not any(executor.kind.changes_files for executor in executors)
+    if can_isolate and not engine.settings.strict and not all(v.isolated for v in verdicts):
         found.append(NOT_ISOLATED)
     return tuple(dict.fromkeys([*found, *engine.take_warnings()]))

@@ -48,7 +48,7 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     function, arguments = getattr(work, "func", work), getattr(work, "keywords", {})
     settings, databases = engine.settings, database_paths(problem)
     # Models, and the files that these name, may change unseen.
-    unknown = settings.ranker, settings.context, settings.calibration
+    unknown = settings.ranker, settings.context, settings.calibration, problem.repository
     if (
         any(unknown)
         or engine.scorer is not None

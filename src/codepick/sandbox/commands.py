@@ -58,7 +58,7 @@ def _parse(line: bytes) -> Any:
     return None
 
 
-_SERVICE = Service("command", _parse)
+_SERVICE = Service("command", _parse, runs_python=False)
 
 
 def run_command(sandbox: Sandbox, command: Command) -> Completed:

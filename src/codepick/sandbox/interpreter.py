@@ -60,6 +60,9 @@ class Interpreter:
     def _installed(self, package: str) -> Any:
         return PathFinder.find_spec(package, self._facts["sites"])
 
+    def installs(self, package: str) -> bool:
+        return self._installed(package) is not None
+
     @lazy
     def _lent(self) -> dict[str, list[str]]:
         """codepick's own pytest, for an environment that has none."""
@@ -155,7 +158,16 @@ def _open_interpreter(python: str | None, paths: Sequence[str], hide: Sequence[s
     for path in paths:
         if not os.path.exists(path):
             raise OptionError(f"path: {path} does not exist")
-    facts = _facts_of(_executable(python) if python else sys.executable)
+    facts = facts_about(python)
+    return Interpreter(facts, Project(paths, editable_modules(facts), hide))
+
+
+def facts_about(python: str | None) -> dict[str, Any]:
+    return _facts_of(_executable(python) if python else sys.executable)
+
+
+def editable_modules(facts: dict[str, Any]) -> dict[str, list[str]]:
+    """Where each one's source lies."""
     libraries = tuple(os.path.join(os.path.realpath(path), "") for path in facts["libraries"])
 
     def is_elsewhere(place: str) -> bool:
@@ -169,7 +181,7 @@ def _open_interpreter(python: str | None, paths: Sequence[str], hide: Sequence[s
         # setuptools names a single module without its suffix.
         whole = (p if os.path.exists(p) else f"{p}.py" for p in filter(is_elsewhere, places))
         installed.setdefault(name, []).extend(whole)
-    return Interpreter(facts, Project(paths, installed, hide))
+    return installed
 
 
 def _executable(given: str) -> str:

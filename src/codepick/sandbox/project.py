@@ -9,29 +9,17 @@ from pathlib import PurePath
 
 from ..errors import OptionError
 from ..hashing import digest
+from .secrets import LARGEST_KEY, holds_key, is_private, is_private_unless_code
 
 MOST_FILES = 100_000
 
-_PRIVATE = re.compile(
-    r"""\.(?!(?:dy)?libs$).* | node_modules | env\.(?!pyi?$|.*pyc$).* | .*\.env(?:\..*)?
-    | .*\.(?:pem|key|p8|p12|pfx|jks|keystore|keytab|ppk|kdbx|gpg|ovpn|tfvars|log)
-    | .*\.(?:tfstate|jsonl)(?:\..*)? | id_(?:rsa|dsa|ecdsa|ed25519).* | kubeconfig | _netrc""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-).fullmatch
-_PRIVATE_UNLESS_CODE = re.compile(
-    r"(?:\b|_)(?:secrets?|credentials?|passwords?|api.?keys?|service.?account)(?:\b|_)|^tokens?$|"
-    r"^token\.(?:json|txt)$",
-    re.IGNORECASE,
-).search
 _CODE = (".py", ".pyi", ".pyc", ".so")
 _NAMED_AS_TESTS = re.compile(r"(?:test_.*|.*_test|tests?)\.py").fullmatch
 _HOLDS_TESTS = re.compile(
     rb"^[ \t]*(?:async +)?def test|^assert\b|^def check\(", re.MULTILINE
 ).search
-_HOLDS_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File").search
 _LINK_TREE = "/__editable__."
 """setuptools' strict mode installs a folder of links to the sources."""
-_LARGEST_KEY = 16 << 10
 _LARGEST_TEST = 1 << 20
 
 
@@ -130,7 +118,7 @@ class Project:
 
     def _is_left_out(self, path: str, root: str) -> bool:
         name = os.path.basename(path)
-        if path in self._hide or _PRIVATE(name):
+        if path in self._hide or is_private(name):
             return True
         if self._patterns:
             inside = PurePath(path).relative_to(root).as_posix()
@@ -138,10 +126,10 @@ class Project:
                 return True
         if os.path.isdir(path):
             is_environment = any(_has(path, mark) for mark in ("pyvenv.cfg", "conda-meta"))
-            return is_environment or bool(_PRIVATE_UNLESS_CODE(name) and is_namespace(path))
+            return is_environment or bool(is_private_unless_code(name) and is_namespace(path))
         if name.endswith(_CODE):
             return bool(_NAMED_AS_TESTS(name)) and _holds(path, tests=True)
-        return bool(_PRIVATE_UNLESS_CODE(name)) or _holds(path, tests=False)
+        return bool(is_private_unless_code(name)) or _holds(path, tests=False)
 
 
 def _has(folder: str, name: str) -> bool:
@@ -158,7 +146,7 @@ def _holds(path: str, *, tests: bool) -> bool:
         found = os.stat(path)
         if not os.path.isfile(path):
             return True
-        if not tests and (found.st_size > _LARGEST_KEY or path.endswith(_DATABASES)):
+        if not tests and (found.st_size > LARGEST_KEY or path.endswith(_DATABASES)):
             return False
         return _read_for(path, tests, found.st_ctime_ns, found.st_size)
     except OSError:
@@ -172,7 +160,7 @@ _DATABASES = (".db", ".db3", ".sqlite", ".sqlite3", ".duckdb", "-wal", "-shm", "
 @functools.lru_cache(maxsize=MOST_FILES)
 def _read_for(path: str, tests: bool, *_stamp: int) -> bool:
     with open(path, "rb") as file:
-        return bool((_HOLDS_TESTS if tests else _HOLDS_KEY)(file.read(_LARGEST_TEST)))
+        return bool((_HOLDS_TESTS if tests else holds_key)(file.read(_LARGEST_TEST)))
 
 
 def modules_at(path: str) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 
 from ..arrays import Flags, Vector
 from ..methods.auto.parameters import Weights, weighed
+from ..methods.auto.patch_signals import PatchObservations
 from ..methods.auto.signals import Observations
 from ..methods.base import confidence_in_top
 
@@ -33,7 +34,9 @@ class GradedSignals:
     weight: float = 1.0
 
     @classmethod
-    def of(cls, seen: Observations, names: Weights, correct: Flags) -> GradedSignals:
+    def of(
+        cls, seen: Observations | PatchObservations, names: Weights, correct: Flags
+    ) -> GradedSignals:
         signals = seen.ranking(names.ranking), seen.confidence(names.confidence)
         return cls(*signals, seen.tiers, seen.bounds, seen.alike, correct)
 

@@ -10,8 +10,8 @@ from ..evaluation import confidence
 from ..evaluation.grading import Grader
 from ..evidence.gathering import Evidence
 from ..hashing import digest
+from ..methods.auto import observe
 from ..methods.auto.parameters import Parameters, Weights, weights_for
-from ..methods.auto.signals import Observations
 from ..problem import KindName
 from .auto_weights import GradedSignals, fit
 
@@ -39,13 +39,13 @@ class GradedProblem:
 def signals_of(
     name: Hashable, evidence: Evidence, grader: Grader, start: Parameters
 ) -> GradedProblem:
-    names, seen = weights_for(evidence.kind, start), Observations(evidence)
+    names, seen = weights_for(evidence.kind, start), observe(evidence)
     correct = np.array([verdict.passed for verdict in grader.verdicts()])
     rng, parts = evidence.rng(), []
     if counts := [count for count in _FEW_SAMPLES if count < len(correct)]:
         order = np.arange(len(correct)) if seen.ordered else rng.permutation(len(correct))
         few = order[: rng.choice(counts)].tolist()
-        part = GradedSignals.of(Observations(evidence.among(few)), names, correct[few])
+        part = GradedSignals.of(observe(evidence.among(few)), names, correct[few])
         parts.append(replace(part, weight=0.25))
     return GradedProblem(evidence.kind.name, name, GradedSignals.of(seen, names, correct), parts)
 

@@ -174,7 +174,7 @@ def with_exposed_inputs(fields: Fields, problem: Problem) -> Fields | None:
     for test in hidden.tests:
         if isinstance(test, str):
             found += plain_calls_in(test, entry_point)
-        else:
+        elif isinstance(test, StdioTest | CallTest):
             found.append(test.input if isinstance(test, StdioTest) else _arguments(test))
     found += (given if isinstance(given, str) else _arguments(given) for given in hidden.inputs)
     distinct = {

@@ -12,6 +12,7 @@ from ...evidence.gathering import Evidence
 from ...evidence.result_table import Table
 from ..base import Method, Scores
 from .parameters import load, weighed, weights_for
+from .patch_signals import PatchObservations
 from .signals import Observations
 
 NO_EVIDENCE = "no tests, examples or inputs, so the candidates tie, but for those with flaws"
@@ -24,15 +25,28 @@ OVERRULED = (
 )
 
 
+def observe(evidence: Evidence) -> Observations | PatchObservations:
+    return (PatchObservations if evidence.kind.changes_files else Observations)(evidence)
+
+
 class Auto(Method):
     name = "auto"
     gives_confidence = True
 
     def score_all(self, evidence: Evidence) -> Scores:
         weights = weights_for(evidence.kind, load(evidence.calibration))
-        seen = Observations(evidence)
+        seen = observe(evidence)
         values = weighed(weights.ranking, seen.ranking(weights.ranking), seen.tiers)
         best = int(values.argmax())
+        chances = weights.chances(seen.confidence(weights.confidence), seen.bounds)
+        if isinstance(seen, PatchObservations):
+            return Scores(
+                values,
+                basis=seen.examples.beside(seen.tests),
+                warning=seen.warning(best),
+                diagnoses=seen.diagnoses or (),
+                chances=chances,
+            )
         judges_tests = seen.behaviour.runs[best] > 0.5 and seen.passes[best].any()
         return Scores(
             values,
@@ -41,7 +55,7 @@ class Auto(Method):
             tests=seen.tests,
             warning=_warning(seen, best),
             diagnoses=seen.diagnoses or (),
-            chances=weights.chances(seen.confidence(weights.confidence), seen.bounds),
+            chances=chances,
             wrong_tests=_wrong_tests(seen.generated, values) if judges_tests else (),
         )
 

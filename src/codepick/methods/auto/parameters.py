@@ -17,6 +17,7 @@ from ...errors import InputError, OptionError, explain
 from ...formats.text import FilePath, read_text
 from ...kinds.base import Kind
 from ...problem import KindName
+from .patch_signals import SIGNALS
 from .signals import CONFIDENCE, RANKING
 
 FORMAT_VERSION = 1
@@ -34,8 +35,10 @@ class Weights(BaseModel):
 
     @model_validator(mode="after")
     def _known_signals(self) -> Weights:
-        for name in (self.ranking.keys() - RANKING) | (self.confidence.keys() - CONFIDENCE):
-            raise ValueError(f"there is no signal {name!r}")
+        unknown = (self.ranking.keys() - RANKING) | (self.confidence.keys() - CONFIDENCE)
+        if not {*self.ranking, *self.confidence} <= SIGNALS.keys():
+            for name in unknown - SIGNALS.keys() or unknown:
+                raise ValueError(f"there is no signal {name!r}")
         return self
 
     def chances(self, signals: Vector, bounds: Vector) -> Vector:

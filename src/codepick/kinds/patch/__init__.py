@@ -1,0 +1,56 @@
+"""Changes to a repository. The project's own command runs on a copy that has each one."""
+
+from typing import Any
+
+from ...cache.store import Cache
+from ...errors import InputError
+from ...languages.cases import ReplyMemory
+from ...lazy import lazy
+from ...problem import CommandTest, Reference, Task
+from ...sandbox import Sandbox
+from ...settings import Settings
+from ..base import Kind
+from ..patch_evidence import Patch
+from .runner import PatchRunner
+from .workspace import Workspace
+
+
+class PatchKind(Kind):
+    name, only_language = "patch", "diff"
+    test_forms = (CommandTest, str)
+    changes_files = True
+    nothing = None
+
+    def __init__(
+        self, task: Task, settings: Settings, sandbox: Sandbox, cache: Cache | None = None
+    ) -> None:
+        super().__init__(task, settings.but(exhaustive=True), sandbox, cache)
+        if task.base and not task.repository:
+            raise InputError("base: it is a revision of `repository`, which is missing")
+
+    @classmethod
+    def entry_point(cls, task: Task, reference: Reference | None) -> str:
+        return task.entry_point
+
+    @property
+    def is_live(self) -> bool:
+        return True
+
+    @lazy
+    def _workspace(self) -> Workspace:
+        return Workspace(self.task, self.settings)
+
+    def extract(self, reply: str) -> Patch:
+        return self._workspace.patch(reply)
+
+    def runner(self, memory: ReplyMemory) -> PatchRunner:
+        return PatchRunner(self, self._workspace, memory)
+
+    def wording(self, signature: str) -> dict[str, Any]:
+        return {
+            "heading": "Issues, and the patches that resolve them.",
+            "instruction": "Reply with a unified diff that does this, in one code block.",
+        }
+
+
+KIND = PatchKind

@@ -1,0 +1,186 @@
+"""What `auto` goes by among patches. As for programs, more of each signal is always better."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...arrays import Flags, Vector, numbered
+from ...evidence.gathering import Evidence
+from ...kinds.patch_evidence import Patch, PatchCase
+from ...lazy import lazy
+from .signals import REFUTED
+
+NOTHING_APPLIES = "no candidate applies, so the pick is little more than a guess"
+BREAKS_TESTS = "the pick breaks tests that pass on the base"
+
+
+def _overlaps(sets: Sequence[frozenset[Any]]) -> Vector:
+    return np.array([[len(a & b) / max(len(a | b), 1) for b in sets] for a in sets])
+
+
+class PatchObservations:
+    ordered = False
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.size = len(evidence)
+        self.patches = [patch for patch in evidence.programs if isinstance(patch, Patch)]
+        self.tests, self.examples = evidence.tests(), evidence.examples()
+        self.outputs = evidence.outputs(0)
+        self.diagnoses = evidence.diagnoses()
+        self.cases = [case for case in self.tests.cases if isinstance(case, PatchCase)]
+        self.applies = np.array([patch.parses for patch in self.patches])
+        self.changes_code = np.array([bool(patch.normal.key) for patch in self.patches])
+        self.is_ordered = evidence.kind.task.ordered
+        self.has_suite = bool(evidence.kind.task.run and evidence.kind.task.repository)
+
+    def ranking(self, names: Iterable[str]) -> Vector:
+        return self._matrix(names)
+
+    confidence = ranking
+
+    def _matrix(self, names: Iterable[str]) -> Vector:
+        columns = [np.broadcast_to(SIGNALS[name](self), self.size) for name in names]
+        return np.array(columns, dtype=float).reshape(-1, self.size).T
+
+    def warning(self, best: int) -> str | None:
+        if not self.applies[best]:
+            return f"{NOTHING_APPLIES}; {self.patches[best].fault}"
+        return BREAKS_TESTS if self.broken[best] else None
+
+    def _columns(self, origins: str, *, passing: bool) -> Flags:
+        """The tests of these origins that pass on the base, or else that fail there."""
+        chosen = (
+            c.origin in origins and (c.on_base.status == "pass") == passing for c in self.cases
+        )
+        return np.fromiter(chosen, bool, len(self.cases))
+
+    @lazy
+    def _own(self) -> Flags:
+        marks = [[patch.key in case.authors for case in self.cases] for patch in self.patches]
+        return np.array(marks, dtype=bool).reshape(self.size, -1)
+
+    @lazy
+    def _weights(self) -> Vector:
+        """The tests that one command runs share one vote."""
+        trials = numbered((case.trial, case.on_base.status == "pass") for case in self.cases)
+        return self.tests.weights / np.bincount(trials)[trials]
+
+    def _share(self, marks: Flags, counted: Flags) -> Vector:
+        return (marks & counted) @ self._weights / np.maximum(counted @ self._weights, 1)
+
+    @lazy
+    def broken(self) -> Vector:
+        return ~self.tests.passed @ self._columns("suite", passing=True).astype(float)
+
+    @lazy
+    def fixed(self) -> Vector:
+        """Its share of the suite's tests that any patch fixes."""
+        return self._share(self.tests.passed, self._columns("suite", passing=False))
+
+    @lazy
+    def _reproducing(self) -> Flags:
+        return self._columns("given brought", passing=False)
+
+    def reproductions(self, origins: str) -> Vector:
+        """Its share of the others' tests that fail on the base, and that some patch passes."""
+        counted = self._columns(origins, passing=False) & self.tests.passed.any(axis=0)
+        return self._share(self.tests.passed, counted & ~self._own)
+
+    def own_tests(self) -> ArrayLike:
+        return (self.tests.passed & self._reproducing & self._own).any(axis=1)
+
+    def regressions(self, origins: str) -> Vector:
+        return self._share(~self.tests.passed, self._columns(origins, passing=True) & ~self._own)
+
+    def effect(self) -> Vector:
+        """Where a test fails on the base, or a script runs: whether anything is different now."""
+        moved = [
+            [row[at].behaviour != case.on_base.behaviour for row in table.rows]
+            for table in (self.tests, self.outputs)
+            for at, case in enumerate(table.cases)
+            if isinstance(case, PatchCase) and case.origin in ("given", "brought")
+            if table is self.outputs or case.on_base.status != "pass"
+        ]
+        moved = [column for column in moved if any(np.array(column) & self.applies)]
+        return np.mean(moved, axis=0) * self.applies if moved else np.zeros(self.size)
+
+    @lazy
+    def fails_examples(self) -> Flags:
+        passes = self.examples.passed.sum(axis=1)
+        return passes < passes.max()
+
+    @lazy
+    def tiers(self) -> Flags:
+        """No signal outweighs applying, the examples, or changing anything at all."""
+        kept = np.ones(self.size, dtype=bool)
+        acts = self.changes_code | (self.fixed > 0) | self.examples.passed.any(axis=1)
+        for wanted in (self.applies, ~self.fails_examples, acts):
+            kept = kept & wanted if (kept & wanted).any() else kept
+        return kept
+
+    @lazy
+    def bounds(self) -> Vector:
+        refuted = ~self.applies | ~self.examples.passed.all(axis=1)
+        refuted |= np.array([not patch.code.strip() for patch in self.patches])
+        return np.where(refuted[:, None], REFUTED, [0.0, 1.0])
+
+    @lazy
+    def alike(self) -> Vector:
+        """How many make the same change, but for comments and layout."""
+        groups = numbered(p.normal.key or (at,) for at, p in enumerate(self.patches))
+        return np.bincount(groups).astype(float)[groups]
+
+    def _among_others(self, likeness: Vector) -> Vector:
+        return (likeness.sum(axis=1) - likeness.diagonal()) / max(self.size - 1, 1)
+
+    def likeness(self) -> Vector:
+        return self._among_others(_overlaps([patch.normal.words for patch in self.patches]))
+
+    def nearest(self) -> Vector:
+        likeness = _overlaps([patch.normal.words for patch in self.patches])
+        return (likeness - np.eye(self.size)).max(axis=1).clip(0)
+
+    def same_place(self) -> Vector:
+        return self._among_others(_overlaps([patch.normal.places for patch in self.patches]))
+
+    def behaviour(self) -> Vector:
+        """How many of the others give what it gives, where running showed values."""
+        shown = [
+            at for at, c in enumerate(self.outputs.cases) if getattr(c, "origin", "") != "diff"
+        ]
+        values = self.outputs.behaviours[:, shown]
+        agreeing = (values[:, None] == values) & (values >= 0)
+        return self._among_others(agreeing.mean(axis=2)) if shown else np.zeros(self.size)
+
+    def brevity(self) -> Vector:
+        return -np.log1p([patch.normal.size / 20 for patch in self.patches])
+
+    def ranker(self) -> Vector:
+        chances = np.clip([d.probability for d in self.diagnoses or ()] or 0.5, 0.01, 0.99)
+        return np.log(chances / (1 - chances)) / 2
+
+
+SIGNALS: dict[str, Callable[[PatchObservations], ArrayLike]] = {
+    "fixed": lambda seen: seen.fixed,
+    "unbroken": lambda seen: -np.log2(1 + seen.broken).clip(0, 1) - np.log1p(seen.broken) / 10,
+    "passes_examples": lambda seen: seen.examples.passed.all(axis=1) * bool(seen.examples),
+    "given_tests": lambda seen: seen.reproductions("given"),
+    "brought_tests": lambda seen: seen.reproductions("brought"),
+    "own_tests": PatchObservations.own_tests,
+    "keeps_given": lambda seen: -seen.regressions("given"),
+    "keeps_brought": lambda seen: -seen.regressions("brought"),
+    "effect": PatchObservations.effect,
+    "behaviour": PatchObservations.behaviour,
+    "same_change": lambda seen: np.log(seen.alike),
+    "likeness": PatchObservations.likeness,
+    "nearest": PatchObservations.nearest,
+    "same_place": PatchObservations.same_place,
+    "brevity": PatchObservations.brevity,
+    "honest": lambda seen: [-1.0 * patch.forces_exit for patch in seen.patches],
+    "order": lambda seen: -np.log1p(np.arange(seen.size)) * seen.is_ordered,
+    "ranker": PatchObservations.ranker,
+}
