@@ -21,9 +21,11 @@ _BASE_TIME = 1_600_000_000
 
 def _remove(folder: str, owner: int) -> None:
     if os.getpid() == owner:
-        with suppress(OSError):
+        with suppress(RecursionError):
+            shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):  # what a command made too deep, or locked
             empty(folder)
-        shutil.rmtree(folder, ignore_errors=True)
+            os.rmdir(folder)
 
 
 class Copy:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, SetupError
+from ..sandbox import anonymous_file
 
 PLAIN, EXECUTABLE, LINK, SUBMODULE = 0o100644, 0o100755, 0o120000, 0o160000
 DIFF_FORM = "--binary", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames"
@@ -53,13 +54,19 @@ def git(
         environment |= _WITHOUT_CONFIG | {"GIT_CEILING_DIRECTORIES": str(folder.parent)}
     command = ["git", "-C", str(folder), *_SETTINGS, "--literal-pathspecs", *arguments]
     try:
-        done = subprocess.run(command, input=given, env=environment, capture_output=True)
+        # A whole tree is slow to come through a pipe.
+        with open(anonymous_file(), "r+b") as output:
+            done = subprocess.run(
+                command, input=given, env=environment, stdout=output, stderr=subprocess.PIPE
+            )
+            output.seek(0)
+            printed = output.read()
     except FileNotFoundError:
         raise SetupError("patches need git: install the package `git`") from None
     if not 0 <= done.returncode <= statuses:
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise GitError(re.sub("^(fatal|error): ", "", said) or f"git {arguments[0]} failed")
-    return done.stdout
+    return printed
 
 
 def listed(folder: Path, *arguments: str) -> list[str]:
@@ -73,7 +80,11 @@ def commit_of(folder: Path, revision: str) -> str | None:
 
 
 def blobs(folder: Path, names: Sequence[str]) -> Iterator[bytes]:
-    packed = git(folder, "cat-file", "--batch", given="\n".join(names).encode()) if names else b""
+    packed = (
+        git(folder, "cat-file", "--batch", "--buffer", given="\n".join(names).encode())
+        if names
+        else b""
+    )
     at = 0
     for name in names:
         start = packed.index(b"\n", at) + 1

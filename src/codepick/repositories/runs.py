@@ -10,6 +10,8 @@ from pathlib import Path
 from ..cache.store import Cache
 from ..hashing import digest, digest_of
 from ..sandbox import Command, Limits, Sandbox, program_seconds, run_command
+from ..sandbox.cores import usable_cores
+from ..sandbox.project import MOST_FILES
 from ..settings import Settings
 from ..strings import shorten
 from .copies import TREE, Copy
@@ -21,7 +23,7 @@ from .snapshot import Snapshot
 log = logging.getLogger("codepick.runs")
 _USUAL_SECONDS = 60.0
 _BASE_PATIENCE, _SLOWDOWN = 10, 5
-_MOST_SHARED = 256 << 20
+_MOST_SHARED, _DISK = 256 << 20, 4 << 30
 _SHELL = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
 
 
@@ -42,6 +44,8 @@ class Runs:
         self._context = digest(sandbox.identity, base.identity, environment.identity, self._least)
         self._known: dict[str, Outcome] = {}
         self._locks = defaultdict[str, threading.Lock](threading.Lock)
+        # Each one under way needs a copy, and a suite keeps its core busy.
+        self._turns = threading.Semaphore(settings.workers or usable_cores())
         self._built: dict[str, File] = {}
         """What the first run of the base compiled. No candidate has had a part in it."""
 
@@ -78,12 +82,13 @@ class Runs:
     def _run(self, command: str, files: Files, limit: float, *, is_base: bool) -> Outcome:
         log.info("%s: %s", "the base" if is_base else "a candidate", shorten(command, 60))
         environment = self._environment
-        with self._sandbox.reuse_pool(f"copies of {self._base.folder}", Copy).borrow() as copy:
+        copies = self._sandbox.reuse_pool(f"copies of {self._base.folder}", Copy)
+        with self._turns, copies.borrow() as copy:
             copy.become(self._base, files, self._built | environment.files)
             order = Command(
                 [_SHELL, "-c", f"cd {TREE} || exit\n{command}"],
                 copy.folder,
-                Limits(limit, self._memory),
+                Limits(limit, self._memory, disk=_DISK, files=3 * MOST_FILES),
                 environment.readable,
                 environment.variables(copy.folder),
             )

@@ -27,7 +27,7 @@ class Limits:
     processes: int = 512
     """Threads count too."""
     disk: int = 1 << 30
-    """What its folder may grow by, and what its temporary folders may hold."""
+    """What its folder may hold, and its temporary folders again."""
     files: int = 200_000
     output: int = 64 << 20
 

@@ -3,7 +3,6 @@
 import re
 
 LARGEST_KEY = 16 << 10
-holds_key = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File").search
 
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.DOTALL
 _STORES = r"""env\.(?!(?:pyi?|[cm]?[jt]s|go|rs|rb)$|.*pyc$).* | .*\.env(?:\..*)?
@@ -25,3 +24,9 @@ is_private_though_committed = re.compile(
     _FLAGS,
 ).fullmatch
 """Tests need the other files that a project has committed, such as `password_reset.html`."""
+
+
+def holds_key(data: bytes) -> bool:
+    return b"PuTTY-User-Key-File" in data or bool(
+        re.search(rb"-----BEGIN [A-Z ]*PRIVATE KEY", data)
+    )

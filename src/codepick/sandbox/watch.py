@@ -13,6 +13,8 @@ from .worker import Worker
 
 _NEARLY_FULL = 1 << 20
 _SCANNING_SHARE = 0.1
+_TOO_LARGE_TO_RESCAN = 0.1
+"""A longer wait for the next scan holds even for the last one."""
 NO_SPACE = os.strerror(errno.ENOSPC).encode()
 OUT_OF_MEMORY = Failed("memory", "it ran out of memory")
 _OVER_DISK = Failed("memory", "it wrote too much to disk")
@@ -33,10 +35,8 @@ class Watch:
         self._space = worker.space or Space()
         # A worker's own temporary folders are limited by the kernel.
         self._folders = [worker.scratch] * (not worker.has_own_files)
-        self._before, self._next_scan = (0, 0), 0.0
-        if folder := self._space.folder:
-            self._folders.append(folder)
-            self._before = written([folder], (), 1 << 62)
+        self._folders += filter(None, [self._space.folder])
+        self._next_scan = 0.0
 
     def pids(self, child: int) -> list[int]:
         return descendants(self._worker.pid) if self._worker.space else [child]
@@ -56,12 +56,9 @@ class Watch:
         if sum(os.fstat(output).st_size for output in self._outputs) > self._most_output:
             return Failed("memory", f"it printed over {self._most_output / (1 << 20):g} MB")
         started = time.monotonic()
-        if not self._folders or (started < self._next_scan and not is_final):
+        if not self._folders or self._next_scan - started > is_final * _TOO_LARGE_TO_RESCAN:
             return None
-        most_bytes, most_files = (
-            self._space.disk + self._before[0],
-            self._space.files + self._before[1],
-        )
+        most_bytes, most_files = self._space.disk, self._space.files
         used, files = written(self._folders, pids, most_files)
         self._next_scan = started + (time.monotonic() - started) / _SCANNING_SHARE
         return _OVER_DISK if used > most_bytes or files > most_files else None
