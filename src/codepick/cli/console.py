@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
+import logging
 import re
 import sys
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MOST_WARNINGS = 20
 _MODULES_NAMED = 8
+_SECONDS_BETWEEN_LINES = 15
 
 
 def plain(text: str) -> str:
@@ -90,13 +94,14 @@ def warn_of_all(counts: Iterable[tuple[str, int]]) -> None:
 def progress(verb: str, total: Callable[[], int | None]) -> Iterator[Callable[[], None]]:
     """A bar, where a person is watching. What is printed meanwhile goes above it."""
     if not sys.stderr.isatty():
-        yield lambda: None
+        with _runs_told(note, _SECONDS_BETWEEN_LINES):
+            yield lambda: None
         return
     from rich import progress as bars
     from rich.console import Console
 
     columns = (
-        bars.TextColumn(verb),
+        bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeElapsedColumn(),
@@ -112,7 +117,29 @@ def progress(verb: str, total: Callable[[], int | None]) -> Iterator[Callable[[]
         task = bar.add_task(verb, total=None)
         # Counting a large file takes a while, and the work need not wait for it.
         threading.Thread(target=lambda: bar.update(task, total=total()), daemon=True).start()
-        yield lambda: bar.advance(task)
+        with _runs_told(lambda text: bar.update(task, description=plain(text)), 0):
+            yield lambda: bar.advance(task)
+
+
+@contextmanager
+def _runs_told(tell: Callable[[str], object], seconds: float) -> Iterator[None]:
+    """Which of a repository's commands is under way, at most that often."""
+    log, count, due = logging.getLogger("codepick.runs"), itertools.count(1), time.time() + seconds
+
+    def told(record: logging.LogRecord) -> bool:
+        nonlocal due
+        number = next(count)
+        if record.created >= due:
+            due = record.created + seconds
+            tell(f"run {number}, on {record.getMessage()}")
+        return False
+
+    log.setLevel(logging.INFO)
+    log.addFilter(told)
+    try:
+        yield
+    finally:
+        log.removeFilter(told)
 
 
 def _usage_in_words(usage: Usage) -> str:

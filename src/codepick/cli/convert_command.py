@@ -38,6 +38,7 @@ _FLAGS: Panels = {
         Flag("shown", int, "N", "mbpp: how many of the asserts the model saw.", 0),
         Flag("challenge", bool, None, "mbpp: grade by the challenge tests too."),
         Flag("databases", File, "FOLDER", "spider, table: where the databases are."),
+        Flag("repositories", File, "FOLDER", "swe-bench: where the projects' clones are."),
         Flag("kind", Text, "KIND", "openai-batch, table: the kind of program."),
     ],
 }

@@ -59,7 +59,10 @@ def show_ranking(ranking: Ranking, names: Sequence[str] = ()) -> None:
     if ranking.diagnoses:
         out().print(_diagnoses_table(ranking, names))
         out().print()
-    if ranking.groups:
+    if ranking.patches:
+        out().print(_patches_table(ranking, names))
+        out().print()
+    elif ranking.groups:
         out().print(_groups_table(ranking, names))
         out().print()
     if wrong := ranking.wrong_tests:
@@ -77,6 +80,22 @@ def _diagnoses_table(ranking: Ranking, names: Sequence[str]) -> Table:
         parts = [found.fault, f"line {found.line}" if found.line else "", found.feedback]
         cells = _name(candidate, names), f"{found.probability:.0%}", ", ".join(filter(None, parts))
         table.add_row(*(Text(plain(_brief(cell, 200))) for cell in cells))
+    return table
+
+
+def _patches_table(ranking: Ranking, names: Sequence[str]) -> Table:
+    table = new_table("candidate", "score", "fixed", "broken", "files", "lines", "why")
+    for candidate in sorted(range(len(ranking.scores)), key=lambda i: -ranking.scores[i]):
+        patch = ranking.patches[candidate]
+        counts = (
+            len(patch.fixed),
+            len(patch.broken),
+            patch.files,
+            f"+{patch.added} -{patch.removed}",
+        )
+        why = "\n".join(_brief(reason, 200) for reason in patch.reasons)
+        cells = _name(candidate, names), f"{ranking.scores[candidate]:.2f}", *counts, why
+        table.add_row(*(Text(plain(str(cell))) for cell in cells))
     return table
 
 

@@ -121,8 +121,8 @@ SAMPLING: Panels = {
 TASK: Panels = {
     "The task, when there is no pool": [
         Flag("prompt", Text, "TEXT", "What was asked for."),
-        Flag("kind", Text, "KIND", "function, stdio, script, sql or bash."),
-        Flag("entry_point", Text, "NAME", "The function, or the script's answer variable."),
+        Flag("kind", Text, "KIND", "function, stdio, script, sql, bash or patch."),
+        Flag("entry_point", Text, "NAME", "The function, the answer's variable, or FILE::NAME."),
         Flag("tests", Files, "FILE", "Asserts, a pytest or unittest file, or JSON tests."),
         Flag("examples", Files, "FILE", "Like --tests, but trusted."),
         Flag("database", Texts, "FILE|URL", "SQLite, DuckDB, PostgreSQL, .sql, or CSV tables."),
@@ -156,9 +156,8 @@ def with_options(panels: Panels, but: Container[str] = ()) -> Callable[[Command]
         @functools.wraps(command)
         def prepared(*, options: dict[str, Any], **given: Any) -> None:
             options["cache"] = not options.pop("no_cache")
-            if options.get("python") or options.get("path"):
-                # The command's own files hold the expected values.
-                options["hide"] = [*options.get("hide", ()), *_files_among(given)]
+            # The command's own files hold the expected values.
+            options["hide"] = [*options.get("hide", ()), *_files_among(given)]
             # Ray prints news of its nodes on standard output.
             quiet = console.results_only() if "ray" in options else nullcontext()
             with quiet, console.usage_reported() as count:

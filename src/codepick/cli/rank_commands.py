@@ -7,23 +7,25 @@ from contextlib import closing
 from functools import partial
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import typer
 
 from ..api.evaluate import evaluate
 from ..api.options import Options, PoolOptions
 from ..api.rank import check_pool, rank_pool
-from ..errors import CodepickError, InputError
+from ..errors import CodepickError, InputError, SetupError
 from ..formats import text
+from ..formats.output import require_unread, writing_text
 from ..formats.pool_files import Pool
 from ..formats.programs import read_source
 from ..methods import parse_method
 from ..pipeline.exports import rank_for_training
 from ..pipeline.pools import over_pool
+from ..problem import Problem, Reference
 from ..results import Failure, Grading, Ranking
 from ..settings import USUAL_CONFIDENCE, PoolSettings, parse_shard
-from . import console, outputs, source_files
+from . import console, outputs, patches, source_files
 from .flags import (
     CONFIDENCE,
     FOR_USERS_PROGRAMS,
@@ -38,29 +40,48 @@ from .flags import (
 )
 
 R = TypeVar("R", Ranking, Grading)
+_HAS_ITS_TASK = "a pool holds its own task, so it takes no flags that describe one"
 
 Sources = Annotated[
     list[Path],
     typer.Argument(
         metavar="POOL | FILES...",
-        help="A pool (- for standard input), or the candidates' own files.",
+        help="A pool (- for standard input), or the candidates' files, branches or worktrees.",
         readable=False,
     ),
 ]
 
 
-def _pool(files: Sequence[Path], task: dict[str, Any]) -> tuple[Pool, list[str]]:
-    """The problems, and the candidates' names where they are files."""
+def _pool(
+    files: Sequence[Path], flags: dict[str, Any], options: PoolOptions
+) -> tuple[Path | list[Problem], list[str], list[Path]]:
+    """The problems, the candidates' names where they are given one by one, and all files read."""
+    names, is_pool = list(map(str, files)), any(".json" in file.name for file in files)
+    if patches.are_meant(flags) and not is_pool:
+        read = [*files, *flags.get("tests", ()), *flags.get("examples", ())]
+        return [patches.problem_of(files, flags, options)], names, read
+    task, read = source_files.task_fields(flags)
     if task or source_files.are_sources(files):
-        if not source_files.are_sources(files) and any(".json" in file.name for file in files):
-            raise InputError("a pool holds its own task, so it takes no flags that describe one")
-        problem = source_files.problem_from_files(files, **task)
-        return [problem], [str(file) for file in files]
+        if is_pool and not source_files.are_sources(files):
+            raise InputError(_HAS_ITS_TASK)
+        return [source_files.problem_from_files(files, **task)], names, [*files, *read]
     if len(files) > 1:
         raise InputError(
             "give one pool at a time, or join them: cat a.jsonl b.jsonl | codepick ... -"
         )
-    return files[0], []
+    return files[0], [], list(files)
+
+
+def _with_reference(problem: Problem, solution: Path | None) -> Problem:
+    """The tests of the command line are what `check` grades by, or else the project's command."""
+    trusted = [*problem.examples, *problem.tests]
+    if not (trusted or solution or problem.run):
+        raise InputError("there is nothing to grade by: add --tests FILE or --solution FILE")
+    own = [] if solution or not problem.run else [problem.run]
+    reference = Reference(
+        tests=trusted or [*own], solution=read_source(solution) if solution else None
+    )
+    return problem.model_copy(update={"reference": reference, "tests": [], "examples": []})
 
 
 def count_problems(pool: Pool, shard: str | None = None) -> int | None:
@@ -105,20 +126,26 @@ def _report(
 
 
 @with_options(RUNNING | SCALE | MODELS | CONFIDENCE)
-@with_flags("task", TASK)
+@with_flags("task", TASK | patches.REPOSITORY)
+@with_flags("pick", patches.PICK)
 @with_flags("exports", outputs.EXPORTS)
 def rank(
     files: Sources,
     task: dict[str, Any],
     options: PoolOptions,
+    pick: dict[str, Any],
     exports: dict[str, Path],
     method: MethodName = "auto",
     output: outputs.Output = None,
     as_json: AsJson = False,
 ) -> None:
     """Pick the best candidate for each problem."""
-    task, read = source_files.task_fields(task)
-    pool, names = _pool(files, task)
+    pool, names, read = _pool(files, task, options)
+    if pick["apply"] and not patches.are_meant(task):
+        raise InputError("--apply needs --repo, with branches, worktrees or diffs to choose among")
+    if report := pick.get("report"):
+        require_unread("--report", report, read)
+    shown: list[Ranking] = []
     least = options.get("min_confidence")
     results: Iterator[Ranking | Failure]
     if outputs.CHAT in exports or outputs.PAIRS in exports:
@@ -126,12 +153,14 @@ def rank(
         results = over_pool(pool, PoolSettings.of(options), work)
     else:
         results = rank_pool(pool, method, **options)
-    with outputs.writing({outputs.OUTPUT: output, **exports}, [*files, *read]) as writers:
+    with outputs.writing({outputs.OUTPUT: output, **exports}, read) as writers:
         write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
         exporter = outputs.Exporter(writers, USUAL_CONFIDENCE if least is None else least)
 
         def show(ranking: Ranking) -> None:
             exporter.add(ranking)
+            if report or pick["apply"]:
+                shown.append(ranking)
             if not write:
                 from .display import show_ranking
 
@@ -139,11 +168,18 @@ def rank(
 
         status = _report(results, pool, "Ranking", show, write, options.get("shard"))
     exporter.summarise()
+    if report:
+        from ..evaluation.report.picks import picks_page
+
+        with writing_text(report) as write_page:
+            write_page(picks_page(shown, names))
+    if pick["apply"]:
+        patches.apply(cast(list[Problem], pool)[0], shown[0])
     raise typer.Exit(status)
 
 
 @with_options(RUNNING | SCALE)
-@with_flags("task", TASK)
+@with_flags("task", TASK | patches.REPOSITORY)
 def check(
     files: Sources,
     task: dict[str, Any],
@@ -155,14 +191,12 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Grade every candidate by its problem's reference, or by --tests or --solution."""
-    task, read = source_files.task_fields(task)
-    read += [*files, *filter(None, [solution])]
-    trusted = [*task.pop("examples", []), *task.pop("tests", [])]
-    if trusted or solution:
-        task["reference"] = {"tests": trusted, "solution": solution and read_source(solution)}
-    pool, names = _pool(files, task)
-    if names and "reference" not in task:
-        raise InputError("there is nothing to grade by: add --tests FILE or --solution FILE")
+    pool, names, read = _pool(files, task, options)
+    read += filter(None, [solution])
+    if isinstance(pool, list):
+        pool = [_with_reference(pool[0], solution)]
+    elif solution:
+        raise InputError(_HAS_ITS_TASK)
     results = check_pool(pool, **options)
     with outputs.writing({outputs.OUTPUT: output}, read) as writers:
         write = writers.get(outputs.OUTPUT, console.emit if as_json else None)
@@ -190,4 +224,23 @@ def demo(options: Options) -> None:
         status = _report(rank_pool(pool, **options), pool, "Ranking", show_ranking)
         console.out().print("Graded by hidden tests that no method saw:\n")
         show_evaluation(evaluate(pool, "auto,first", **options))
+    _demo_of_patches(options)
     raise typer.Exit(status)
+
+
+def _demo_of_patches(options: Options) -> None:
+    from .display import show_ranking
+
+    with resources.as_file(resources.files(__package__) / "demo_repository") as folder:
+        attempts = sorted(folder.glob("*.md"))
+        flags = {"repo": folder / "shop", "run": "python -m unittest"}
+        try:
+            problem = patches.problem_of(attempts, flags, dict(options))
+            [ranking] = rank_pool([problem], **options)
+        except SetupError as error:
+            console.warn(f"the demo of patches is left out: {error}")
+            return
+    if isinstance(ranking, Failure):
+        raise CodepickError(ranking.error)
+    console.out().print("\nThree attempts at a failing test in a small repository:\n")
+    show_ranking(ranking, [attempt.stem for attempt in attempts])

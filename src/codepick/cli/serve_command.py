@@ -34,6 +34,12 @@ _FLAGS: Panels = {
         Flag("test_samples", int, "N", "Replies to ask for tests; 0 for none.", 2),
         Flag("database", Texts, "NAME=FILE|URL", "One that requests may name."),
     ],
+    "Patches": [
+        Flag("repo", Texts, "NAME=FOLDER", "A repository that requests may name."),
+        Flag(
+            "run", Texts, "NAME=COMMAND", "A command that they may run there. The first is usual."
+        ),
+    ],
     "Access": [
         Flag("host", str, "ADDRESS", f"Beyond loopback, it needs {KEY_VARIABLE}.", "127.0.0.1"),
         Flag("port", int, None, "0 takes any free one.", 8765),
@@ -57,6 +63,7 @@ def serve(options: Options, given: dict[str, Any]) -> None:
         "upstream_key": os.environ.get(UPSTREAM_KEY_VARIABLE, "").strip(),
         "allowed_hosts": frozenset(map(_host_name, given.pop("allow_host", ()))),
         "databases": _databases(given.pop("database", ())),
+        "repositories": _repositories(given.pop("repo", ()), given.pop("run", ())),
         "max_body": _size(given["max_body"]),
     }
     config = Config.of(given)
@@ -80,12 +87,27 @@ def _host_name(given: str) -> str:
     return given.lower()
 
 
-def _databases(given: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """A name that is given several times stands for several CSV files or scripts."""
-    places: dict[str, list[str]] = {}
+def _by_name(given: Sequence[str], flag: str, example: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
     for item in given:
         named = re.fullmatch(r"([\w.-]+)=(.+)", item)
         if not named:
-            raise InputError("--database takes a name for requests to use, as in shop=shop.sqlite")
-        places.setdefault(named[1], []).append(named[2])
+            raise InputError(f"{flag} takes a name for requests to use, as in shop={example}")
+        found.setdefault(named[1], []).append(named[2])
+    return found
+
+
+def _databases(given: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """A name that is given several times stands for several CSV files or scripts."""
+    places = _by_name(given, "--database", "shop.sqlite")
     return {name: source_files.database_fields(found) for name, found in places.items()}
+
+
+def _repositories(given: Sequence[str], runs: Sequence[str]) -> dict[str, Any]:
+    folders, commands = _by_name(given, "--repo", "../shop"), _by_name(runs, "--run", "pytest")
+    for name in folders.keys() ^ commands.keys():
+        raise InputError(f"{name} needs both --repo {name}=FOLDER and --run {name}=COMMAND")
+    for name, (folder, *others) in folders.items():
+        if others or not os.path.isdir(folder):
+            raise InputError(f"--repo {name}: give it one folder, which {folder} is not")
+    return {name: (os.path.abspath(folders[name][0]), commands[name]) for name in folders}

@@ -47,7 +47,7 @@ class Generation:
     def _line(self, given: Any, entry: Entry | Failure, engine: Engine) -> Filled:
         if isinstance(entry, Failure):
             return Filled(_without_password(given), entry.error)
-        record = _updated(given, _moved_database(given, entry.problem, self.folder))
+        record = _updated(given, _moved_paths(given, entry.problem, self.folder))
         try:
             changes, warnings = self._missing(given, entry.problem, engine)
         except (SetupError, CancelledError):
@@ -120,15 +120,16 @@ def _updated(record: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
     return {**record, **{spelled.get(canonical_key(k), k): v for k, v in changes.items()}}
 
 
-def _moved_database(
-    given: Mapping[str, Any], problem: Problem, folder: Path | None
-) -> dict[str, Any]:
+def _moved_paths(given: Mapping[str, Any], problem: Problem, folder: Path | None) -> dict[str, Any]:
     """A relative path must lead to the same file from the output's folder."""
     written: Any = next((v for k, v in given.items() if canonical_key(k) == "database"), None)
 
     def moved(text: str, path: Path) -> str:
         return text if Path(text).expanduser().is_absolute() else path_from(folder, path)
 
+    if problem.repository:
+        folder_as_written = next(v for k, v in given.items() if canonical_key(k) == "repository")
+        return {"repository": moved(str(folder_as_written), problem.repository)}
     if isinstance(problem.database, dict):
         return {"database": {n: moved(written[n], p) for n, p in problem.database.items()}}
     if isinstance(problem.database, Path):

@@ -28,19 +28,23 @@ def read_attempts(
     """Each one's text, and the base. That changes only where one of them is what is checked out."""
     if not repository.is_dir():
         raise InputError(f"--repo: {repository} is not a folder")
-    tips = {name: _tip(repository, name) for name in names if not Path(name).is_file()}
+    folders = {name for name in names if _is_a_checkout(repository, name)}
+    others = [name for name in names if name not in folders and not Path(name).is_file()]
+    tips = {name: _tip(repository, Path(name)) for name in folders}
+    tips |= {name: _commit(repository, name) for name in others}
+    for name in (name for name in others if not tips[name]):
+        raise InputError(f"{name} is no file or folder, and no branch or commit of {repository}")
     start = _commit(repository, base or "HEAD")
     if base and not start:
         raise InputError(f"--base: {repository} has no revision {base!r}")
-    is_here = [Path(name).resolve() == repository.resolve() for name in tips]
-    is_head = [tip == start and not Path(name).is_dir() for name, tip in tips.items()]
-    if start and not base and any(is_here + is_head):
+    is_here = any(Path(name).resolve() == repository.resolve() for name in folders)
+    if start and not base and (is_here or start in map(tips.get, others)):
         base = start = _fork(repository, start, *filter(None, tips.values()))
     texts = []
     for name in names:
         if name not in tips:
             texts.append(read_text(name))
-        elif (tip := tips[name]) and start and not Path(name).is_dir():
+        elif (tip := tips[name]) and start and name in others:
             versions = _fork(repository, start, tip), tip
             texts.append(as_text(git(repository, "diff-tree", "--relative", *DIFF_FORM, *versions)))
         else:
@@ -55,17 +59,18 @@ def _commit(folder: Path, revision: str) -> str | None:
     return None
 
 
-def _tip(repository: Path, name: str) -> str | None:
-    """Of a folder, the latest of its commits that the repository has, if any."""
-    if Path(name).is_dir():
-        with suppress(GitError):
-            if listed(Path(name), "ls-files"):
-                history = git(Path(name), "rev-list", "--max-count=1000", "HEAD").decode().split()
-                return next((commit for commit in history if _commit(repository, commit)), None)
-        return None
-    if (commit := _commit(repository, name)) is None:
-        raise InputError(f"{name} is no file or folder, and no branch or commit of {repository}")
-    return commit
+def _is_a_checkout(repository: Path, name: str) -> bool:
+    """A branch may be named as one of the project's own folders is."""
+    return Path(name).is_dir() and (Path(name, ".git").exists() or not _commit(repository, name))
+
+
+def _tip(repository: Path, folder: Path) -> str | None:
+    """The latest of its commits that the repository has, if any."""
+    with suppress(GitError):
+        if listed(folder, "ls-files"):
+            history = git(folder, "rev-list", "--max-count=1000", "HEAD").decode().split()
+            return next((commit for commit in history if _commit(repository, commit)), None)
+    return None
 
 
 def _fork(repository: Path, *commits: str) -> str:

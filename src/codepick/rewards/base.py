@@ -17,7 +17,7 @@ from ..evidence.executor import MISSING_MODULE, Executor
 from ..evidence.time_budget import BudgetedExecutor
 from ..pipeline.engine import Engine
 from ..pipeline.preflight import require_sandbox
-from ..problem import Problem, Task
+from ..problem import PATCH_FIELDS, Problem, Task
 from ..sandbox import retried
 from ..settings import Settings, Validated
 from ..strings import long_integers
@@ -110,6 +110,8 @@ class Reward(ABC):
                 )
         names = trainer_data.column_names(self.FIELDS, self._renamed)
         used = {field: columns[name] for field, name in names.items() if name in columns}
+        if "repository" not in used:  # then these are the user's own columns
+            used = {field: values for field, values in used.items() if field not in PATCH_FIELDS}
         for name, values in {"prompts": prompts, **used}.items():
             if isinstance(values, str | Mapping | None) or len(values) != len(completions):
                 raise InputError(f"{name} must be a list with a value for each completion")
@@ -147,7 +149,9 @@ class Reward(ABC):
     @contextmanager
     def _executor(self, problem: Problem, engine: Engine) -> Iterator[Executor]:
         kind = engine.kind(Task.of(problem), problem.reference)
-        with closing(BudgetedExecutor(kind, self._time_budget)) as executor:
+        budgeted = not kind.changes_files
+        made = BudgetedExecutor(kind, self._time_budget) if budgeted else Executor(kind, kind.cache)
+        with closing(made) as executor:
             yield executor
             self._pass_on(executor.warnings())
 

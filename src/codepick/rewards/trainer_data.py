@@ -12,13 +12,13 @@ from ..errors import InputError
 from ..formats.messages import content_of
 from ..kinds import infer_kind, kind_class
 from ..languages.python import syntax
-from ..problem import Problem, Sample, Task
+from ..problem import PATCH, PATCH_FIELDS, Problem, Sample, Task
 
 Text = str | Sequence[Mapping[str, Any]]
 """Plain text, or chat messages."""
 
 DATA = ("database", "schema", "dialect")
-TASK = ("kind", "entry_point", "setup", "compare", "examples", "inputs", *DATA)
+TASK = ("kind", "entry_point", "setup", "compare", "examples", "inputs", *DATA, *PATCH_FIELDS)
 HIDDEN = ("tests", "answer", "solution")
 
 _STRUCTURED = ("tests", "examples", "inputs", "compare", "database")
@@ -116,6 +116,12 @@ def _from_paired_lists(tests: Mapping[str, Any]) -> dict[str, Any]:
 
 def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> Problem:
     """Its kind and name are settled without the rollouts, lest one choose how it is judged."""
+    if "repository" in fields and not fields.keys() & {"kind", "entry_point", *DATA}:
+        tests = [*fields.get("tests", ()), *(fields.get("reference") or {}).get("tests", ())]
+        if "run" in fields or any(
+            isinstance(test, Mapping) and "command" in test for test in tests
+        ):
+            fields = {"kind": PATCH, **fields}
     problem = Problem(prompt=prompt, candidates=list(texts), **fields)
     hidden = problem.reference
     if not (hidden or problem.tests or problem.examples or problem.inputs or problem.kind):

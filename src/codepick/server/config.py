@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, model_validator
@@ -29,6 +30,8 @@ class Config(Validated):
     test_samples: Count
     databases: Mapping[str, Mapping[str, Any]] = Field(repr=False)
     """For each name, the fields that give a problem that database."""
+    repositories: Mapping[str, tuple[Path, tuple[str, ...]]] = {}
+    """For each name, the folder and the only commands that may be run in its copies."""
     max_n: int
     max_body: PositiveCount
     max_queue: PositiveCount

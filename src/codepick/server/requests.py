@@ -12,7 +12,7 @@ from ..methods import parse_method
 from ..methods.base import Method, open_ended
 from ..pipeline import one_problem
 from ..pipeline.engine import Work
-from ..problem import KindName
+from ..problem import PATCH, KindName, Problem
 from ..results import Ranking
 from .config import Config
 from .responses import refusal
@@ -63,6 +63,26 @@ class CheckRequest(TaskFields):
     reference: dict[str, Any] | None = Field(None, description="What `check` grades by.")
     meta: Any = None
     pool_version: int | None = None
+    repository: str | None = Field(None, description="A name given to `serve --repo`.")
+    base: str | None = Field(None, description="A revision of it.")
+    run: str | None = Field(None, description="A command given to `serve --run`.")
+
+    def problem_fields(self, config: Config) -> dict[str, Any]:
+        fields = super().problem_fields(config)
+        if self.repository is None:
+            return fields
+        if self.repository not in config.repositories:
+            known = ", ".join(config.repositories) or "none"
+            raise InputError(f"repository: give one of the names that the server has: {known}")
+        folder, allowed = config.repositories[self.repository]
+        fields = {"kind": PATCH, "run": allowed[0]} | fields | {"repository": folder}
+        if (problem := Problem(**fields)).repository is None:
+            raise InputError(f"repository: the kind {problem.kind} takes none")
+        hidden = problem.reference.tests if problem.reference else ()
+        for test in (fields["run"], *problem.tests, *problem.examples, *hidden):
+            if (command := getattr(test, "command", test)) and command not in allowed:
+                raise InputError(f"the server runs only these commands there: {'; '.join(allowed)}")
+        return fields
 
 
 class RankRequest(CheckRequest):

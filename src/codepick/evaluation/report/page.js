@@ -67,11 +67,23 @@ function matrix(problem, choose) {
   );
 }
 
+function sideBySide(problem) {
+  const leaders = problem.programs.slice(0, 3);
+  const telling = [...problem.cases.keys()].filter((at) => new Set(leaders.map((p) => p.marks[at])).size > 1);
+  const panes = leaders.map((program) => {
+    const pane = describe(problem, program);
+    pane.append(...telling.map((at) => make("p", "note", outcome(program.marks[at] === "p", problem.cases[at]))));
+    return pane;
+  });
+  return [make("div", "panes diffs", ...panes)];
+}
+
 function opened(problem) {
   const chosen = make("div", "chosen");
   const programs = matrix(problem, (program) => chosen.replaceChildren(describe(problem, program)));
   const given = [titled("Prompt", problem.prompt), ...(problem.solution ? [titled("Reference", problem.solution)] : [])];
-  return [make("div", "panes", ...given), make("div", "panes", programs, chosen)];
+  const leaders = problem.diffs ? sideBySide(problem) : [];
+  return [make("div", "panes", ...given), ...leaders, make("div", "panes", programs, chosen)];
 }
 
 function entry(problem) {

@@ -73,16 +73,9 @@ class Report:
     ) -> str:
         """`ranked` names the methods in the studies' order; `picks` has confidence and outcome."""
         names = list(evaluation.methods)
-        files = resources.files(__package__)
-        style, script, page = (
-            files.joinpath(f"page.{suffix}").read_text("utf-8") for suffix in ("css", "js", "html")
-        )
-        environment = jinja2.Environment(
-            autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-        )
-        environment.filters["percent"] = lambda share, sign="": f"{100 * share:{sign}.1f}"
         colours = {name: f"c{index % _COLOURS}" for index, name in enumerate(names)}
-        html = environment.from_string(page).render(
+        return rendered(
+            "page.html",
             title=self._title,
             evaluation=evaluation,
             errors=evaluation.errors[:_MOST_ERRORS],
@@ -96,11 +89,21 @@ class Report:
             quality={name: (total / n, n) for name, (total, n) in self._quality.items()},
             listed=len(self._listed),
             data=f'{{"methods":{_embedded(ranked)},"problems":[{",".join(self._listed)}]}}',
-            style=style,
-            script=script,
-            hashes={"style": _hash(style), "script": _hash(script)},
         )
-        return html.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def rendered(template: str, **fields: Any) -> str:
+    files = resources.files(__package__)
+    style, script, page = (
+        files.joinpath(name).read_text("utf-8") for name in ("page.css", "page.js", template)
+    )
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["percent"] = lambda share, sign="": f"{100 * share:{sign}.1f}"
+    hashes = {"style": _hash(style), "script": _hash(script)}
+    html = environment.from_string(page).render(style=style, script=script, hashes=hashes, **fields)
+    return html.encode("ascii", "xmlcharrefreplace").decode()
 
 
 def _confidence_charts(picks: Mapping[str, tuple[Vector, Vector]]) -> dict[str, Any]:

@@ -76,7 +76,9 @@ def study(
     table = evidence.tests(by_size=True) or evidence.outputs()
     text = problem.reference and problem.reference.solution
     solution = executor.kind.extract(text) if text else None
-    valid = _run(executor, solution, table.cases) if solution and solution.parses and tests else []
+    # A patch's cases are those on which the candidates differ, and say nothing of another patch.
+    is_tried = solution and solution.parses and tests and not executor.kind.changes_files
+    valid = _run(executor, solution, table.cases) if solution and is_tried else []
     picks = {name: int(found.values.argmax()) for name, found in scores.items()}
     return Study(
         by_samples=by_samples | {len(correct): whole},
@@ -98,6 +100,7 @@ def study(
             "cases": [case.label()[:300] for case in table.cases[:_MOST_COLUMNS]],
             "more_cases": max(len(table.cases) - _MOST_COLUMNS, 0),
             "graded": bool(evidence.tests(by_size=True)),
+            "diffs": executor.kind.changes_files,
             "reference": _marks(valid),
             "programs": _programs(executor, table, scores, picks, verdicts),
         },

@@ -133,7 +133,9 @@ def _sort_out(files: list[InputFile], form: Format) -> tuple[list[InputFile], li
             f"({registry.describe(files[0])})"
         )
     for file in samples:
-        if not (holds_samples(file.first) or form.recognises(file.first)):
+        if not any(
+            test(file.first) for test in (holds_samples, form.holds_samples, form.recognises)
+        ):
             raise InputError(
                 f"{file.name} holds neither {form.name} tasks nor samples "
                 f"({registry.describe(file)}); name the samples with --column candidates=NAME"

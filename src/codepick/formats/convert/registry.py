@@ -25,6 +25,7 @@ MODULES = {
     "livecodebench": ".benchmarks.livecodebench",
     "spider": ".benchmarks.spider",
     "gsm8k": ".benchmarks.gsm8k",
+    "swe-bench": ".benchmarks.swebench",
     "openai-batch": ".openai_batch",
     "table": ".table",
 }

@@ -37,6 +37,7 @@ class Choices(Validated):
     challenge: bool = False
     shown: Count = 0
     databases: Path | None = None
+    repositories: Path | None = None
     per_task: PositiveCount = 1
     ordered: bool = False
     expose_inputs: bool = False
@@ -70,6 +71,8 @@ class Format:
     """Whether `gather` and `build` keep the samples that stand in a file of tasks."""
     read_samples: SampleReader | None = None
     """For samples in none of the usual shapes."""
+    holds_samples: Callable[[Row], bool] = lambda row: False
+    """Whether a row is of that shape."""
     unread: Callable[[Row], Iterable[str]] = lambda row: ()
     """The user's own columns in a row, which go to `meta`."""
     generic: bool = False

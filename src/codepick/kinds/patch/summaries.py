@@ -1,5 +1,6 @@
 """What each patch did, in words for the person who chooses."""
 
+import re
 from collections.abc import Sequence
 
 from ...languages.diff.hunks import EditError
@@ -10,7 +11,8 @@ from .survey import Survey
 
 
 def _some(names: Sequence[str]) -> str:
-    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+    own = re.sub(r"^(?:[\w.-]+\.(?=test\w*$)|\S*::)", "", names[0])
+    return own + (f" and {len(names) - 1} more" if len(names) > 1 else "")
 
 
 def summary(

@@ -16,7 +16,7 @@ _SEARCH, _DIVIDER, _REPLACE = (
     for mark in ("[<-]{5,9} ?SEARCH>?", "={5,9}", "[>+]{5,9} ?REPLACE")
 )
 _PATHS = re.compile(r"[\w./@+~-]{1,300}").findall
-_HAS_SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,9}$|file$").search
+_HAS_SUFFIX = re.compile(r"(?<!\.)\.[A-Za-z]\w{0,12}$|file$").search
 _COMMENT = re.compile(r"\s*(?:#|//|--|/\*|<!--)\s*(?:file(?:name|path)?:\s*)?(\S+)[\s*/>-]*", re.I)
 _NOT_A_FILE = {"bash", "sh", "shell", "console", "text", "output", "plaintext"}
 

@@ -60,6 +60,14 @@ def _absolute(value: object) -> object:
     return tuple(map(_absolute, value)) if isinstance(value, tuple) else value
 
 
+def _in_place(entry: Entry | Failure) -> Entry | Failure:
+    """A repository is not sent, since its environment must be on each node too."""
+    if isinstance(entry, Failure) or not entry.problem.repository:
+        return entry
+    folder = {"repository": entry.problem.repository.absolute()}
+    return entry._replace(problem=entry.problem.model_copy(update=folder))
+
+
 def _streamed(
     address: str, todo: Iterable[Entry | Failure], job: node.Job[R]
 ) -> Iterator[R | Failure]:
@@ -67,7 +75,7 @@ def _streamed(
         tasks = _Tasks(ray, job)
         try:
             for entry in todo:
-                tasks.add(entry)
+                tasks.add(_in_place(entry))
                 while tasks.is_full() or tasks.first_is_done():
                     yield tasks.take()
             while tasks.pending:

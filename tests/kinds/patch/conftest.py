@@ -1,0 +1,7 @@
+import pytest
+from patched import repository
+
+
+@pytest.fixture
+def calc(tmp_path):
+    return repository(tmp_path / "calc")
