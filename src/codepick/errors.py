@@ -22,6 +22,10 @@ class InputError(CodepickError, ValueError):
     """A file, a problem or an argument cannot be used. The message says why."""
 
 
+class MissingToolError(InputError):
+    """A compiler, a runtime or a library is not installed, which says nothing of any program."""
+
+
 class SandboxError(CodepickError, RuntimeError):
     """Programs cannot be run safely here, or the sandbox itself failed."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -33,6 +34,13 @@ PATCH_FIELDS = ("repository", "base", "run")
 POOL_VERSION = 1
 USUAL_LANGUAGE = "python"
 _EDITS = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ |<{5,9} SEARCH)", re.MULTILINE).search
+_LANGUAGES = """python py python3 py3, javascript js node nodejs mjs, typescript ts, cpp c++ cc cxx,
+    c, java, go golang, rust rs, ruby rb, php, csharp c#, kotlin kt, swift, scala, haskell, perl,
+    lua, julia, dart, ocaml, zig, nim, elixir, pascal, fortran, racket, clojure, erlang"""
+_LANGUAGE_NAMES = {
+    name: names[0] for names in map(str.split, _LANGUAGES.split(",")) for name in names
+}
+_FENCE_TAGS = re.compile(r"(?m)(?:```|^ *~~~) ?([\w+#]+)[^`\n]*$").findall
 # A Path has lost one of the slashes. One letter alone is a Windows drive.
 _URL = re.compile(r"\s*(?:jdbc:)?([a-z]\w+)(?:\+\w+)?://?(.*?)\s*", re.I | re.S).fullmatch
 _KEYWORDS = re.compile(r"\s*(?:host|hostaddr|port|dbname|user|password|service|sslmode)\s*=").match
@@ -46,6 +54,17 @@ _PASSWORD_IN_QUERY = re.compile(r"(?<=[?&])((?:ssl)?password)=(.*?)(?:&(?=\w+=)|
 def canonical_key(key: str) -> str:
     """`Entry Point`, `entry-point` and `entryPoint` all name the field `entry_point`."""
     return "".join(filter(str.isalnum, key)).lower()
+
+
+def language_name(given: object) -> str | None:
+    """Its usual name, or None for anything but a programming language's."""
+    return _LANGUAGE_NAMES.get(given.strip().lower()) if isinstance(given, str) else None
+
+
+def require_language(given: object) -> None:
+    """In a pool, the field may be the user's own. As an argument, it cannot."""
+    if given is not None and not language_name(given):
+        raise InputError(f"language: {given!r} is no programming language that codepick knows of")
 
 
 class _Record(BaseModel):
@@ -113,10 +132,12 @@ class Candidate(_Record):
     """The sum of its tokens' log-probabilities."""
     token_count: int | None = Field(default=None, ge=0)
     source: str | None = None
+    language: Annotated[str | None, BeforeValidator(language_name)] = None
+    """Its own, among `stdio` candidates in several."""
 
     @classmethod
     def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:
-        _refuse_near_misses(data, known)
+        _refuse_near_misses(data, known - {"language"})
         return {key: value for key, value in data.items() if key in known}
 
 
@@ -354,6 +375,7 @@ class Problem(_Record):
 
     id: str | int | None = None
     kind: Annotated[KindName | None, BeforeValidator(_lower)] = None
+    language: Annotated[str | None, BeforeValidator(language_name)] = None
     prompt: str
     entry_point: str | None = None
     database: Annotated[Database | None, BeforeValidator(as_database)] = None
@@ -385,7 +407,10 @@ class Problem(_Record):
 
     @classmethod
     def _foreign(cls, data: Mapping[str, Any]) -> Collection[str]:
-        return () if is_about_patches(data) else PATCH_FIELDS
+        given = {canonical_key(str(key)): value for key, value in data.items()}
+        is_ours = language_name(given.get("language")) and not given.keys() & {"database", "schema"}
+        is_ours = is_ours and _lower(given.get("kind")) in (None, "function", "stdio")
+        return [*(() if is_about_patches(data) else PATCH_FIELDS), *["language"] * (not is_ours)]
 
     @classmethod
     def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:
@@ -418,6 +443,26 @@ class Sample:
     text: str
     logprob: float | None = None
     token_count: int | None = None
+    language: str = ""
+
+
+def fenced_language(text: str) -> str:
+    """That of its last block of code. Any block of Python makes it Python's, as that is usual."""
+    names = (
+        list(filter(None, map(language_name, _FENCE_TAGS(text))))
+        if "``" in text or "~~" in text
+        else []
+    )
+    return USUAL_LANGUAGE if USUAL_LANGUAGE in names else "".join(names[-1:])
+
+
+def _language_of(samples: Sequence[Sample]) -> str:
+    """Python if any is, or looks it, and else the commonest."""
+    votes = Counter(sample.language for sample in samples if sample.language)
+    unmarked = (re.search(r"\bdef |\bprint\(", s.text) for s in samples if votes and not s.language)
+    if USUAL_LANGUAGE in votes or any(unmarked):
+        return USUAL_LANGUAGE
+    return max(sorted(votes), key=votes.__getitem__, default="") or USUAL_LANGUAGE
 
 
 @dataclass(frozen=True)
@@ -445,11 +490,21 @@ class Task:
 
     @classmethod
     def of(cls, problem: Problem) -> Task:
+        samples = [
+            Sample(
+                c.text,
+                c.logprob,
+                c.token_count,
+                c.language or problem.language or fenced_language(c.text),
+            )
+            for c in problem.candidates
+        ]
         return cls(
+            language=problem.language or _language_of(samples),
             kind=problem.kind or (PATCH if is_about_patches(vars(problem)) else None),
             prompt=problem.prompt,
             entry_point=problem.entry_point or "",
-            samples=[Sample(c.text, c.logprob, c.token_count) for c in problem.candidates],
+            samples=samples,
             ordered=problem.ordered,
             tests=problem.tests,
             examples=problem.examples,

@@ -108,6 +108,7 @@ class Arguments(Options, total=False):
     """The options, and the fields of a pool's problem that describe the task."""
 
     kind: KindName
+    language: str
     entry_point: str
     examples: Tests
     inputs: Iterable[str | Sequence[Any] | Mapping[str, Any]]

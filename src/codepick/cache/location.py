@@ -14,6 +14,8 @@ import psutil
 
 COPIES = "databases"
 """The folder in the cache where a cluster's node keeps the databases that it was sent."""
+TOOLCHAINS = "toolchains"
+"""The one for what builds share, such as precompiled headers."""
 
 # SQLite's log needs memory that all its users share, which machines cannot.
 _NETWORK = re.compile(

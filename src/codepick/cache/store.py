@@ -63,6 +63,10 @@ class Cache:
     def enabled(self) -> bool:
         return self._path is not None
 
+    @property
+    def folder(self) -> Path | None:
+        return self._path and self._path.parent
+
     def complain(self, message: str) -> None:
         self.complaints = self.complaints | {message}
         self._warn(message)

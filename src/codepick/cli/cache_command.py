@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ..cache import sqlite_file
-from ..cache.location import COPIES, locate
+from ..cache.location import COPIES, TOOLCHAINS, locate
 from ..cache.store import size_cap
 from ..errors import SetupError
 from . import console
@@ -37,7 +37,8 @@ def cache(
     path = folder / sqlite_file.NAME
     if clear and folder.is_dir():
         sqlite_file.remove(path)
-        shutil.rmtree(folder / COPIES, ignore_errors=True)
+        for name in (COPIES, TOOLCHAINS):
+            shutil.rmtree(folder / name, ignore_errors=True)
     found: dict[str, Any] = {
         "folder": str(folder),
         "entries": _count(path),

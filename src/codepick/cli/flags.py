@@ -122,6 +122,7 @@ TASK: Panels = {
     "The task, when there is no pool": [
         Flag("prompt", Text, "TEXT", "What was asked for."),
         Flag("kind", Text, "KIND", "function, stdio, script, sql, bash or patch."),
+        Flag("language", Text, "NAME", "By default that of the files or fences, or else Python."),
         Flag("entry_point", Text, "NAME", "The function, the answer's variable, or FILE::NAME."),
         Flag("tests", Files, "FILE", "Asserts, a pytest or unittest file, or JSON tests."),
         Flag("examples", Files, "FILE", "Like --tests, but trusted."),

@@ -10,7 +10,7 @@ from ..formats.programs import read_source
 from ..formats.text import read_text
 from ..kinds import kind_of_file
 from ..languages import language_named, language_of
-from ..problem import USUAL_LANGUAGE, Postgres, Problem, as_database
+from ..problem import USUAL_LANGUAGE, Postgres, Problem, as_database, require_language
 
 _REPLIES = (".md", ".txt")
 _RECORDS = (".json", ".jsonl")
@@ -44,6 +44,7 @@ def task_fields(flags: dict[str, Any]) -> tuple[dict[str, Any], list[Path]]:
     for name in ("tests", "examples"):
         read += flags.get(name, ())
         fields[name] = [test for path in flags.get(name, ()) for test in read_tests(path)]
+    require_language(fields.get("language"))
     if names := fields.pop("database", None):
         fields |= database_fields(names)
         read += (Path(path) for path in map(as_database, names) if not isinstance(path, Postgres))
@@ -54,7 +55,11 @@ def problem_from_files(paths: Sequence[Path], **fields: Any) -> Problem:
     """`fields` are the problem's other fields. Each candidate's `source` is its file's name."""
     if not fields.get("kind"):
         fields["kind"] = next(filter(None, map(kind_of_file, paths)), None)
-    candidates = [{"text": read_source(path), "source": str(path)} for path in paths]
+    own = [None if fields.get("language") else language_of(path) for path in paths]
+    candidates = [
+        {"text": read_source(path), "source": str(path), "language": language and language.name}
+        for path, language in zip(paths, own, strict=True)
+    ]
     return Problem(**{**fields, "prompt": fields.get("prompt") or "", "candidates": candidates})
 
 

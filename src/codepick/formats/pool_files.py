@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..problem import Problem, canonical_key
+from ..problem import USUAL_LANGUAGE, Problem, canonical_key
 from ..results import Failure
 from .json_records import Record, read_records
 from .text import FilePath
@@ -98,7 +98,12 @@ def _problem(record: Record) -> Problem:
         "canonicalsolution",
     }:
         raise InputError("this is a benchmark's own format: make a pool with `codepick convert`")
-    return Problem(**record.value)
+    problem = Problem(**record.value)
+    if problem.language == USUAL_LANGUAGE and isinstance(problem.meta, dict | None):
+        # Earlier releases passed it through, as any other field of the user's.
+        given = {key: v for key, v in record.value.items() if canonical_key(key) == "language"}
+        return problem.model_copy(update={"meta": given | (problem.meta or {})})
+    return problem
 
 
 def _placed(problem: Problem, index: int, folder: Path) -> Problem:

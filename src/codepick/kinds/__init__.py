@@ -16,7 +16,7 @@ from ..settings import Settings
 from .base import Kind
 
 _FORMS: dict[type, str] = {
-    str: "Python source",
+    str: "source",
     CallTest: '{"args", "expected"}',
     StdioTest: '{"input", "output"}',
     CommandTest: '{"command", "patch"}',
@@ -30,8 +30,8 @@ def kind_class(name: str) -> type[Kind]:
 
 
 def kind_of_file(path: Path) -> KindName | None:
-    """The kind that the file's language implies. One with functions implies none."""
-    if (language := language_of(path)) is None or language.functions:
+    """The kind that the file's language implies. One with whole programs implies none."""
+    if (language := language_of(path)) is None or language.stdio:
         return None
     kinds = map(kind_class, get_args(KindName))
     return next((kind.name for kind in kinds if kind.only_language == language.name), None)

@@ -2,8 +2,11 @@
 
 import functools
 import pkgutil
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
+from ..errors import InputError
 from .base import Language
 
 # Imported on demand, since some need parsers that are slow to load.
@@ -12,15 +15,42 @@ LANGUAGES = {
     "sql": "codepick.languages.sql:Sql",
     "bash": "codepick.languages.shell:Bash",
     "diff": "codepick.languages.diff:Diff",
+    "javascript": "codepick.languages.javascript:JavaScript",
+    "typescript": "codepick.languages.javascript:TypeScript",
+    "cpp": "codepick.languages.c_family:Cpp",
+    "c": "codepick.languages.c_family:C",
+    "java": "codepick.languages.java:Java",
+    "go": "codepick.languages.go:Go",
+    "rust": "codepick.languages.rust:Rust",
 }
+_NO_LANGUAGE = ("", ".json", ".jsonl", ".gz", ".md", ".txt", ".csv")
 
 
 @functools.cache
-def language_named(name: str) -> Language:
+def _built_in(name: str) -> Language:
     language: Language = pkgutil.resolve_name(LANGUAGES[name])()
     return language
 
 
+def language_named(name: str) -> Language:
+    if name in LANGUAGES:
+        return _built_in(name)
+    from .configured import configured, file
+
+    if name not in (added := configured()):
+        raise InputError(f"language: codepick does not know {name}; you can add it in {file()}")
+    return added[name]
+
+
+def all_languages() -> Iterator[Language]:
+    def added() -> Iterator[Language]:
+        from .configured import configured
+
+        yield from configured().values()
+
+    return chain(map(_built_in, LANGUAGES), added())
+
+
 def language_of(path: Path) -> Language | None:
-    languages = map(language_named, LANGUAGES)
-    return next((found for found in languages if path.suffix.lower() in found.suffixes), None)
+    languages = () if (suffix := path.suffix.lower()) in _NO_LANGUAGE else all_languages()
+    return next((found for found in languages if suffix in found.suffixes), None)

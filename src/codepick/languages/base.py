@@ -14,6 +14,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, ClassVar, Protocol
 
+from ..cache.store import Cache
 from ..problem import Task, Test
 from ..sandbox import Failed, Reply, Sandbox
 from ..settings import Settings
@@ -47,6 +48,9 @@ class Language:
     spaces_matter: ClassVar[bool] = False
     """Whether a ranker must be shown every space, and not only those in quotes."""
     reads_project: ClassVar[bool] = False
+    isolates_tests: ClassVar[bool] = False
+    """Whether tests that are source can run apart from the program."""
+    comment: ClassVar[str] = "#"
 
     def tokens(self, code: str) -> list[str]:
         return _WORDS(code)
@@ -121,16 +125,26 @@ class Programs(ABC):
     """The programs of one task, in one language."""
 
     def __init__(
-        self, task: Task, settings: Settings, sandbox: Sandbox, context: Sequence[ContextFile]
+        self,
+        task: Task,
+        settings: Settings,
+        sandbox: Sandbox,
+        context: Sequence[ContextFile],
+        cache: Cache | None = None,
     ) -> None:
         self.task, self.settings, self.sandbox, self.context = task, settings, sandbox, context
+        self.cache = cache or Cache(None, print)
 
     @abstractmethod
     def extract(self, reply: str) -> Program:
         """From what a model returned. Text that holds no program stays, to fail as it is."""
 
     def check_setup(self) -> None:
-        """Raises `InputError` where the task's `setup` fails, which is no candidate's fault."""
+        """Raises `InputError` where `setup` fails or a tool is missing, by no candidate's fault."""
+
+    def least_limit(self, program: Program) -> float:
+        """Under a shorter time limit than this, even its quick runs would be cut off."""
+        return 0.0
 
     def tests_in(self, reply: str, most: int, *, chat: bool) -> list[Test]:
         """The tests in what a model wrote when it was asked for some."""
@@ -150,6 +164,11 @@ class StdioPrograms(Programs):
     def run(self, program: Program, limit: float, streams: Sequence[int]) -> Failed | None:
         """`streams` are the descriptors of its standard input and output."""
 
+    @property
+    def identity(self) -> object:
+        """Of its compiler, if it has one."""
+        return None
+
     def warnings(self) -> list[str]:
         return []
 
@@ -164,6 +183,11 @@ class Stub(ABC):
     signature: str
     docstring: str | None
     indent: str
+
+    @property
+    def stops(self) -> tuple[str, ...]:
+        """Where a base model has finished the function. This is CodeT's rule."""
+        return "\nclass", "\ndef", "\n#", "\nif", "\nprint"
 
     @abstractmethod
     def continuation(self, code: str) -> str:
@@ -197,7 +221,7 @@ class Functions(Programs):
     def harness(self, observe: Callable[[Reply], Result]) -> Harness:
         """A new one. `observe` tells what a reply says, with nothing to compare it to."""
 
-    def examples(self) -> list[str]:
+    def examples(self) -> Sequence[Test]:
         """The prompt's worked examples, as tests."""
         return []
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
 from ..results import Status
@@ -54,6 +54,8 @@ class Program:
     code: str
     key: str
     parses: bool = True
+    language: str = field(default="", kw_only=True)
+    """Where it may not be the task's."""
 
     @property
     def flaws(self) -> Flaws:

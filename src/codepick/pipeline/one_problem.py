@@ -73,7 +73,7 @@ def rank_task(
         scores=scores.values.tolist(),
         confidence=scores.confidence,
         abstained=least is not None and (scores.confidence or 0.0) < least,
-        language=executor.kind.language.name,
+        language=executor.candidates[best].language or kind.language.name,
         groups=groups,
         wrong_tests=tuple(scores.wrong_tests),
         diagnoses=tuple(scores.diagnoses),
@@ -166,7 +166,7 @@ def warnings_of(
 ) -> tuple[str, ...]:
     found = [s.warning for s in scores if s.warning]
     found += (warning for executor in executors for warning in executor.warnings())
-    can_isolate = not any(executor.kind.changes_files for executor in executors)
+    can_isolate = all(executor.kind.language.isolates_tests for executor in executors)
     if can_isolate and not engine.settings.strict and not all(v.isolated for v in verdicts):
         found.append(NOT_ISOLATED)
     return tuple(dict.fromkeys([*found, *engine.take_warnings()]))

@@ -1,15 +1,12 @@
 """A private folder for commands to run in. It is reused, and only what differs is written anew."""
 
 import os
-import shutil
-import tempfile
-import weakref
 from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 
 from ..errors import LostRunError
 from ..hashing import digest_of
-from ..sandbox.guest.confinement import empty
+from ..sandbox.private_folder import PrivateFolder
 from .git import File, Files, create
 from .snapshot import Snapshot, folders_of
 
@@ -19,26 +16,11 @@ TREE = "tree"
 _BASE_TIME = 1_600_000_000
 
 
-def _remove(folder: str, owner: int) -> None:
-    if os.getpid() == owner:
-        with suppress(RecursionError):
-            shutil.rmtree(folder, ignore_errors=True)
-        with suppress(OSError):  # what a command made too deep, or locked
-            empty(folder)
-            os.rmdir(folder)
-
-
-class Copy:
-    usable = True
-
+class Copy(PrivateFolder):
     def __init__(self) -> None:
-        self.folder = os.path.realpath(tempfile.mkdtemp(prefix="codepick-copy-"))
-        self._finalize = weakref.finalize(self, _remove, self.folder, os.getpid())
+        super().__init__()
         self._held: dict[str, tuple[str, int]] = {}
         """Each file's version, and its `ctime`, which no command can set back."""
-
-    def close(self) -> None:
-        self._finalize()
 
     def become(self, base: Snapshot, changes: Files, others: Mapping[str, File]) -> None:
         """The base with those changes. `others` go by their paths from the folder."""
@@ -89,8 +71,7 @@ class Copy:
                     kept.add(path)
                     pending.append(f"{path}/")
                 else:
-                    os.chmod(entry.path, 0o700)
-                    empty(entry.path)
+                    self.clear(path)
                     os.rmdir(entry.path)
         self._held = {path: state for path, state in self._held.items() if path in kept}
         return kept

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import SandboxError
 from . import watch
 from .limits import Space
-from .process import Process, anonymous_file, crashed, timed_out
+from .process import Process, Progress, anonymous_file, crashed, timed_out
 from .replies import GARBLED, Failed
 from .worker import SYSTEM_PATH
 from .worker_pool import Sandbox, Service
@@ -30,6 +30,10 @@ class Limits:
     """What its folder may hold, and its temporary folders again."""
     files: int = 200_000
     output: int = 64 << 20
+    stack: int | None = None
+    """By default it is codepick's own."""
+    start: float = 0.0
+    """More CPU time, for a runtime to start in."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,11 @@ class Command:
     """Besides the system's programs and libraries, and the interpreter's."""
     environment: Mapping[str, str] = field(default_factory=dict)
     stdin: bytes = b""
+    streams: Sequence[int] = ()
+    """Descriptors for its standard input and output, in place of `stdin` and what is returned."""
+    marker: bytes = b""
+    steps: int = 1
+    """It prints the marker when it has started, and after each step, which renews its time."""
 
 
 @dataclass(frozen=True)
@@ -79,11 +88,14 @@ def run_command(sandbox: Sandbox, command: Command) -> Completed:
         "address_space": False,
     }
     readable = list(map(os.path.abspath, command.readable))
-    streams = [anonymous_file(command.stdin), *(anonymous_file(append=True) for _ in range(2))]
+    given = list(map(os.dup, command.streams))
+    streams = given or [anonymous_file(command.stdin), anonymous_file(append=True)]
+    streams.append(anonymous_file(append=True))
     try:
         with sandbox.fork(_SERVICE, order, (), readable, streams, space) as process:
-            failure = _outcome(process, command, folder)
-            stdout, stderr = (_content(stream, limits.output) for stream in streams[1:])
+            failure = _outcome(process, command, folder, streams[1])
+            stdout = b"" if command.streams else _content(streams[1], limits.output)
+            stderr = _content(streams[2], limits.output)
             if failure and failure.exit_code:
                 process.watch.require_room(ran_out=watch.NO_SPACE in stdout + stderr)
     finally:
@@ -96,11 +108,15 @@ def _content(stream: int, most: int) -> bytes:
     return os.pread(stream, min(os.fstat(stream).st_size, most), 0)
 
 
-def _outcome(process: Process[Any], command: Command, folder: str) -> Failed | None:
+def _outcome(process: Process[Any], command: Command, folder: str, stdout: int) -> Failed | None:
     limits, home = command.limits, process.worker.scratch
     usual = {"PATH": SYSTEM_PATH, "HOME": home, "TMPDIR": home, "LANG": "C.UTF-8", "TZ": "UTC"}
-    request = list(command.arguments), folder, usual | dict(command.environment)
-    replies, ending = process.ask(request, limits.seconds)
+    request = list(command.arguments), folder, usual | dict(command.environment), limits.stack
+    progress = Progress(stdout, command.marker, limits.start) if command.marker else None
+    seconds = limits.seconds + limits.start * (not progress)
+    replies, ending = process.ask(request, seconds, tests=command.steps, progress=progress)
+    if ending and ending.status == "timeout":
+        ending = timed_out(limits.seconds)
     process.end()
     if ending := process.watch.wrote_too_much((), is_final=True) or ending:
         return ending
@@ -110,7 +126,7 @@ def _outcome(process: Process[Any], command: Command, folder: str) -> Failed | N
         case [["ended", int(code), float(cpu), int(peak)]]:
             if peak > limits.memory:
                 return watch.OUT_OF_MEMORY
-            if cpu > limits.seconds:
+            if cpu > seconds and not progress:
                 return timed_out(limits.seconds)
             return crashed(code, process.worker) if code else None
     return GARBLED

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from ..errors import CancelledError, LostRunError, SandboxError
 from . import watch
@@ -64,6 +64,14 @@ def crashed(code: int, worker: Worker) -> Failed:
     return Failed("crash", f"it was ended by a signal: {name}")
 
 
+class Progress(NamedTuple):
+    """Where a command shows that a step is over, and the time that it has to start in."""
+
+    file: int
+    marker: bytes
+    start: float
+
+
 class Process(Generic[R]):
     def __init__(
         self,
@@ -105,7 +113,13 @@ class Process(Generic[R]):
         self._unsent += frame(request)
 
     def ask(
-        self, request: object, seconds: float, *, tests: int = 1, resume: bool = False
+        self,
+        request: object,
+        seconds: float,
+        *,
+        tests: int = 1,
+        resume: bool = False,
+        progress: Progress | None = None,
     ) -> tuple[list[R], Failed | None]:
         """The child's replies, and its ending if it did not finish the request.
 
@@ -119,7 +133,7 @@ class Process(Generic[R]):
         data = self._send(data)
         if not self._pid:
             self._await_confinement()
-        ending = self._wait(data, seconds, tests)
+        ending = self._wait(data, seconds, tests, progress)
         lines, size = self._new_lines()
         # Only a child that may have threads has any means of writing a file.
         if self._order["threads"]:
@@ -162,8 +176,11 @@ class Process(Generic[R]):
         except OSError:
             return b""
 
-    def _wait(self, data: memoryview, seconds: float, tests: int) -> Failed | None:
-        scanned, lines_seen = self._read_up_to, 0
+    def _wait(
+        self, data: memoryview, seconds: float, tests: int, progress: Progress | None
+    ) -> Failed | None:
+        scanned, marks_seen = 0 if progress else self._read_up_to, 0
+        file, marker, start = progress or (self._spool, b"\n", 0.0)
         last = time.monotonic()
         while True:
             self._poll.modify(self._line, select.POLLIN | (select.POLLOUT if data else 0))
@@ -172,11 +189,12 @@ class Process(Generic[R]):
             self._unchecked, last = self._unchecked + now - last, now
             if self._unchecked >= _TICK:
                 self._check_cancelled()
-                written = os.pread(self._spool, max(self._size() - scanned, 0), scanned)
-                scanned += len(written)
-                if self._stopwatch is None or (b"\n" in written and lines_seen < tests):
-                    self._stopwatch = Stopwatch(seconds)
-                lines_seen += written.count(b"\n")
+                written = os.pread(file, max(os.fstat(file).st_size - scanned, 0), scanned)
+                scanned += max(len(written) - len(marker) + 1, 0)
+                if self._stopwatch is None or (marker in written and marks_seen < tests):
+                    is_starting = not marks_seen and marker not in written
+                    self._stopwatch = Stopwatch(seconds + start * is_starting)
+                marks_seen += written.count(marker)
                 waited, self._unchecked = self._unchecked, 0.0
                 # A long wait may be this process's own fault, stopped or starved.
                 if reason := self._check(self._stopwatch, min(waited, 4 * _TICK), seconds):

@@ -29,7 +29,7 @@ class FunctionKind(Kind):
 
     @lazy
     def programs(self) -> Functions:
-        return _offered(self.task)(self.task, self.settings, self.sandbox, self.context)
+        return _offered(self.task)(self.task, self.settings, self.sandbox, self.context, self.cache)
 
     def extract(self, reply: str) -> Program:
         return self.programs.extract(reply)

@@ -90,7 +90,9 @@ class Survey:
     def _add_suite(self, trial: Trial) -> None:
         assert self.suite
         columns = [found for found in self._by_test(trial) if _matters(*found[1:])]
-        if columns:
+        if self.suite.status == "timeout":
+            self.warnings.append(f"on the base, {self.suite.cause}; --timeout allows more")
+        elif columns:
             count = min(max(int(_RERUN_SECONDS / (self.suite.seconds + 0.1)), 1), _MOST_RERUNS)
             rerun = partial(self._runs.on_base, trial.command, trial.files)
             outcomes = [self.suite, *self._sandbox.each(rerun, range(1, count + 1))]

@@ -63,7 +63,13 @@ def of_tests(outcome: Outcome, base: Outcome, *, forces_exit: bool = False) -> d
         gone = _failed(f"{errors[0]} does not load: {outcome.messages.get(errors[0], '')}")
     elif whole.status != "wrong" and whole.status != "pass":
         gone = whole
-    results |= dict.fromkeys(lost_tests(outcome, base), gone)
+    if base.status == outcome.status == "timeout":  # only as far as both got is known
+        results |= {
+            test: _failed(base.messages.get(test, "it fails")) for test in base.named("fail")
+        }
+        results |= dict.fromkeys(outcome.named("pass") & results.keys(), _PASSED)
+    else:
+        results |= dict.fromkeys(lost_tests(outcome, base), gone)
     is_open = bool(base.named("error")) or not base.is_whole
     for test in outcome.named("pass", "fail"):
         if outcome.tests[test] == "fail" and (test in results or is_open):

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ...errors import InputError
 from ...languages.base import StdioPrograms
 from ...languages.cases import Program, ReplyMemory
 from ...lazy import lazy
 from ...problem import StdioTest, Test
 from ..base import Kind
 from .examples import example_tests
+from .mixed import MixedPrograms, programs_for
 from .runner import StdioRunner
 
 
@@ -21,9 +21,9 @@ class StdioKind(Kind):
 
     @lazy
     def programs(self) -> StdioPrograms:
-        if self.language.stdio is None:
-            raise InputError(f"the kind stdio takes no programs in {self.language.name}")
-        return self.language.stdio(self.task, self.settings, self.sandbox, self.context)
+        is_mixed = any(s.language not in ("", self.task.language) for s in self.task.samples)
+        make = MixedPrograms if is_mixed else programs_for
+        return make(self.task, self.settings, self.sandbox, self.context, self.cache)
 
     def extract(self, reply: str) -> Program:
         return self.programs.extract(reply)

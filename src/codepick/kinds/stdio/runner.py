@@ -43,7 +43,10 @@ class StdioRunner(StepwiseRunner[StdioCase]):
 
     @property
     def context(self) -> object:
-        return self.task.setup, self.task.compare
+        return self.task.setup, self.task.compare, self._programs.identity
+
+    def least_limit(self, program: Program) -> float:
+        return self._programs.least_limit(program)
 
     def close(self) -> None:
         if self._checker:

@@ -86,7 +86,7 @@ def _outline(body: list[ast.stmt]) -> list[ast.stmt]:
 class Python(Language):
     name, title, suffixes = "python", "Python", (".py", ".pyi")
     functions, stdio = PythonFunctions, PythonStdio
-    keys_ignore_layout = reads_project = True
+    keys_ignore_layout = reads_project = isolates_tests = True
     canonical, anonymous = staticmethod(canonical), staticmethod(renamed)
     split_tests = staticmethod(split_tests)
     context_file, own_line = staticmethod(context_file), staticmethod(syntax.own_line)

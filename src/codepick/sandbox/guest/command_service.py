@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -24,7 +25,10 @@ def _in_command() -> None:
 
 
 def serve(channel: Channel) -> None:
-    arguments, folder, environment = channel.receive()
+    arguments, folder, environment, stack = channel.receive()
+    if stack:
+        hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+        resource.setrlimit(resource.RLIMIT_STACK, (stack if hard < 0 else min(stack, hard), hard))
     # The command can then neither end this process nor answer for it.
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     if sys.platform == "linux":

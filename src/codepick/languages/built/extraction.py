@@ -1,0 +1,163 @@
+"""Finds a function's program in a reply: a body that continues the prompt, or all of it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from ...problem import language_name
+from ...strings import unix_lines
+from ..base import Stub
+from ..chat_tokens import after_reasoning
+from ..markdown import answers, blocks, readable
+from .language import BuiltLanguage
+from .syntax import Function, Source, text_of
+
+
+class _Tags:
+    def __init__(self, language: BuiltLanguage) -> None:
+        self._names = {language.name, *language.also_reads}
+
+    def __contains__(self, tag: object) -> bool:
+        return tag in self._names or language_name(tag) in self._names
+
+
+def codes_in(reply: str, language: BuiltLanguage) -> list[str]:
+    """Its blocks in that language, or else all of it."""
+    answer = after_reasoning(readable(reply))
+    return [block.code for block in answers(blocks(answer, _Tags(language)))] or [answer]
+
+
+@dataclass(frozen=True)
+class BracedStub(Stub):
+    def continuation(self, code: str) -> str:
+        return code.partition(self.signature)[2].lstrip("\n") or code
+
+    def undocumented(self, code: str) -> str:
+        return code
+
+    @property
+    def stops(self) -> tuple[str, ...]:
+        return (f"\n{self.indent[4:]}}}",)
+
+
+class Extractor:
+    def __init__(self, language: BuiltLanguage, prompt: str, entry: str, setup: str) -> None:
+        self._language, self._entry = language, entry
+        self._open = language.parse(unix_lines(prompt))
+        whole = self._open.closed()
+        is_stub = self._open.depth > 0 and "```" not in prompt and _ends_open(self._open)
+        self.declared: Function | None = language.find(whole, entry) if is_stub else None
+        """The prompt's own, where that is unfinished."""
+        self._head = whole.slice(0, self.declared.node.start_byte) if self.declared else ""
+        given = [self._head] if self.declared else codes_in(prompt, language) * ("```" in prompt)
+        self._given = [language.parse(text).closed() for text in (setup, *given)]
+
+    def stub(self) -> Stub | None:
+        if self.declared is None:
+            return None
+        margin = re.search(r"[ \t]*\Z", self._head)[0]  # type: ignore[index]
+        signature = self._open.text.removeprefix(self._head).strip()
+        return BracedStub(self._open.text, self._head, signature, None, f"{margin}    ")
+
+    def extract(self, reply: str) -> Source:
+        language = self._language
+        sources = [language.parse(code) for code in codes_in(reply, language)]
+        whole = [s for s in sources if s.depth >= 0 and self._defines(s.closed())]
+        if whole:
+            source = self._in_context(whole[-1], [s for s in sources if s not in whole])
+        elif self.declared:
+            source = self._with(self._continued(sources[-1].text), self._given[:1])
+        else:
+            source = sources[-1]
+        return language.completed(source.without(language.demonstrations(source, self._entry)))
+
+    def _defines(self, source: Source) -> bool:
+        """One that follows a stray brace is only where a completion rambled on."""
+        found = self._language.find(source, self._entry)
+        return bool(found) and source.like(source.slice(0, found.node.start_byte)).depth >= 0  # type: ignore[union-attr]
+
+    def _continued(self, body: str) -> Source:
+        """A completion may stop before its closing brace, or go on until it is cut off."""
+        source = self._open.like(self._open.text + body)
+        if (closed := source.closed()).parses and source.depth <= self._open.depth:
+            return closed
+        depth, outer = 0, self._open.like(self._head).depth
+        for token in source.tokens:
+            depth += (token.type == "{") - (token.type == "}")
+            if (
+                token.type == "}"
+                and depth == outer
+                and token.start_byte >= len(self._open.text.encode(errors="replace"))
+            ):
+                return source.like(source.slice(0, token.end_byte)).closed()
+        return closed if source.depth <= self._open.depth else source
+
+    def _in_context(self, source: Source, others: Sequence[Source]) -> Source:
+        """A method by itself goes into the prompt's class, in place of any that it repeats."""
+        language, head = self._language, self._open.like(self._head)
+        found = language.find(source.closed(), self._entry)
+        if head.depth > 0 and found and not found.owner:
+            source, imports = self._without_imports(source)
+            own = {function.name for function in language.functions_in(source)}
+            repeated = (f.node for f in language.functions_in(head.closed()) if f.name in own)
+            text = head.without(repeated).text
+            return self._with(
+                source.like(imports + text + source.text.strip()).closed(), self._given[:1]
+            )
+        return self._with(source, [*self._given, *others])
+
+    def _without_imports(self, source: Source) -> tuple[Source, str]:
+        nodes = [node for node in source.root.children if node.type in self._language.imports]
+        return source.without(nodes), "".join(f"{text_of(node).strip()}\n" for node in nodes)
+
+    def _with(self, source: Source, others: Sequence[Source]) -> Source:
+        """With the imports and the helpers that it lacks, and that those have."""
+        language, used = self._language, set(source.words)
+        functions = language.functions_in(source)
+        defined = {language.name_of(node, functions) for node in source.root.named_children}
+        imported = self._without_imports(source)[1]
+        offered: list[tuple[str, Node]] = [
+            (language.name_of(node, language.functions_in(other)), node)
+            for other in others
+            for node in other.root.named_children
+            if not node.has_error and "comment" not in node.type
+        ]
+        taken = {
+            at
+            for at, (_, node) in enumerate(offered)
+            if node.type in language.imports and not language.repeats(node, imported)
+        }
+        helpers = {
+            name: at for at, (name, node) in enumerate(offered) if node.type not in language.imports
+        }
+        while wanted := (used & helpers.keys()) - defined - {self._entry, "main"}:
+            defined |= wanted
+            taken.update(map(helpers.__getitem__, wanted))
+            used.update(
+                word
+                for name in wanted
+                for word in re.findall(r"\w+", text_of(offered[helpers[name]][1]))
+            )
+        if not taken:
+            return source
+        source, imported = self._without_imports(source)
+        pieces = [
+            (node.type in language.imports, _whole_text(node))
+            for _, node in map(offered.__getitem__, sorted(taken))
+        ]
+        first = "".join(dict.fromkeys(f"{text}\n" for is_import, text in pieces if is_import))
+        second = "".join(f"{text}\n\n" for is_import, text in pieces if not is_import)
+        return source.like(f"{first}{imported}\n{second}{source.text.lstrip()}")
+
+
+def _ends_open(source: Source) -> bool:
+    return [token.type for token in source.tokens[-1:]] == ["{"] or source.closed().parses
+
+
+def _whole_text(node: Node) -> str:
+    """With the attribute before it and the semicolon after it, which grammars leave outside."""
+    before, after = node.prev_sibling, node.next_sibling
+    attribute = f"{text_of(before)}\n" if before and before.type == "attribute_item" else ""
+    return attribute + text_of(node).strip() + ";" * bool(after and after.type == ";")

@@ -1,0 +1,133 @@
+"""What a built language declares. The rest of this package does all else for it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple
+
+import tree_sitter
+
+from ...errors import MissingToolError
+from ...lazy import lazy
+from ...sandbox.toolchains import Tools, tools_named
+from ..base import Language
+from ..cases import Program, Result
+from .builder import COMPILE_ERROR, Builder, Recipe
+from .syntax import Function, Source, field, text_of
+
+_COMMENTS = re.compile(r"//.*|(?s:/\*.*?\*/)")
+_FAULTS = {
+    "syntax-error": f"{COMPILE_ERROR}|SyntaxError",
+    "name-error": "ReferenceError",
+    "index-error": "OutOfBounds|out_of_range|out of (?:bounds|range)",
+    "eof-error": "NoSuchElement|EOF",
+    "type-error": "TypeError|NullPointer|ClassCast|nil pointer",
+    "value-error": "NumberFormat|IllegalArgument|InputMismatch|invalid_argument|RangeError|Parse",
+}
+
+
+class Steps(NamedTuple):
+    """What a function's program is built to do."""
+
+    entry: str
+    function: Function | None
+    takes_calls: bool
+    tests: Sequence[str]
+
+
+class BuiltLanguage(Language):
+    keys_ignore_layout, isolates_tests, comment = True, False, "//"
+    needs: ClassVar[dict[str, str]]
+    """Its programs, each with the Debian package that has it."""
+    also_reads: ClassVar[tuple[str, ...]] = ()
+    """Other languages that its fences may be marked as."""
+    start_seconds: ClassVar[float] = 0.0
+    runtime_memory: ClassVar[int] = 0
+    """What its runtime holds before a program does anything."""
+    imports: ClassVar[tuple[str, ...]] = ()
+    """The types of the nodes that bring in libraries."""
+    missing_library: ClassVar[str] = "(?!)"
+    """Finds its name in a complaint."""
+
+    def load_grammar(self) -> object:
+        raise NotImplementedError
+
+    def recipe(self, builder: Builder, code: str, steps: Steps | None) -> Recipe:
+        """Without `steps`, for a whole program."""
+        raise NotImplementedError
+
+    def functions_in(self, source: Source) -> list[Function]:
+        """Those that can be called from outside."""
+        return []
+
+    def demonstrations(self, source: Source, entry: str) -> Iterable[tree_sitter.Node]:
+        return (found.node for found in self.functions_in(source) if found.name == "main" != entry)
+
+    def completed(self, source: Source) -> Source:
+        """A function with the imports and the wrapping that its graders supply."""
+        return source
+
+    def repeats(self, node: tree_sitter.Node, imported: str) -> bool:
+        """Whether an import of the prompt's is not needed beside these."""
+        return text_of(node).strip() in imported
+
+    def argument_types(self, function: Function) -> list[tuple[str, str]]:
+        return function.parameters
+
+    def tools(self) -> Tools:
+        tools = tools_named(self.needs)
+        for program in (program for program in self.needs if program not in tools.found):
+            package = self.needs[program]
+            hint = f"install the package `{package}`" if package else "install it"
+            raise MissingToolError(f"{self.title} needs {program}, which is not on PATH: {hint}")
+        return tools
+
+    @lazy
+    def _grammar(self) -> tree_sitter.Language:
+        return tree_sitter.Language(self.load_grammar())
+
+    def parse(self, text: str) -> Source:
+        return Source(text, self._grammar)
+
+    def shape(self, code: str) -> tuple[str, bool]:
+        """A key that is equal for equal trees, and whether it parses."""
+        source = self.parse(code)
+        return source.key, source.parses
+
+    def find(self, source: Source, name: str) -> Function | None:
+        return next((f for f in self.functions_in(source) if f.name == name), None)
+
+    def name_of(self, node: tree_sitter.Node, functions: Sequence[Function]) -> str:
+        """What a top-level node declares."""
+        inner = (
+            part for child in node.named_children[:2] for part in (child, *child.named_children[:1])
+        )
+        named = (field(part, "name") for part in (node, *inner))
+        own = (f.name for f in functions if node in (f.node, f.node.parent) and not f.owner)
+        return next(filter(None, (*own, *named)), "")
+
+    def tokens(self, code: str) -> list[str]:
+        return self.parse(code).words
+
+    def words(self, program: Program) -> tuple[str, ...]:
+        return tuple(super().tokens(self.without_comments(program.code)))
+
+    def without_comments(self, code: str) -> str:
+        return _COMMENTS.sub("", code)
+
+    def listed(self, code: str, *, comments: bool) -> list[str]:
+        blanked = _COMMENTS.sub(lambda found: "\n" * found[0].count("\n"), code)
+        return (code if comments else blanked).split("\n")
+
+    def fault(self, result: Result, entry_point: str) -> str:
+        found = (fault for fault, signs in _FAULTS.items() if re.search(signs, result.cause))
+        return next(found, "other-error")
+
+    def own_line(self, line: int, ran: str, own: str) -> int:
+        pairs = (
+            () if ran == own else zip(self.parse(ran).tokens, self.parse(own).tokens, strict=False)
+        )
+        return next(
+            (b.start_point.row + 1 for a, b in pairs if a.start_point.row + 1 == line), line
+        )

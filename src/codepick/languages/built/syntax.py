@@ -1,0 +1,123 @@
+"""Source as tree-sitter parses it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tree_sitter import Language, Node, Parser
+
+from ...hashing import digest
+from ...lazy import lazy
+
+_LONGEST_PARSED = 100_000  # recovering from errors takes the parser quadratic time
+_WHOLE = ("string", "char", "rune", "regex")
+
+
+class Function(NamedTuple):
+    name: str
+    node: Node
+    body: Node | None
+    parameters: list[tuple[str, str]]
+    """Each one's name and type."""
+    returns: str = ""
+    owner: str = ""
+    """Its class, if it is a method."""
+
+
+Edit = tuple[Node | int, str]
+"""Text in place of a node, or at an offset in bytes."""
+
+
+def text_of(node: Node | None) -> str:
+    return node.text.decode(errors="replace") if node and node.text else ""
+
+
+def field(node: Node, name: str) -> str:
+    return text_of(node.child_by_field_name(name))
+
+
+def below(node: Node, *types: str) -> Iterator[Node]:
+    """The outermost nodes of these types, in order."""
+    pending = node.children[::-1]
+    while pending:
+        if (node := pending.pop()).type in types:
+            yield node
+        else:
+            pending += node.children[::-1]
+
+
+def above(node: Node, *types: str) -> Iterator[Node]:
+    while node.parent:
+        if (node := node.parent).type in types:
+            yield node
+
+
+class Source:
+    def __init__(self, text: str, grammar: Language) -> None:
+        self.text, self._grammar, self._data = text, grammar, text.encode(errors="replace")
+        self.root = Parser(grammar).parse(self._data[:_LONGEST_PARSED]).root_node
+
+    @property
+    def parses(self) -> bool:
+        return not self.root.has_error or len(self._data) > _LONGEST_PARSED
+
+    @lazy
+    def _nodes(self) -> list[Node]:
+        """In order, without comments and the insides of literals."""
+        found, pending = [], self.root.children[::-1]
+        while pending:
+            if "comment" not in (node := pending.pop()).type and not node.is_missing:
+                found.append(node)
+                pending += [] if _is_token(node) else node.children[::-1]
+        return found
+
+    @lazy
+    def tokens(self) -> list[Node]:
+        return list(filter(_is_token, self._nodes))
+
+    @lazy
+    def words(self) -> list[str]:
+        return list(map(text_of, self.tokens))
+
+    @property
+    def key(self) -> str:
+        """Equal for equal trees. Where a comment can be code, as for Go's directives, it counts."""
+        if self.root.has_error or len(self._data) > _LONGEST_PARSED:
+            return digest(self.text)
+        directives = re.findall(r"//go:.*|// *@ts-.*|\\u000[aAdD].*", self.text)
+        return digest([node.kind_id for node in self._nodes], self.words, directives)
+
+    @property
+    def depth(self) -> int:
+        """How many braces are left open."""
+        types = [token.type for token in self.tokens]
+        return types.count("{") - types.count("}")
+
+    def closed(self) -> Source:
+        lacking = range(self.depth)[::-1]
+        ends = "".join(f"{'    ' * level}}}\n" for level in lacking)
+        return self.like(f"{self.text.rstrip()}\n{ends}") if 0 < len(lacking) < 5 else self
+
+    def like(self, text: str) -> Source:
+        return Source(text, self._grammar)
+
+    def slice(self, start: int, end: int | None = None) -> str:
+        return self._data[start:end].decode(errors="replace")
+
+    def edited(self, edits: Iterable[Edit]) -> Source:
+        spans = [((at, at) if isinstance(at, int) else at.byte_range, new) for at, new in edits]
+        parts, done = list[str](), 0
+        for (start, end), new in sorted(spans, key=lambda span: span[0]):
+            if start >= done:
+                parts, done = [*parts, self.slice(done, start), new], end
+        return self.like("".join([*parts, self.slice(done)])) if spans else self
+
+    def without(self, nodes: Iterable[Node]) -> Source:
+        return self.edited((node, "") for node in nodes)
+
+
+def _is_token(node: Node) -> bool:
+    is_literal = node.type.endswith(("literal", *_WHOLE)) and any(w in node.type for w in _WHOLE)
+    return not node.child_count or (is_literal and node.type != "concatenated_string")
