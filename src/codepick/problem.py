@@ -500,7 +500,8 @@ class Task:
             for c in problem.candidates
         ]
         return cls(
-            language=problem.language or _language_of(samples),
+            language=problem.language
+            or _language_of(samples or [Sample("", language=fenced_language(problem.prompt))]),
             kind=problem.kind or (PATCH if is_about_patches(vars(problem)) else None),
             prompt=problem.prompt,
             entry_point=problem.entry_point or "",
@@ -518,3 +519,8 @@ class Task:
             base=problem.base,
             run=problem.run,
         )
+
+    @property
+    def unusual_language(self) -> dict[str, str]:
+        """The field that a problem needs in order to keep it, whatever candidates are added."""
+        return {} if self.language == USUAL_LANGUAGE else {"language": self.language}

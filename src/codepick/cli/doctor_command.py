@@ -25,20 +25,25 @@ if TYPE_CHECKING:
 
 @with_options(RUNNING, but=FOR_USERS_PROGRAMS)
 def doctor(options: Options, as_json: AsJson = False) -> None:
-    """Show what the sandbox enforces on this machine, by trying to get past it."""
-    from ..pipeline.doctor import examine
+    """Show what the sandbox enforces here, by trying it, and which compilers there are."""
+    from ..pipeline.doctor import examine, toolchains
 
     mechanism, commands, findings = examine(Settings.of(options))
     if as_json:
-        console.emit(
-            {"sandbox": mechanism, "commands": commands, "guards": list(map(asdict, findings))}
-        )
+        sandbox = {
+            "sandbox": mechanism,
+            "commands": commands,
+            "guards": list(map(asdict, findings)),
+        }
+        console.emit(sandbox | {"languages": toolchains()})
     else:
-        _show(mechanism, commands, findings)
+        _show(mechanism, commands, findings, toolchains())
     raise typer.Exit(int(not all(finding.enforced for finding in findings)))
 
 
-def _show(mechanism: str, commands: str, findings: Sequence[Finding]) -> None:
+def _show(
+    mechanism: str, commands: str, findings: Sequence[Finding], versions: dict[str, str]
+) -> None:
     from rich.text import Text
 
     from .display import new_table
@@ -49,4 +54,7 @@ def _show(mechanism: str, commands: str, findings: Sequence[Finding]) -> None:
     for finding in findings:
         holds = Text("yes", "green") if finding.enforced else Text("NO", "bold red")
         table.add_row(finding.guard, holds, Text(plain(finding.detail)))
-    out().print(table)
+    languages = new_table("language", "compiler or runtime")
+    for name, version in versions.items():
+        languages.add_row(Text(plain(name)), Text(plain(version)))
+    out().print(table, "", languages)

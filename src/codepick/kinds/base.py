@@ -128,6 +128,8 @@ class Kind(ABC):
         fields = PromptFields(
             kind=self.name,
             language=self.language.name,
+            title=self.language.title,
+            comment=self.language.comment,
             text=self.task.prompt.strip(),
             entry_point=self.task.entry_point,
             signature=signature,

@@ -24,6 +24,9 @@ class PromptFields:
     kind: str
     language: str
     text: str
+    title: str = "Python"
+    """The language's, for people."""
+    comment: str = "#"
     heading: str = ""
     """What a list of such tasks is called, for a base model."""
     instruction: str = ""

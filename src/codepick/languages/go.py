@@ -44,6 +44,7 @@ class Go(BuiltLanguage):
     name, title, suffixes = "go", "Go", (".go",)
     functions, stdio = BuiltFunctions, BuiltStdio
     needs: ClassVar = {"go": "golang-go"}
+    version_flag = "version"
     imports = ("import_declaration", "package_clause")
     missing_library = r"could not import ([\w./-]+)"
 

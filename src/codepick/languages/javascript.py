@@ -1,5 +1,6 @@
 """JavaScript and TypeScript, by Node."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -100,8 +101,14 @@ class JavaScript(BuiltLanguage):
             entry = f"(...given) => Reflect.apply({holder}.{entry}, {holder}, given)"
         elif not re.search(rf"(?<![\w$.]){re.escape(entry)}\b", code):
             entry = "undefined"
-        tests = "".join(f"async () => {{{self._as_script(test)}\n}}," for test in steps.tests)
+        tests = ", ".join(
+            self._late(f"async () => {{{self._as_script(t)}\n}}") for t in steps.tests
+        )
         return f"{self._as_script(code)}\n;codepick({{ entry: {entry}, tests: [{tests}] }});\n"
+
+    def _late(self, test: str) -> str:
+        """Parsed only when it is run, so that its syntax error is no other test's."""
+        return f"() => eval({json.dumps(test)})()"
 
     def _as_script(self, code: str) -> str:
         source, edits = self.parse(code), list[Edit]()
@@ -151,6 +158,9 @@ class TypeScript(JavaScript):
 
     def load_grammar(self) -> object:
         return tree_sitter_typescript.language_typescript()
+
+    def _late(self, test: str) -> str:
+        return test
 
     def recipe(self, builder: Builder, code: str, steps: Steps | None) -> Recipe:
         library = Path(builder.tools.found["tsc"]).resolve().parent.parent / "lib" / "typescript.js"

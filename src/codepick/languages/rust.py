@@ -30,7 +30,7 @@ _COLLECTIONS = "HashMap HashSet BTreeMap BTreeSet BinaryHeap VecDeque".split()
 class Rust(BuiltLanguage):
     name, title, suffixes = "rust", "Rust", (".rs",)
     functions, stdio = BuiltFunctions, BuiltStdio
-    needs: ClassVar = {"rustc": "rustc", "cc": "gcc"}
+    needs: ClassVar = {"cc": "gcc", "rustc": "rustc"}
     imports = ("use_declaration", "extern_crate_declaration")
     missing_library = (
         r"(?:unresolved import|undeclared crate or module|unlinked crate|crate for) `(\w+)`"

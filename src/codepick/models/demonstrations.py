@@ -26,13 +26,14 @@ class Demonstrations:
         """Never the task itself, whose solution would give the answer away."""
         if self._path is None or not self._shots:
             return []
+        sort = f"{kind.name} {kind.language.name}"
         with self._lock:
-            if kind.name not in self._found:
+            if sort not in self._found:
                 try:
-                    self._found[kind.name] = self._read(self._path, kind)
+                    self._found[sort] = self._read(self._path, kind)
                 except InputError as error:
                     raise OptionError(f"demos: {error}") from None
-        others = [demo for demo in self._found[kind.name] if _gist(demo) != _gist(task)]
+        others = [demo for demo in self._found[sort] if _gist(demo) != _gist(task)]
         return others[: self._shots]
 
     def _read(self, path: str, like: Kind) -> list[PromptFields]:
@@ -42,7 +43,8 @@ class Demonstrations:
                 raise InputError(entry.error)
             reference, solution = entry.problem.reference, _solution(entry.problem)
             task = replace(Task.of(entry.problem), samples=[Sample(solution or "")])
-            if solution and infer_kind(task, reference) == like.name:
+            is_alike = task.language == like.task.language
+            if solution and is_alike and infer_kind(task, reference) == like.name:
                 kind = open_kind(task, like.settings, like.sandbox, reference)
                 program = kind.extract(solution).code.strip()
                 demo = replace(kind.prompt_fields(), program=program, context=())

@@ -16,8 +16,6 @@ from .loader import Sampling
 from .protocol import Model, Reply, Request
 from .session import Session
 
-# CodeT's cut rule.
-_NEXT_TOP_LEVEL = ("\nclass", "\ndef", "\n#", "\nif", "\nprint")
 _CLOSING_TAG = ("</code>",)
 # A base model writes asserts without end, so CodeT gives it this many tokens and no stop string.
 _TEST_TOKENS = 300
@@ -41,8 +39,9 @@ class Sampler:
         task = Task.of(problem)
         task = replace(task, kind=infer_kind(task, problem.reference))
         name = problem.entry_point or self._name(task)
-        self.problem = problem.model_copy(update={"kind": task.kind, "entry_point": name or None})
-        """With its kind and entry point settled."""
+        settled = {"kind": task.kind, "entry_point": name or None}
+        self.problem = problem.model_copy(update=settled | task.unusual_language)
+        """With its kind, language and entry point settled."""
 
     def _open(self, task: Task, texts: Iterable[str] | None = None) -> Kind:
         """With these `texts` in place of the task's candidates."""
@@ -106,7 +105,7 @@ class Sampler:
             if what == "tests":
                 max_tokens = min(max_tokens, _TEST_TOKENS)
             else:
-                stop = _NEXT_TOP_LEVEL if task.is_stub else _CLOSING_TAG
+                stop = self.kind.stub.stops if task.is_stub and self.kind.stub else _CLOSING_TAG
         return Request(
             prompt=prompt,
             temperature=sampling.temperature,

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import NoSandboxError
+from ..languages import all_languages
 from ..problem import Problem
 from ..sandbox import Command, Limits, Sandbox, run_command
 from ..settings import Settings
@@ -181,3 +182,11 @@ def _try_command(code: str, sandbox: Sandbox) -> str:
         return ""
     error = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].partition(":")[0]
     return error.replace("AssertionError", "refused") or done.failure.message
+
+
+def toolchains() -> dict[str, str]:
+    """For each language that needs one, its version or what to install."""
+    from ..languages.built.language import BuiltLanguage
+
+    built = [language for language in all_languages() if isinstance(language, BuiltLanguage)]
+    return {language.name: language.version() for language in built}

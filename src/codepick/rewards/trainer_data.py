@@ -12,13 +12,23 @@ from ..errors import InputError
 from ..formats.messages import content_of
 from ..kinds import infer_kind, kind_class
 from ..languages.python import syntax
-from ..problem import PATCH, PATCH_FIELDS, Problem, Sample, Task
+from ..problem import PATCH, PATCH_FIELDS, USUAL_LANGUAGE, Problem, Sample, Task, fenced_language
 
 Text = str | Sequence[Mapping[str, Any]]
 """Plain text, or chat messages."""
 
 DATA = ("database", "schema", "dialect")
-TASK = ("kind", "entry_point", "setup", "compare", "examples", "inputs", *DATA, *PATCH_FIELDS)
+TASK = (
+    "kind",
+    "language",
+    "entry_point",
+    "setup",
+    "compare",
+    "examples",
+    "inputs",
+    *DATA,
+    *PATCH_FIELDS,
+)
 HIDDEN = ("tests", "answer", "solution")
 
 _STRUCTURED = ("tests", "examples", "inputs", "compare", "database")
@@ -115,7 +125,7 @@ def _from_paired_lists(tests: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> Problem:
-    """Its kind and name are settled without the rollouts, lest one choose how it is judged."""
+    """Its kind, language and name are settled without the rollouts, lest one choose its judge."""
     if "repository" in fields and not fields.keys() & {"kind", "entry_point", *DATA}:
         tests = [*fields.get("tests", ()), *(fields.get("reference") or {}).get("tests", ())]
         if "run" in fields or any(
@@ -123,7 +133,8 @@ def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> 
         ):
             fields = {"kind": PATCH, **fields}
     problem = Problem(prompt=prompt, candidates=list(texts), **fields)
-    hidden = problem.reference
+    language = problem.language or fenced_language(prompt) or USUAL_LANGUAGE
+    problem, hidden = problem.model_copy(update={"language": language}), problem.reference
     if not (hidden or problem.tests or problem.examples or problem.inputs or problem.kind):
         return problem  # there is nothing to go by but what most rollouts do
     trusted = [Sample(hidden.solution)] if hidden and hidden.solution else []

@@ -16,9 +16,11 @@ def check_fields(fields: Mapping[str, Any], engine: Engine) -> None:
 
 class ChatProblem:
     def __init__(self, task: str, reply: str, fields: Mapping[str, Any], engine: Engine) -> None:
-        """Raises `InputError` where the reply does not show what kind of program is wanted."""
+        """Raises `InputError` where the reply shows no kind of program that can be run here."""
         self._problem = Problem(prompt=task, candidates=[reply], **fields)
         self._kind = engine.kind(Task.of(self._problem))
+        if self._kind.programs and self._kind.task.unusual_language:
+            self._kind.programs.check_setup()  # without its compiler, more replies are of no use
         self._program, self._functions = self._kind.extract(reply), self._kind.functions
 
     @property
@@ -46,4 +48,4 @@ class ChatProblem:
                 inputs = [*functions.calls_in([*test_replies, *replies])]
         settled = {"kind": self._kind.name, "entry_point": name or None}
         found = {"candidates": list(replies), "tests": tests, "inputs": inputs}
-        return Problem(**(dict(given) | settled | found))
+        return Problem(**(dict(given) | settled | self._kind.task.unusual_language | found))

@@ -16,14 +16,15 @@ _THING = (
     r"function|algorithm|code|implementation|query|python|sql|(?:program|script) (?:that|which|to)"
     r"|class (?:that|which|called|named|(?-i:[A-Z]\w*))|(?-i:[A-Z]\w*) class"
 )
+_RUNNABLE = r"python|java(?:script)?|typescript|rust|golang|c\+\+|(?-i:C|Go)"
 _VAGUE_THING = r"program|script|class|solution"
 _ASKING = rf"\b(?:{_MAKE}|want|solve|code)\b[^.?!\n]{{0,80}}\b"
 _ASKS = re.compile(
     rf"{_ASKING}(?:{_THING})\b|\b(?:{_MAKE})\W{{1,3}}\w{{1,80}}\(|\A\W{{0,3}}implement\b"
-    r"|\A\W{0,3}(?:an? )?(?:python|sql) (?:function|program|script|class|code|query) "
+    rf"|\A\W{{0,3}}(?:an? )?(?:{_RUNNABLE}|sql) (?:function|program|script|class|code|query) "
     r"(?:to|that|for)\b"
     r"|\b(?:answer|reply|respond) (?:only )?(?:with|in|using) (?:\w+ )?(?:sql|python)\b"
-    r"|\A\W{0,3}how (?:do|can|would) (?:i|you|we)\b[^?\n]{0,200}\bin python\b",
+    rf"|\A\W{{0,3}}how (?:do|can|would) (?:i|you|we)\b[^?\n]{{0,200}}\bin (?:{_RUNNABLE})(?![\w#])",
     _FLAGS,
 )
 _ASKS_VAGUELY = re.compile(rf"{_ASKING}(?:{_VAGUE_THING})\b", _FLAGS)
@@ -43,9 +44,10 @@ _WANTS_NO_PROGRAM = re.compile(
     _FLAGS,
 )
 _LANGUAGE = (
-    r"(?:(?i:java(?:script)?|typescript|node(?:\.?js)?|rust|golang|ruby|php|kotlin|swift|scala"
-    r"|haskell|perl|lua|bash|shell|powershell|html|css|react|matlab|c\+\+|c#)|C|Go|R)(?![\w+#])"
+    r"(?:(?i:ruby|php|kotlin|swift|scala|haskell|perl|lua|bash|shell|powershell|html|css|react"
+    r"|matlab|c#)|R)(?![\w+#])"
 )
+"""Those whose functions cannot be run."""
 _IN_LANGUAGE = rf"\b(?:[Ii]n|[Uu]sing) {_LANGUAGE}(?! (?:tags?|files?|text|documents?|pages?)\b)"
 _OTHER_LANGUAGE = re.compile(
     rf"{_IN_LANGUAGE}|```{_LANGUAGE}|\b{_LANGUAGE} (?:\w+ )?"

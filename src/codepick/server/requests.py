@@ -12,7 +12,7 @@ from ..methods import parse_method
 from ..methods.base import Method, open_ended
 from ..pipeline import one_problem
 from ..pipeline.engine import Work
-from ..problem import PATCH, KindName, Problem
+from ..problem import PATCH, KindName, Problem, require_language
 from ..results import Ranking
 from .config import Config
 from .responses import refusal
@@ -27,6 +27,7 @@ class TaskFields(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     kind: KindName | None = None
+    language: str | None = Field(None, description="By default that of the fences, or Python.")
     entry_point: str | None = Field(None, description="The function, or the answer's variable.")
     tests: Tests = Field(None, description="Tests that may be wrong.")
     examples: Tests = Field(None, description="Tests that are trusted.")
@@ -43,6 +44,7 @@ class TaskFields(BaseModel):
             for name, value in self
             if value is not None and name not in ("method", "n", "test_samples")
         }
+        require_language(self.language)
         if (name := given.pop("database", None)) is None:
             return given
         if name not in config.databases:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # Where one format's fields include another's, it comes first.
 MODULES = {
     "evalplus": ".benchmarks.evalplus",
+    "humanevalpack": ".benchmarks.humanevalpack",
+    "multipl-e": ".benchmarks.multiple",
     "human-eval": ".benchmarks.humaneval",
     "mbpp": ".benchmarks.mbpp",
     "codet": ".benchmarks.codet_files",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import subprocess
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
@@ -40,6 +41,7 @@ class BuiltLanguage(Language):
     keys_ignore_layout, isolates_tests, comment = True, False, "//"
     needs: ClassVar[dict[str, str]]
     """Its programs, each with the Debian package that has it."""
+    version_flag: ClassVar[str] = "--version"
     also_reads: ClassVar[tuple[str, ...]] = ()
     """Other languages that its fences may be marked as."""
     start_seconds: ClassVar[float] = 0.0
@@ -82,6 +84,18 @@ class BuiltLanguage(Language):
             hint = f"install the package `{package}`" if package else "install it"
             raise MissingToolError(f"{self.title} needs {program}, which is not on PATH: {hint}")
         return tools
+
+    def version(self) -> str:
+        """As its last program tells it, or else what is missing."""
+        try:
+            found = self.tools().found
+        except MissingToolError as error:
+            return f"missing: {error}"
+        for name in list(self.needs)[-1:]:
+            asking = [found[name], self.version_flag]
+            done = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            return (done.stdout or done.stderr).strip().partition("\n")[0]
+        return "nothing is needed"
 
     @lazy
     def _grammar(self) -> tree_sitter.Language:
