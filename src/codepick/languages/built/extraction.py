@@ -48,7 +48,7 @@ class Extractor:
         self._open = language.parse(unix_lines(prompt))
         whole = self._open.closed()
         is_stub = self._open.depth > 0 and "```" not in prompt and _ends_open(self._open)
-        self.declared: Function | None = language.find(whole, entry) if is_stub else None
+        self.declared: Function | None = [None, *language.functions_in(whole) * is_stub][-1]
         """The prompt's own, where that is unfinished."""
         self._head = whole.slice(0, self.declared.node.start_byte) if self.declared else ""
         given = [self._head] if self.declared else codes_in(prompt, language) * ("```" in prompt)
