@@ -2,7 +2,7 @@
 
 import time
 
-from common import parser
+from common import parser, pools_in
 
 import codepick
 
@@ -29,7 +29,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("pools", nargs="*", help="pool names; all by default")
     given = arguments.parse_args()
-    for path in sorted((given.data / "pools").glob("*.jsonl.gz")):
+    for path in pools_in(given.data):
         name = path.name.removesuffix(".jsonl.gz")
         if given.pools and name not in given.pools:
             continue

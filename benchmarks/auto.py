@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from accuracy import timeout_of
-from common import parser
+from common import parser, pools_in
 
 import codepick
 from codepick.evaluation import confidence, metrics
@@ -120,7 +120,7 @@ def main():
     arguments.add_argument("--write", action="store_true", help="rebuild parameters.json")
     arguments.add_argument("--keep", type=Path, help="a folder that keeps the signals between runs")
     given, pools = arguments.parse_args(), {}
-    for path in sorted((given.data / "pools").glob("*.jsonl.gz")):
+    for path in pools_in(given.data):
         stem = path.name.removesuffix(".jsonl.gz")
         # Only HumanEval's prompts have examples or type hints.
         for name in [stem] + [stem + WITHOUT_TESTS] * stem.startswith("humaneval"):
@@ -132,7 +132,9 @@ def main():
     report(fits, new_generator=False)
     report(fits, new_generator=True)
     if given.write:
-        text = parameters.as_text({kind: fits.weights(kind) for kind in START})
+        text = parameters.as_text(
+            {**parameters.load(), **{kind: fits.weights(kind) for kind in START}}
+        )
         Path(parameters.__file__).with_suffix(".json").write_text(text)
 
 

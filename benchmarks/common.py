@@ -22,6 +22,12 @@ def parser(description):
     return made
 
 
+def pools_in(data):
+    """Those of Python, SQL and Bash. Patches and the other languages have their own scripts."""
+    names = "apps gsm8k humaneval mbpp nl2bash spider svamp wikitq".split()
+    return [path for name in names for path in sorted((data / "pools").glob(f"{name}-*.jsonl.gz"))]
+
+
 def machine():
     return f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores, Python {platform.python_version()}"
 

@@ -14,7 +14,7 @@ from ..hashing import digest
 from ..lazy import lazy
 from ..sandbox import secrets
 from ..sandbox.project import MOST_FILES
-from .git import SUBMODULE, File, GitError, blobs, commit_of, file_at, git, listed
+from .git import SUBMODULE, File, GitError, blobs, commit_of, file_at, listed
 
 CODE = tuple(
     ".py .pyi .so .js .mjs .cjs .jsx .ts .tsx .go .rs .c .h .cc .cpp .hpp .java .rb .php".split()
@@ -59,8 +59,8 @@ class Snapshot:
                 self._add_file(path, committed=False)
         else:
             self._add_folder("")
-        with suppress(GitError):
-            self._add_ignored()
+            return
+        self._add_ignored()
 
     def __contains__(self, path: object) -> bool:
         return path in self.files
@@ -130,8 +130,6 @@ class Snapshot:
 
     def _add_ignored(self) -> None:
         """What an install leaves in a package, such as its version or an extension."""
-        if git(self.folder, "check-ignore", ".", statuses=1):
-            return
         others = "--others", "--ignored", "--exclude-standard", "--directory"
         for path in listed(self.folder, "ls-files", *others):
             folder, name = os.path.split(path.rstrip("/"))

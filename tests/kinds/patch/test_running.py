@@ -57,6 +57,16 @@ def test_secrets_are_left_out_and_the_projects_other_files_are_not(calc):
     assert passes(calc, "test -e k && test ! -e new.txt", base="main", path=calc / "k")
 
 
+@pytest.mark.parametrize("base", ["main", None])
+def test_what_an_install_left_is_there_though_git_ignores_it(calc, base):
+    commit(calc, {".gitignore": "_version.py\nnode_modules\nlocal.py\n"})
+    write_files(
+        calc, dict.fromkeys(["src/calc/_version.py", "node_modules/a/b.js", "local.py"], "")
+    )
+    command = "cat src/calc/_version.py node_modules/a/b.js && test ! -e local.py"
+    assert passes(calc, f"{command} && ! touch node_modules/a/c", base=base)
+
+
 def test_no_run_leaves_anything_for_the_next(calc):
     spoils = (
         "echo 1/0 >> src/calc/limits.py; rm -r tests; ln -s / tests; mkdir -p a/b; chmod 0 a src"

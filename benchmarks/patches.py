@@ -1,0 +1,148 @@
+"""Patches on SWE-bench: hidden tests beside the labels, `auto` cross-validated by issue, and the cost.
+
+FOLDER is what the data's make_repositories.py has built.
+"""
+
+import json
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from common import CODEPICK, machine, parser, timed
+
+import codepick
+from codepick.evaluation import confidence
+from codepick.methods.auto import parameters
+from codepick.pipeline.one_problem import graded_problem
+from codepick.pipeline.pools import over_pool
+from codepick.settings import PoolSettings
+from codepick.training import calibration as refitting
+
+START = None
+TIMED = "django__django-11179", "django__django-12983", "django__django-14580"
+
+
+def runnable(given):
+    return list(codepick.read_pool(given.folder / "pool.jsonl"))[:: given.every]
+
+
+def labels(given):
+    problems = runnable(given)
+    hidden = [
+        p.model_copy(update={"reference": p.reference.model_copy(update={"labels": None})})
+        for p in problems
+    ]
+    agreed = total = 0
+    for problem, found in zip(
+        problems, codepick.check_pool(hidden, python=given.folder / "env"), strict=True
+    ):
+        assert not isinstance(found, codepick.Failure), found
+        for at, (label, verdict) in enumerate(
+            zip(problem.reference.labels, found.verdicts, strict=True)
+        ):
+            agreed, total = agreed + (label == verdict.passed), total + 1
+            if label != verdict.passed:
+                print(
+                    f"  {problem.id} #{at}: labelled {label}, {verdict.status}: {verdict.message}"
+                )
+    print(f"hidden tests give {agreed} of {total} labels ({agreed / total:.2%})")
+
+
+def picks(given):
+    """One set of weights serves both pools, and an issue is held out of both at once."""
+    pools, settings = {}, PoolSettings(python=given.folder / "env")
+    diffs = list(codepick.read_pool(given.data / "pools" / "swebench-diffs.jsonl.gz"))
+    for name, problems in {"swebench-runnable": runnable(given), "swebench-diffs": diffs}.items():
+        graded = over_pool(problems, settings, partial(graded_problem, start={"patch": START}))
+        pools[name] = [replace(each, name=p.id) for p, each in zip(problems, graded, strict=True)]
+
+    @cache
+    def without(fold):
+        return refitting.refit(
+            [t for pool in pools.values() for t in pool if t.fold != fold], START
+        )
+
+    for name, pool in pools.items():
+        found = refitting.held_out(pool, without)
+        error = confidence.summary(found[:, 1], found[:, 2])["calibration_error"]
+        floor, spread = (
+            np.mean([t.whole.correct.mean() for t in pool]),
+            found[:, 0].std() / len(pool) ** 0.5,
+        )
+        print(
+            f"{name}: {100 * found[:, 0].mean():.1f} ±{196 * spread:.1f}, random {100 * floor:.1f}, calibration error {error:.3f}"
+        )
+    if given.write:
+        text = parameters.as_text({**parameters.load(), "patch": without(None)})
+        Path(parameters.__file__).with_suffix(".json").write_text(text)
+
+
+def cost(given):
+    """The candidates' code alone, so that codepick and the plain loop run the same command on it."""
+    for problem in (p for p in runnable(given) if p.id in TIMED):
+        texts = [
+            c.text for c in problem.candidates if "/test" not in c.text and "repro" not in c.text
+        ]
+
+        def ours(run, texts=texts, problem=problem):
+            line = {
+                "kind": "patch",
+                "prompt": "",
+                "repository": str(problem.repository.resolve()),
+                "base": problem.base,
+            }
+            with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as pool:
+                print(json.dumps(line | {"run": run, "candidates": texts}), file=pool, flush=True)
+                return timed(
+                    [*CODEPICK, "rank", pool.name, "--json", "--python", given.folder / "env"]
+                ).seconds
+
+        plain = plain_loop(problem, texts, given.folder / "env")
+        whole, few = ours(problem.run), ours("true")
+        many = ours(
+            "true",
+            [
+                f"{text}--- /dev/null\n+++ b/new{n}\n@@ -0,0 +1 @@\n+{n}\n"
+                for n, text in enumerate((texts * 20)[:20])
+            ],
+        )
+        print(
+            f"{problem.id}, {len(texts)} candidates: {plain:.1f} s plainly, {whole:.1f} s here, {plain / whole:.1f} times as fast; "
+            f"with an idle command {few:.1f} s, and {many:.1f} s for 20: {many / 20:.2f} s each, {(many - few) / (20 - len(texts)):.2f} s for one more"
+        )
+
+
+def plain_loop(problem, texts, environment):
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            ["git", "clone", "-q", "--bare", problem.repository, f"{folder}/git"], check=True
+        )
+        script = f"""git -C git worktree add -q --detach ../tree {problem.base}
+            (cd tree && git apply && PATH={environment.resolve()}/bin:$PATH && {problem.run})
+            git -C git worktree remove --force ../tree"""
+        start = time.perf_counter()
+        for text in ["", *texts]:
+            lenient = script if text else script.replace("git apply &&", "")
+            subprocess.run(
+                lenient, shell=True, cwd=folder, input=text, text=True, capture_output=True
+            )
+        return time.perf_counter() - start
+
+
+def main():
+    flags = parser(__doc__)
+    flags.add_argument("part", choices=["labels", "picks", "cost"])
+    flags.add_argument("folder", type=Path)
+    flags.add_argument("--every", type=int, default=1, help="take only every Nth problem")
+    flags.add_argument("--write", action="store_true", help="rebuild the shipped weights")
+    given = flags.parse_args()
+    print(machine())
+    {"labels": labels, "picks": picks, "cost": cost}[given.part](given)
+
+
+if __name__ == "__main__":
+    main()
