@@ -40,12 +40,14 @@ def summary(
         "its own new tests": [passes(case) for case in brought if patch.key in case.authors],
     }
     twins = sum(other.normal.key == patch.normal.key for other in others) - 1
+    ran = survey.outcome(patch, survey.trials[0]) if survey and survey.suite else None
     lost = changed("brought", to=False)
     words = [
         fixed and f"it fixes {_some(fixed)}",
         (rest := [test for test in broken if test not in updated]) and f"it breaks {_some(rest)}",
         updated and f"it updates {_some(updated)} to expect what it does",
         *tampered,
+        ran and ran.status not in ("pass", "wrong") and f"its run was stopped, since {ran.cause}",
         *(f"it passes {sum(m)} of {len(m)} {sort}" for sort, m in checks.items() if m),
         lost and f"it breaks {_some(lost)}, beside a brought test",
         not patch.normal.key and "it changes no code",
