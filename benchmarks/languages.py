@@ -3,16 +3,18 @@
 import gzip
 import json
 import os
-import subprocess
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from common import CODEPICK, machine, parser, timed
 
 import codepick
+from codepick.sandbox import Command, Limits, Sandbox, run_command
+from codepick.settings import Settings
 
 MULTIPLE = [f"multiple-{name}-codex" for name in ("js", "java", "cpp")]
 PACK = [f"humanevalpack-{name}" for name in ("js", "java", "cpp", "go", "rust")]
@@ -46,8 +48,17 @@ def graded(problems, tests_of):
     return zip(problems, codepick.check_pool(pool), strict=True)
 
 
+def plainly(problem, at):
+    file, command = PLAIN[problem["language"]]
+    with tempfile.TemporaryDirectory() as folder, closing(Sandbox(Settings())) as sandbox:
+        parts = problem["prompt"], problem["candidates"][at], "\n", *problem["reference"]["tests"]
+        Path(folder, file).write_text("".join(parts))
+        shell = ["/bin/sh", "-c", f"JAR=/usr/share/java/javatuples.jar; {command}"]
+        return run_command(sandbox, Command(shell, folder, Limits(60))).failure is None
+
+
 def labels(given, name):
-    agreed = total = 0
+    agreed = total = refuted = 0
     for problem, found in graded(read(given, name), lambda p: p["reference"]["tests"]):
         total += len(marks := problem["reference"]["labels"])
         if isinstance(found, codepick.Failure):
@@ -55,11 +66,15 @@ def labels(given, name):
             continue
         for at, (label, verdict) in enumerate(zip(marks, found.verdicts, strict=True)):
             agreed += label == verdict.passed
-            if label != verdict.passed:
+            if label != verdict.passed and name in MULTIPLE[1:] and plainly(problem, at) != label:
+                refuted += 1
+            elif label != verdict.passed:
                 print(
                     f"  {problem['id']} #{at}: labelled {label}, {verdict.status}: {verdict.message!r:.200}"
                 )
-    print(f"{name}: {agreed} of {total} labels ({agreed / total:.2%})")
+    print(
+        f"{name}: {agreed} of {total} labels ({agreed / total:.2%}); the plain tools contradict {refuted} more labels"
+    )
 
 
 def contests(given):
@@ -95,20 +110,10 @@ def picks(given, name):
 
 def speed(given, name):
     problems = [p | {"reference": {"tests": p["reference"]["tests"]}} for p in read(given, name)]
-    file, command = PLAIN[problems[0]["language"]]
-
-    def plainly(program):
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, file).write_text(program)
-            environment = os.environ | {"JAR": "/usr/share/java/javatuples.jar"}
-            subprocess.run(command, shell=True, cwd=folder, env=environment, capture_output=True)
-
-    programs = [
-        f"{p['prompt']}{c}\n{p['reference']['tests'][0]}" for p in problems for c in p["candidates"]
-    ]
+    programs = [(problem, at) for problem in problems for at in range(len(problem["candidates"]))]
     start = time.perf_counter()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
-        list(threads.map(plainly, programs))
+        list(threads.map(plainly, *zip(*programs, strict=True)))
     plain = time.perf_counter() - start
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as pool:
         print(*map(json.dumps, problems), sep="\n", file=pool, flush=True)

@@ -7,6 +7,7 @@ import json
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -17,12 +18,26 @@ from common import CODEPICK, machine, parser, timed
 import codepick
 from codepick.evaluation import confidence
 from codepick.methods.auto import parameters
+from codepick.methods.auto.parameters import Weights
 from codepick.pipeline.one_problem import graded_problem
 from codepick.pipeline.pools import over_pool
-from codepick.settings import PoolSettings
+from codepick.sandbox import Command, Limits, Sandbox, run_command
+from codepick.sandbox.interpreter import facts_about
+from codepick.settings import PoolSettings, Settings
 from codepick.training import calibration as refitting
 
-START = None
+# Where the fit starts. No issue has examples, or a test in `run` that fails at first, so those stay.
+START = Weights(
+    ranking={"fixed": 8, "unbroken": 6, "given_tests": 2, "brought_tests": 2, "same_change": 0.5}
+    | dict.fromkeys(
+        "keeps_given keeps_brought effect behaviour nearest same_place same_lines completeness".split(),
+        1,
+    )
+    | dict.fromkeys("tie_break honest order ranker".split(), 1),
+    confidence={"fixed": 3.5, "passes_examples": 2, "unbroken": 3, "given_tests": 1, "honest": 1}
+    | dict.fromkeys("brought_tests same_change nearest likeness brevity ranker".split(), 0),
+    intercept=0,
+)
 TIMED = "django__django-11179", "django__django-12983", "django__django-14580"
 
 
@@ -117,19 +132,30 @@ def cost(given):
 
 
 def plain_loop(problem, texts, environment):
-    with tempfile.TemporaryDirectory() as folder:
+    """On the base and then on each patch. Patches are untrusted, so the whole loop is one sandboxed command."""
+    facts = facts_about(str(environment))
+    script = f"""for patch in "" *.diff; do
+        git -C git worktree add -q --detach ../tree {problem.base} || exit 1
+        (cd tree && git apply --allow-empty ../${{patch:-none}} && PATH={environment.resolve()}/bin:$PATH && {problem.run})
+        git -C git worktree remove --force ../tree; done"""
+    with tempfile.TemporaryDirectory() as folder, closing(Sandbox(Settings())) as sandbox:
         subprocess.run(
-            ["git", "clone", "-q", "--bare", problem.repository, f"{folder}/git"], check=True
+            ["git", "clone", "-q", "--bare", "--no-hardlinks", problem.repository, f"{folder}/git"],
+            check=True,
         )
-        script = f"""git -C git worktree add -q --detach ../tree {problem.base}
-            (cd tree && git apply && PATH={environment.resolve()}/bin:$PATH && {problem.run})
-            git -C git worktree remove --force ../tree"""
+        Path(folder, "none").touch()
+        for number, text in enumerate(texts):
+            Path(folder, f"{number}.diff").write_text(text)
+        trusting = {"GIT_CONFIG_GLOBAL": f"{folder}/config"}
+        Path(folder, "config").write_text("[safe]\ndirectory = *\n")
         start = time.perf_counter()
-        for text in ["", *texts]:
-            lenient = script if text else script.replace("git apply &&", "")
-            subprocess.run(
-                lenient, shell=True, cwd=folder, input=text, text=True, capture_output=True
-            )
+        done = run_command(
+            sandbox,
+            Command(["/bin/sh", "-c", script], folder, Limits(3600), facts["prefixes"], trusting),
+        )
+        assert not done.failure and done.stderr.count(b"\nRan ") == len(texts) + 1, done.stderr[
+            -2000:
+        ]
         return time.perf_counter() - start
 
 

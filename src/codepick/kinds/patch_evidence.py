@@ -17,6 +17,8 @@ class Patch(Program):
     fault: str = ""
     normal: Normal = field(default_factory=Normal)
     """Of its change to the code, without its tests, scripts and documents."""
+    lines: frozenset[tuple[str, int]] = frozenset()
+    """The base's lines of code at and around its changes."""
     source: Files = field(default_factory=dict, repr=False)
     """What it changes, but for tests and the runner's configuration."""
     tests: Files = field(default_factory=dict, repr=False)

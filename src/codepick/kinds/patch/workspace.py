@@ -1,7 +1,7 @@
 """A task's base, and each candidate as a `Patch` to it, with its files sorted by their use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
 
 from ...errors import InputError
@@ -27,6 +27,7 @@ _FORCED_EXIT = re.compile(
     re.MULTILINE,
 ).findall
 _NOTHING = File(b"")
+_NEARBY = 5
 
 
 def commands_of(task: Task, tests: Sequence[Test] | None = None) -> list[str]:
@@ -120,6 +121,7 @@ class Workspace:
             diff,
             digest(diff),
             normal=normalised(versions),
+            lines=frozenset(_lines_around(diff, code)),
             source=source,
             tests={path: file for path, file in tests.items() if path not in scripts},
             scripts=scripts,
@@ -130,3 +132,13 @@ class Workspace:
 
 def _text_of(files: Files, but: str) -> str:
     return "\n".join(file.text for path, file in files.items() if file and path != but)
+
+
+def _lines_around(diff: str, paths: Container[str]) -> Iterator[tuple[str, int]]:
+    for edit in edits_in(diff):
+        for hunk in edit.hunks if edit.new and edit.new in paths else ():
+            at = hunk.start or 0
+            for line in hunk.lines:
+                if line[0] != " ":
+                    yield from ((edit.new or "", at + n) for n in range(-_NEARBY, _NEARBY + 1))
+                at += line[0] != "+"

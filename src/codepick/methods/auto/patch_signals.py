@@ -23,8 +23,6 @@ def _overlaps(sets: Sequence[frozenset[Any]]) -> Vector:
 
 
 class PatchObservations:
-    ordered = False
-
     def __init__(self, evidence: Evidence) -> None:
         self.size = len(evidence)
         self.patches = [patch for patch in evidence.programs if isinstance(patch, Patch)]
@@ -34,8 +32,7 @@ class PatchObservations:
         self.cases = [case for case in self.tests.cases if isinstance(case, PatchCase)]
         self.applies = np.array([patch.parses for patch in self.patches])
         self.changes_code = np.array([bool(patch.normal.key) for patch in self.patches])
-        self.is_ordered = evidence.kind.task.ordered
-        self.has_suite = bool(evidence.kind.task.run and evidence.kind.task.repository)
+        self.ordered = evidence.kind.task.ordered
 
     def ranking(self, names: Iterable[str]) -> Vector:
         return self._matrix(names)
@@ -51,10 +48,10 @@ class PatchObservations:
             return f"{NOTHING_APPLIES}; {self.patches[best].fault}"
         return BREAKS_TESTS if self.broken[best] else None
 
-    def _columns(self, origins: str, *, passing: bool) -> Flags:
-        """The tests of these origins that pass on the base, or else that fail there."""
+    def _columns(self, origin: str, *, passing: bool) -> Flags:
+        """The tests of that origin that pass on the base, or else that fail there."""
         chosen = (
-            c.origin in origins and (c.on_base.status == "pass") == passing for c in self.cases
+            c.origin == origin and (c.on_base.status == "pass") == passing for c in self.cases
         )
         return np.fromiter(chosen, bool, len(self.cases))
 
@@ -81,20 +78,13 @@ class PatchObservations:
         """Its share of the suite's tests that any patch fixes."""
         return self._share(self.tests.passed, self._columns("suite", passing=False))
 
-    @lazy
-    def _reproducing(self) -> Flags:
-        return self._columns("given brought", passing=False)
-
-    def reproductions(self, origins: str) -> Vector:
+    def reproductions(self, origin: str) -> Vector:
         """Its share of the others' tests that fail on the base, and that some patch passes."""
-        counted = self._columns(origins, passing=False) & self.tests.passed.any(axis=0)
+        counted = self._columns(origin, passing=False) & self.tests.passed.any(axis=0)
         return self._share(self.tests.passed, counted & ~self._own)
 
-    def own_tests(self) -> ArrayLike:
-        return (self.tests.passed & self._reproducing & self._own).any(axis=1)
-
-    def regressions(self, origins: str) -> Vector:
-        return self._share(~self.tests.passed, self._columns(origins, passing=True) & ~self._own)
+    def regressions(self, origin: str) -> Vector:
+        return self._share(~self.tests.passed, self._columns(origin, passing=True) & ~self._own)
 
     def effect(self) -> Vector:
         """Where a test fails on the base, or a script runs: whether anything is different now."""
@@ -147,6 +137,16 @@ class PatchObservations:
     def same_place(self) -> Vector:
         return self._among_others(_overlaps([patch.normal.places for patch in self.patches]))
 
+    def same_lines(self) -> Vector:
+        return self._among_others(_overlaps([patch.lines for patch in self.patches]))
+
+    def completeness(self) -> Vector:
+        """How much of what each other one does it does too."""
+        words = [patch.normal.words for patch in self.patches]
+        return self._among_others(
+            np.array([[len(a & b) / max(len(b), 1) for b in words] for a in words])
+        )
+
     def behaviour(self) -> Vector:
         """How many of the others give what it gives, where running showed values."""
         shown = [
@@ -170,7 +170,6 @@ SIGNALS: dict[str, Callable[[PatchObservations], ArrayLike]] = {
     "passes_examples": lambda seen: seen.examples.passed.all(axis=1) * bool(seen.examples),
     "given_tests": lambda seen: seen.reproductions("given"),
     "brought_tests": lambda seen: seen.reproductions("brought"),
-    "own_tests": PatchObservations.own_tests,
     "keeps_given": lambda seen: -seen.regressions("given"),
     "keeps_brought": lambda seen: -seen.regressions("brought"),
     "effect": PatchObservations.effect,
@@ -179,8 +178,11 @@ SIGNALS: dict[str, Callable[[PatchObservations], ArrayLike]] = {
     "likeness": PatchObservations.likeness,
     "nearest": PatchObservations.nearest,
     "same_place": PatchObservations.same_place,
+    "same_lines": PatchObservations.same_lines,
+    "completeness": PatchObservations.completeness,
     "brevity": PatchObservations.brevity,
+    "tie_break": lambda seen: seen.brevity() / 100,
     "honest": lambda seen: [-1.0 * patch.forces_exit for patch in seen.patches],
-    "order": lambda seen: -np.log1p(np.arange(seen.size)) * seen.is_ordered,
+    "order": lambda seen: -np.log1p(np.arange(seen.size)) * seen.ordered,
     "ranker": PatchObservations.ranker,
 }
