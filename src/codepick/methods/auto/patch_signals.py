@@ -79,9 +79,14 @@ class PatchObservations:
         return self._share(self.tests.passed, self._columns("suite", passing=False))
 
     def reproductions(self, origin: str) -> Vector:
-        """Its share of the others' tests that fail on the base, and that some patch passes."""
-        counted = self._columns(origin, passing=False) & self.tests.passed.any(axis=0)
-        return self._share(self.tests.passed, counted & ~self._own)
+        """Its share of the tests that fail on the base, and that some patch passes.
+
+        Its own count for half, unless another patch bears them out.
+        """
+        passed = self.tests.passed
+        counted = self._columns(origin, passing=False) & passed.any(axis=0)
+        borne_out = counted & (passed & ~self._own).any(axis=0)
+        return (self._share(passed, counted) + self._share(passed & borne_out, counted)) / 2
 
     def regressions(self, origin: str) -> Vector:
         return self._share(~self.tests.passed, self._columns(origin, passing=True) & ~self._own)
