@@ -1,5 +1,6 @@
 """What codepick hands back."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -49,6 +50,25 @@ class PatchSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Comparison:
+    candidates: tuple[int, int]
+    preferred: int | None
+    """None where the judge gave no verdict, or not the same one both ways round."""
+    shown: tuple[str, ...]
+    """The cases on which it was shown their results."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    """What a judge was asked about one problem. Replies that had been saved cost no tokens."""
+
+    comparisons: tuple[Comparison, ...]
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ranking:
     """The pick for one problem."""
 
@@ -73,19 +93,22 @@ class Ranking:
     """One for each candidate, where a trained ranker was used."""
     patches: tuple[PatchSummary, ...] = field(default=(), repr=False)
     """One for each candidate, where they are patches."""
+    judgement: Judgement | None = field(default=None, repr=False)
+    """Where a judge was asked."""
     warnings: tuple[str, ...] = ()
     meta: Any = field(default=None, repr=False)
 
     def explanation(self) -> dict[str, Any]:
         """The leading groups, the smallest case that tells the first two apart, and wrong tests."""
         outcomes = self.groups[0].outcomes if self.groups else {}
+        judged = {"judge": json.loads(json.dumps(asdict(self.judgement)))} if self.judgement else {}
         return {
             "groups": [
                 asdict(group) | {"candidates": list(group.candidates)} for group in self.groups
             ],
             "differ_on": next(iter(outcomes), None),
             "wrong_tests": list(self.wrong_tests),
-        }
+        } | judged
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `--json` prints."""

@@ -113,6 +113,11 @@ class Settings(Validated):
     cache_dir: _Path | None = None
     scorer: Any = None
     ranker: Annotated[tuple[_Path, ...], BeforeValidator(_as_list)] = ()
+    judge: Any = None
+    judge_requests: Annotated[int, Field(ge=2, strict=True)] = 6
+    judge_tokens: PositiveCount = 4096
+    judge_batch: _Expanded | None = None
+    judge_answers: _Paths = ()
     demos: _Path | None = None
     shots: Count = 3
     templates: DirectoryPath | None = None

@@ -47,7 +47,7 @@ def evaluate(
 
     if not any(method.gives_confidence for method in chosen.values()):
         for name, method in chosen.items():
-            one_problem.require_confidence(settings, name, method)
+            one_problem.require_suited(settings, name, method)
 
     def run(*, for_report: bool) -> Iterator[Measured | Failure]:
         work = partial(one_problem.measure_problem, methods=chosen, ks=ks, for_report=for_report)

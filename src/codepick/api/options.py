@@ -17,6 +17,16 @@ class ModelOptions(TypedDict, total=False):
     """The model that scores text for `coder`, `reviewer` and `coder-reviewer`."""
     ranker: FilePath | Sequence[FilePath] | None
     """The folder that `codepick train` saved a ranker in, or several."""
+    judge: str | Model | None
+    """The model that `auto` asks where running leaves its leading candidates at odds."""
+    judge_requests: int
+    """The most requests to it for one problem. The default is 6."""
+    judge_tokens: int
+    """Its longest reply, reasoning included. The default is 4096."""
+    judge_batch: FilePath | None
+    """Write its unanswered requests to this OpenAI batch file, and do not send them."""
+    judge_answers: FilePath | Iterable[FilePath] | None
+    """The output files of such batches."""
     demos: FilePath | None
     """A pool whose first solved problems are shown to the model as demonstrations."""
     shots: int
@@ -131,6 +141,8 @@ class SolveArguments(Arguments, SamplingOptions, total=False):
     """Tests that may be wrong, in place of sampled ones."""
     per_round: int | None
     """Sample so many programs at a time, and stop before `n` once the pick is confident."""
+    fix_rounds: int
+    """How often failing programs go back to the model with what went wrong. The default is 0."""
     agreement: float | None
     """Stop instead once this share of the candidates behaves like the pick."""
 

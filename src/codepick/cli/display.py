@@ -65,6 +65,20 @@ def show_ranking(ranking: Ranking, names: Sequence[str] = ()) -> None:
     elif ranking.groups:
         out().print(_groups_table(ranking, names))
         out().print()
+    if judged := ranking.judgement:
+        tokens = judged.prompt_tokens + judged.completion_tokens
+        out().print(
+            f"The judge, in {judged.requests} requests and {tokens:,} new tokens:", style="bold"
+        )
+        for each in judged.comparisons:
+            pair = " and ".join(_name(candidate, names) for candidate in each.candidates)
+            said = (
+                "gave no clear verdict"
+                if each.preferred is None
+                else f"chose {_name(each.preferred, names)}"
+            )
+            out().print(plain(f"  between {pair}, {said}"))
+        out().print()
     if wrong := ranking.wrong_tests:
         out().print(f"Generated tests judged wrong: {len(wrong)}", style="bold")
         for test in wrong[:_MEMBERS_NAMED]:

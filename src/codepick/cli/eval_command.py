@@ -11,6 +11,7 @@ from ..errors import InputError
 from . import console
 from .flags import (
     CONFIDENCE,
+    JUDGE,
     METHOD_HELP,
     MODELS,
     RUNNING,
@@ -21,7 +22,7 @@ from .flags import (
 from .rank_commands import count_problems
 
 
-@with_options(RUNNING | SCALE | MODELS | CONFIDENCE)
+@with_options(RUNNING | SCALE | MODELS | JUDGE | CONFIDENCE)
 def compare(
     pool: Annotated[Path, typer.Argument(help="A pool with references, or -.", readable=False)],
     options: PoolOptions,

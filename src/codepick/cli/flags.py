@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from ..formats.output import require_unread
 from ..methods import METHODS
 from ..models.loader import Sampling
 from ..settings import Settings
@@ -105,6 +106,15 @@ MODELS: Panels = {
         Flag("budget", int | None, "TOKENS", "The most tokens to spend in all."),
     ]
 }
+JUDGE: Panels = {
+    "A judge": [
+        Flag("judge", Text, "MODEL", "Settles what running cannot, for auto."),
+        Flag("judge_requests", int, "N", "The most requests to it for one problem."),
+        Flag("judge_tokens", int, "N", "Its longest reply, with its reasoning."),
+        Flag("judge_batch", Text, "FILE", "Write its requests to a batch file, and send none."),
+        Flag("judge_answers", Files, "FILE", "A batch's output. May be repeated."),
+    ]
+}
 SAMPLING: Panels = {
     "Sampling": [
         Flag("n", int, "N", "Programs for each task."),
@@ -159,6 +169,8 @@ def with_options(panels: Panels, but: Container[str] = ()) -> Callable[[Command]
             options["cache"] = not options.pop("no_cache")
             # The command's own files hold the expected values.
             options["hide"] = [*options.get("hide", ()), *_files_among(given)]
+            if batch := options.get("judge_batch"):
+                require_unread("--judge-batch", batch, _files_among(given))
             # Ray prints news of its nodes on standard output.
             quiet = console.results_only() if "ray" in options else nullcontext()
             with quiet, console.usage_reported() as count:

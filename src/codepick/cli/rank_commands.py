@@ -29,6 +29,7 @@ from . import console, outputs, patches, source_files
 from .flags import (
     CONFIDENCE,
     FOR_USERS_PROGRAMS,
+    JUDGE,
     MODELS,
     RUNNING,
     SCALE,
@@ -125,7 +126,7 @@ def _report(
     return int(failures > 0)
 
 
-@with_options(RUNNING | SCALE | MODELS | CONFIDENCE)
+@with_options(RUNNING | SCALE | MODELS | JUDGE | CONFIDENCE)
 @with_flags("task", TASK | patches.REPOSITORY)
 @with_flags("pick", patches.PICK)
 @with_flags("exports", outputs.EXPORTS)

@@ -19,6 +19,7 @@ from ..settings import Settings
 from . import console, source_files
 from .flags import (
     CONFIDENCE,
+    JUDGE,
     METHOD_HELP,
     MODELS,
     RUNNING,
@@ -49,6 +50,7 @@ _ROUNDS: Panels = {
     "Picking": [
         Flag("method", str, None, METHOD_HELP, "auto"),
         Flag("per_round", int | None, "N", "Sample N at a time, and stop early once confident."),
+        Flag("fix_rounds", int, "N", "Send failing programs back to be fixed, N times at most.", 0),
         Flag("agreement", float | None, "SHARE", "Stop instead once this share is like the pick."),
     ]
 }
@@ -71,7 +73,7 @@ def ask_at_terminal(case: str, outputs: list[str]) -> Answer:
             return answer
 
 
-@with_options(SAMPLING | MODELS | CONFIDENCE | RUNNING | _ROUNDS)
+@with_options(SAMPLING | MODELS | CONFIDENCE | JUDGE | RUNNING | _ROUNDS)
 @with_flags("task", TASK, but=["prompt"])
 def solve(
     prompt: Annotated[
@@ -110,7 +112,9 @@ def solve(
         show_ranking(solution)
         console.out().print(
             f"{solution.agreement:.0%} of the candidates behave like the pick; "
-            f"tests: {len(solution.problem.tests)}; rounds: {solution.rounds}",
+            f"tests: {len(solution.problem.tests)}; rounds: {solution.rounds}"
+            + f"; rounds of fixes: {solution.fix_rounds}"
+            * bool(solution.fix_rounds),
             style="dim",
         )
     console.warn_of_all((warning, 1) for warning in solution.warnings)

@@ -15,6 +15,7 @@ from ..settings import Settings, parse_size
 from . import console, source_files
 from .flags import (
     CONFIDENCE,
+    JUDGE,
     METHOD_HELP,
     MODELS,
     RUNNING,
@@ -53,7 +54,7 @@ _FLAGS: Panels = {
 }
 
 
-@with_options(RUNNING | MODELS | CONFIDENCE, but=["budget"])
+@with_options(RUNNING | MODELS | JUDGE | CONFIDENCE, but=["budget", "judge_batch", "judge_answers"])
 @with_flags("given", _FLAGS)
 def serve(options: Options, given: dict[str, Any]) -> None:
     """Serve best-of-N in front of an OpenAI-compatible server, and rank and check over HTTP."""

@@ -91,6 +91,8 @@ class Executor:
         self._records: dict[str, _Record] = {}
         self._missing: dict[str, set[str]] = ranking._missing if ranking else {}
         self._withheld: set[str] = set()
+        self.notes: list[str] = []
+        """Warnings about evidence that comes from elsewhere."""
 
     @lazy
     def runner(self) -> Runner[Any]:
@@ -170,7 +172,7 @@ class Executor:
                 self._withheld.add(path)
 
     def warnings(self) -> list[str]:
-        found = list(self.runner.warnings) if "runner" in vars(self) else []
+        found = [*(self.runner.warnings if "runner" in vars(self) else ()), *self.notes]
         for module, keys in sorted(self._missing.items()):
             count = sum(program.key in keys for program in self.candidates)
             found.append(missing_module_warning(module, count))

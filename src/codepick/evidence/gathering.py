@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -20,24 +20,39 @@ from ..problem import Sample, Test
 from ..rankers.hyperparameters import HParams
 from ..rankers.inputs import SHOWN_CALLS, Listing, RankerInput, listing_of, ranker_input
 from ..rankers.predictions import Rankers
-from ..results import Diagnosis
+from ..results import Diagnosis, Judgement
 from .executor import Executor
+from .judging import comparisons
 from .result_table import Table
 from .time_limits import Cases, Purpose, run_all
 
 if TYPE_CHECKING:
+    from ..models.judge import Judge
     from ..models.scorer import Scorer
 
 T = TypeVar("T")
 USUAL_INVENTED = 30
 
 
+class Probes(NamedTuple):
+    outputs: Table
+    known: int
+    """How many of its inputs, which come first, were not invented."""
+    checks: dict[str, Table]
+    """Each has one case."""
+
+
 class Evidence:
     """What is known of some of a task's candidates. Nothing hidden can be reached from here."""
 
     def __init__(
-        self, executor: Executor, scorer: Scorer | None = None, rankers: Rankers | None = None
+        self,
+        executor: Executor,
+        scorer: Scorer | None = None,
+        rankers: Rankers | None = None,
+        judge: Judge | None = None,
     ) -> None:
+        self._judge, self.has_judge = judge, judge is not None
         self._executor, self._scorer, self._rankers = executor, scorer, rankers
         self._task = executor.task
         self._gathered: dict[Hashable, Any] = {}
@@ -103,6 +118,56 @@ class Evidence:
         By default, inputs are invented only where the user supplied none.
         """
         return self._rows(self._outputs(invented))
+
+    def probes(self, contenders: Sequence[int]) -> Probes:
+        """All that can be learnt without tests. Only the contenders are run on what is invented."""
+        numbers, executor = self._numbers(contenders), self._executor
+
+        def gather() -> Probes:
+            known, more, checks = self._known(), list[Case](), dict[str, Case]()
+            if self.kind.executes and numbers:
+                runner, count = executor.runner, self.kind.invented_inputs
+                programs = sorted((executor.programs[n] for n in numbers), key=lambda p: p.key)
+                more = runner.probing_inputs(known, programs) or runner.invented_inputs(
+                    known, count
+                )
+                checks = runner.checks(known, programs)
+            keys = {case.key for case in known}
+            table, added, *checked = self._tables(
+                (known, Purpose.INPUTS),
+                ([case for case in more if case.key not in keys], Purpose.INVENTED),
+                *(([case], Purpose.CHECKS) for case in checks.values()),
+                invented_for=numbers,
+            )
+            return Probes(table.beside(added), len(known), dict(zip(checks, checked, strict=True)))
+
+        outputs, count, checks = self._once(("probes", numbers), gather)
+        return Probes(self._rows(outputs), count, {n: self._rows(t) for n, t in checks.items()})
+
+    def has_several_answers(self) -> bool:
+        return self.kind.executes and self._executor.runner.has_several_answers
+
+    def judgement(self, leaders: Sequence[int], tables: Sequence[Table]) -> Judgement:
+        """What the judge makes of these, best first, given their results so far."""
+        judge, numbers = self._judge, self._numbers(leaders)
+        assert judge is not None
+
+        def run(reply: str) -> Table:
+            cases = self._executor.runner.written_cases(reply)
+            return self._rows(self._tables((cases, Purpose.WRITTEN), invented_for=numbers)[0])
+
+        def gather() -> Judgement:
+            programs = {at: self.programs[at] for at in leaders}
+            found, usage = comparisons(judge, self.kind, programs, tables, run), judge.usage
+            self._executor.notes += judge.warnings
+            return Judgement(
+                comparisons=tuple(found),
+                requests=usage.requests + usage.reused,
+                prompt_tokens=usage.prompt_tokens,
+                completion_tokens=usage.completion_tokens,
+            )
+
+        return self._once(("judged", tuple(leaders), tuple(self._members or ())), gather)
 
     def likelihoods(self, view: View) -> list[tuple[float, int]]:
         """The scoring model's log-probability for each candidate, and its number of tokens."""
@@ -170,12 +235,15 @@ class Evidence:
     def _given(self) -> list[Case]:
         return self._cases("given", lambda runner: runner.inputs(self._task.inputs))
 
-    def _outputs(self, invented: int | None) -> Table:
+    def _known(self) -> list[Case]:
         def known_inputs(runner: Runner[Any]) -> list[Case]:
             found = runner.found_inputs([*self._trusted(), *self._task.tests])
             return _distinct([*self._given(), *found])
 
-        known = self._cases("known", known_inputs)
+        return self._cases("known", known_inputs)
+
+    def _outputs(self, invented: int | None) -> Table:
+        known = self._known()
         if invented is None:
             invented = 0 if known and (self._task.inputs or self._task.tests) else USUAL_INVENTED
 
@@ -187,16 +255,24 @@ class Evidence:
 
         return self._once(("outputs", invented), gather)
 
-    def _tables(self, *wanted: tuple[Sequence[Case], Purpose]) -> list[Table]:
+    def _numbers(self, candidates: Iterable[int]) -> frozenset[int]:
+        """Of these candidates' distinct programs."""
+        members = self._members or range(len(self))
+        return frozenset(self._executor.program_of[members[at]] for at in candidates)
+
+    def _tables(
+        self, *wanted: tuple[Sequence[Case], Purpose], invented_for: frozenset[int] | None = None
+    ) -> list[Table]:
         """Each has a row for every candidate of the task. A case's repeats are its weight."""
         columns = []
         for cases, purpose in wanted:
             repeats, distinct = Counter(case.key for case in cases), _distinct(cases)
-            columns.append(Cases(distinct, [repeats[case.key] for case in distinct], purpose))
+            programs = None if purpose is Purpose.INPUTS else invented_for
+            columns.append(Cases(distinct, [repeats[c.key] for c in distinct], purpose, programs))
         filled = [each for each in columns if each.cases]
         found = iter(run_all(self._executor, filled) if filled else ())
         tables = []
-        for cases, weights, _ in columns:
+        for cases, weights, *_ in columns:
             rows = next(found) if cases else [[]] * len(self._executor.programs)
             by_candidate = [rows[program] for program in self._executor.program_of]
             tables.append(Table(cases, np.array(weights, dtype=np.int64), by_candidate))

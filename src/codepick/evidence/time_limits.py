@@ -6,9 +6,9 @@ change which programs lead. Each decision rests on whole rounds of results, not 
 """
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from enum import Enum, auto
-from itertools import takewhile
+from itertools import compress, takewhile
 from typing import NamedTuple
 
 from ..languages.cases import ENDLESS, Case, Program, Result
@@ -22,7 +22,10 @@ PATIENCE = 2
 """Time-outs under one limit, after which a program's other cases wait for the next."""
 LEAST_CHANGE = 0.2
 """Above the second limit, the share of the leading group that a rerun must be able to change."""
+_SHARE_FOR_CHECKS = 0.15
+"""Of the limit. A large input has a tenth or so of the items that a contest allows."""
 
+NOT_RUN = Result("error", error="not run")
 _CUT_SHORT = Result("timeout", message="cut short, since finishing would not put it in the lead")
 NEVER_ENDS = Result("timeout", message="one of its loops repeats itself for ever")
 
@@ -38,6 +41,10 @@ class Purpose(Enum):
     """They give values, and cannot be failed."""
     INVENTED = auto()
     """Inputs that may well be invalid. Only a program that is slow on all gets the full limit."""
+    WRITTEN = auto()
+    """A judge's inputs. It is shown the results, so each has the full limit."""
+    CHECKS = auto()
+    """Run once, under a limit that only a program of the wrong complexity passes."""
 
 
 class Cases(NamedTuple):
@@ -46,27 +53,39 @@ class Cases(NamedTuple):
     cases: Sequence[Case]
     weights: Sequence[int]
     purpose: Purpose
+    programs: Container[int] | None = None
+    """The ones to run, where the others can no longer be picked."""
 
 
 def run_all(executor: Executor, tables: Sequence[Cases]) -> list[list[list[Result]]]:
     """For each table, a row of results for each distinct program. They share the first process."""
-    schedules = [_limits(executor.settings, len(table.cases)) for table in tables]
+    schedules = [_limits(executor.settings, table) for table in tables]
     batches = [
         CaseBatch(table.cases, limits[0], PATIENCE if len(limits) > 1 else len(table.cases))
         for table, limits in zip(tables, schedules, strict=True)
     ]
     executor.look_up(executor.programs)
-    found = executor.each(
-        lambda program: executor.run_together(program, batches), executor.programs
-    )
+
+    def first_round(number: int) -> list[Row]:
+        wanted = [table.programs is None or number in table.programs for table in tables]
+        rows = iter(executor.run_together(executor.programs[number], [*compress(batches, wanted)]))
+        return [
+            next(rows) if w else [NOT_RUN] * len(b.cases)
+            for w, b in zip(wanted, batches, strict=True)
+        ]
+
+    found = executor.each(first_round, range(len(executor.programs)))
     return [
         _finished(executor, table, [rows[at] for rows in found], limits[1:])
         for at, (table, limits) in enumerate(zip(tables, schedules, strict=True))
     ]
 
 
-def _limits(settings: Settings, cases: int) -> list[float]:
-    lower = () if settings.exhaustive or cases == 1 else (FIRST_LIMIT, SECOND_LIMIT)
+def _limits(settings: Settings, table: Cases) -> list[float]:
+    if table.purpose is Purpose.CHECKS:
+        return [settings.timeout * (1 if settings.exhaustive else _SHARE_FOR_CHECKS)]
+    is_full = settings.exhaustive or len(table.cases) == 1 or table.purpose is Purpose.WRITTEN
+    lower = () if is_full else (FIRST_LIMIT, SECOND_LIMIT)
     return [*(limit for limit in lower if limit < settings.timeout), settings.timeout]
 
 
@@ -81,6 +100,10 @@ def _finished(
     return [[cell or _CUT_SHORT for cell in row] for row in rows]
 
 
+def was_finished(result: Result) -> bool:
+    return result not in (NOT_RUN, _CUT_SHORT)
+
+
 def _is_open(cell: Result | None) -> bool:
     return cell is None or (cell.status == "timeout" and cell != NEVER_ENDS)
 
@@ -92,7 +115,7 @@ def _smallest_first(pattern: Pattern) -> list[int]:
 class _Reruns:
     def __init__(self, executor: Executor, table: Cases, rows: list[Row]) -> None:
         self._executor, self._rows = executor, rows
-        self._cases, self._weights, self._purpose = table
+        self._cases, self._weights, self._purpose, _ = table
         self._graded = table.purpose in (Purpose.EXAMPLES, Purpose.TESTS, Purpose.PASSES)
         self._never_quick = [all(map(_is_open, row)) for row in rows]
         self._copies = Counter(executor.program_of)

@@ -119,6 +119,9 @@ class Kind(ABC):
         """What makes a value suspect, whatever the right one is."""
         return Oddities(empty=result.value in ("None", "''"))
 
+    def for_judge(self, program: Program) -> str:
+        return language_named(program.language or self.language.name).uncommented(program.code)
+
     def continuation(self, code: str) -> str:
         """The part of a program that a model would have to write."""
         return self.stub.continuation(code) if self.stub else code.strip()

@@ -31,6 +31,8 @@ class PromptFields:
     """What a list of such tasks is called, for a base model."""
     instruction: str = ""
     """What a chat model is to reply with."""
+    probe: str = ""
+    """What a judge is to write in order to tell programs apart, where that can be run."""
     entry_point: str = ""
     signature: str = ""
     placeholder: str = ""

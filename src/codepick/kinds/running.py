@@ -11,6 +11,7 @@ from ..settings import Settings
 
 CaseT = TypeVar("CaseT", bound=Case)
 _SOLUTION_SECONDS = 20.0
+MOST_WRITTEN = 6
 
 
 class ProgramRun(ABC, Generic[CaseT]):
@@ -54,6 +55,11 @@ class Runner(ABC, Generic[CaseT]):
         """False where right and wrong programs are bound to give the same results."""
         return True
 
+    @property
+    def has_several_answers(self) -> bool:
+        """Whether programs that give different results may all be right."""
+        return bool(self.task.compare.checker)
+
     def tests(self, tests: Sequence[Test]) -> list[CaseT]:
         return []
 
@@ -74,6 +80,18 @@ class Runner(ABC, Generic[CaseT]):
 
     def invented_inputs(self, known: Sequence[CaseT], count: int) -> list[CaseT]:
         """More inputs like the known ones, or from nothing where there are none."""
+        return []
+
+    def probing_inputs(self, known: Sequence[CaseT], programs: Sequence[Program]) -> list[CaseT]:
+        """Valid inputs that are likely to split these programs. None, where they cannot be told."""
+        return []
+
+    def checks(self, known: Sequence[CaseT], programs: Sequence[Program]) -> dict[str, CaseT]:
+        """By name, cases that need no expected value, and that a right program should pass."""
+        return {}
+
+    def written_cases(self, reply: str) -> list[CaseT]:
+        """What a judge wrote to tell programs apart, when it was given the kind's `probe`."""
         return []
 
     def subjects(self, cases: Sequence[CaseT]) -> list[Hashable]:

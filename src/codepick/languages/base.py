@@ -51,6 +51,8 @@ class Language:
     isolates_tests: ClassVar[bool] = False
     """Whether tests that are source can run apart from the program."""
     comment: ClassVar[str] = "#"
+    large_size: ClassVar[int] = 20_000
+    """A linear program gets through so many items at once, and a quadratic one does not."""
 
     def tokens(self, code: str) -> list[str]:
         return _WORDS(code)
@@ -66,6 +68,14 @@ class Language:
     def listed(self, code: str, *, comments: bool) -> list[str]:
         """Its lines as a ranker is shown them. Each keeps its place."""
         return code.split("\n")
+
+    def uncommented(self, code: str) -> str:
+        """Exactly, for a judge that comments must not reach."""
+        return "\n".join(line for line in self.listed(code, comments=False) if line.strip())
+
+    def names_read(self, code: str) -> list[str]:
+        """What a program calls the values that it reads from standard input, in order."""
+        return []
 
     def canonical(self, code: str, function: str | None) -> str:
         """Without what only speaks to people, the function's name included."""

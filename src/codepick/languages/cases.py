@@ -82,6 +82,20 @@ class Result(NamedTuple):
     def cause(self) -> str:
         return ": ".join(filter(None, [self.error, self.message]))
 
+    def in_words(self) -> str:
+        """For a model to read."""
+        if self.status == "pass":
+            return self.value or "passes"
+        if self.status == "wrong" and self.value and self.expected:
+            return f"gives {self.value}, where {self.expected} is expected"
+        said = {"timeout": "takes too long", "memory": "uses too much memory"}.get(self.status)
+        parts = [
+            said or "fails",
+            self.line and f"in line {self.line}",
+            self.value and f"with {self.value}",
+        ]
+        return ": ".join(filter(None, [" ".join(p for p in parts if type(p) is str), self.cause]))
+
 
 def failure(reply: Failed) -> Result:
     return Result(reply.status, error=reply.error, message=reply.message, line=reply.line)
@@ -96,6 +110,10 @@ class Case:
     """Describes it for people. Few labels are ever read, so they are made on demand."""
     size: int
     """Small cases are run first, since they are likeliest to be quick and valid."""
+
+    def in_full(self) -> str:
+        """For a model to read."""
+        return self.label()
 
     @property
     def is_idle(self) -> bool:

@@ -38,6 +38,10 @@ class _Configured(BuiltLanguage):
         Language.own_line,
     )
 
+    def uncommented(self, code: str) -> str:
+        """Without a grammar, whatever looks like a comment goes."""
+        return re.sub(r"(?ms)/\*.*?\*/|^=begin.*?^=end|(?:^|\s)(?:#|//|--) [^\n]*", "", code)
+
     def shape(self, code: str) -> tuple[str, bool]:
         return repr((code, self.entry)), True
 

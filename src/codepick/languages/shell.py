@@ -42,6 +42,9 @@ class Bash(Language):
                 found.append(node.text.decode(errors="replace"))
         return found
 
+    def uncommented(self, code: str) -> str:
+        return " ".join(self.tokens(code)) if "#" in code else code
+
 
 def extract_command(text: str) -> Program:
     reply = after_reasoning(readable(text)).strip()

@@ -62,6 +62,9 @@ class Sql(Language):
         lower = _SQL_PART.sub(lambda part: part[1] or re.sub(" +", " ", part[2].lower()), code)
         return lower.rstrip("; \n").split("\n")
 
+    def uncommented(self, code: str) -> str:
+        return _QUOTED.sub(lambda part: " " if part[0][0] in "-/" else part[0], code).strip()
+
     def fault(self, result: Result, entry_point: str) -> str:
         says = (fault for fault, found in _BY_MESSAGE.items() if found.search(result.message or ""))
         return next(says, "other-error")

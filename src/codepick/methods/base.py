@@ -16,7 +16,7 @@ from ..arrays import Flags, Vector
 from ..errors import CodepickError
 from ..evidence.gathering import Evidence
 from ..evidence.result_table import Table
-from ..results import Diagnosis
+from ..results import Comparison, Diagnosis, Judgement
 from .filters import Filter, executes, is_nontrivial, passes_examples
 
 
@@ -36,6 +36,7 @@ class Scores:
     tests: Table | None = None
     """The generated tests, where `basis` holds values and the method judged the tests too."""
     wrong_tests: Sequence[str] = ()
+    judgement: Judgement | None = None
 
     @property
     def confidence(self) -> float | None:
@@ -61,6 +62,7 @@ class Method(BaseModel):
     """Whether it goes by the programs' text alone."""
 
     gives_confidence: ClassVar[bool] = False
+    asks_judge: ClassVar[bool] = False
 
     examples: bool = False
     executable: bool = False
@@ -124,6 +126,11 @@ class Method(BaseModel):
         grouped[kept] = upper.grouped if in_groups else True
         explains = upper.basis or upper.diagnoses or self.gives_confidence
         whole = self._scored(evidence) if explains else upper
+        if judged := upper.judgement:
+            at = np.flatnonzero(kept).tolist()
+            judged = replace(
+                judged, comparisons=tuple(_renumbered(c, at) for c in judged.comparisons)
+            )
         # Where the filter told candidates apart, it is no longer true that they all tie.
         warning = upper.warning and f"among those that the filter kept: {upper.warning}"
         return replace(
@@ -136,7 +143,14 @@ class Method(BaseModel):
             diagnoses=whole.diagnoses,
             tests=whole.tests,
             chances=whole.chances,
+            judgement=judged,
         )
+
+
+def _renumbered(comparison: Comparison, numbers: Sequence[int]) -> Comparison:
+    (first, second), chosen = comparison.candidates, comparison.preferred
+    preferred = None if chosen is None else numbers[chosen]
+    return replace(comparison, candidates=(numbers[first], numbers[second]), preferred=preferred)
 
 
 def first_copies(evidence: Evidence) -> Flags:

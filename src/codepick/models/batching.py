@@ -23,6 +23,7 @@ class Sampled(NamedTuple):
     cut_off: bool
     warnings: list[str]
     shortfall: BudgetError | None
+    usage: Usage
 
 
 def sample_replies(
@@ -54,6 +55,7 @@ class _Slots:
         self._strangers = held.total()
         self._tries = Counter[int]()
         self._warnings: list[str] = []
+        self._spent: list[Usage] = []
         prompt = request.prompt
         self._prompt_size = (
             estimate_tokens(prompt)
@@ -64,7 +66,7 @@ class _Slots:
     def run(self) -> Sampled:
         session, shortfall = self._session, None
         if reused := sum(slot in self._found for slot in self._slots):
-            session.meter.add(Usage(reused=reused))
+            self._count(Usage(reused=reused))
         try:
             while missing := [slot for slot in self._slots if slot not in self._found]:
                 size = session.most_replies.get(self._model.identity, _MOST_IN_A_REQUEST)
@@ -77,7 +79,12 @@ class _Slots:
         cut_off = any(reply.cut_off for reply in replies)
         if len(usable) < len(replies):
             self._warnings.append(f"some replies of {self._model.name} were empty, and left out")
-        return Sampled(usable, cut_off, list(dict.fromkeys(self._warnings)), shortfall)
+        warnings = list(dict.fromkeys(self._warnings))
+        return Sampled(usable, cut_off, warnings, shortfall, sum(self._spent, Usage()))
+
+    def _count(self, usage: Usage) -> None:
+        self._spent.append(usage)
+        self._session.meter.add(usage)
 
     def _ask(self, slots: Sequence[int]) -> None:
         session, request = self._session, self._request
@@ -86,7 +93,7 @@ class _Slots:
             seed = digest(request.seed, slots[0], self._tries[slots[0]], self._strangers)
             asked = replace(request, n=n, seed=int(seed, 16) >> 97, cancelled=session.cancelled)
             answer = self._model.sample(asked)
-            session.meter.add(self._usage(answer))
+            self._count(self._usage(answer))
         self._warnings += answer.warnings
         if 0 < len(answer.replies) < n:
             session.most_replies[self._model.identity] = len(answer.replies)

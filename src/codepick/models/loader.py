@@ -37,7 +37,7 @@ USUAL_SAMPLING = Sampling.model_construct(model=None)
 def open_sampling(model: str | Model, options: dict[str, Any]) -> Sampling:
     """Removes its own from the options. A model that is named twice is loaded only once."""
     options["model"], opened = model, dict[str, Model]()
-    for role in ("model", "test_model", "scorer"):
+    for role in ("model", "test_model", "scorer", "judge"):
         if isinstance(given := options.get(role), str):
             options[role] = opened.setdefault(given, open_model(given))
         elif given is not None or role == "model":

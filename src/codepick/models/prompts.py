@@ -39,11 +39,13 @@ class Prompts:
     def _choose(self, name: str, task: PromptFields) -> str:
         return next(n for n in (f"{task.kind}/{name}{_SUFFIX}", name + _SUFFIX) if n in self._paths)
 
-    def render(self, name: str, task: PromptFields, demos: Sequence[PromptFields] = ()) -> str:
+    def render(
+        self, name: str, task: PromptFields, demos: Sequence[PromptFields] = (), **more: object
+    ) -> str:
         chosen = self._choose(name, task)
         try:
             template = self._environment.get_template(chosen)
-            return encodable(template.render(task=task, demos=demos, scored=_SCORED))
+            return encodable(template.render(task=task, demos=demos, scored=_SCORED, **more))
         except InputError as error:
             raise OptionError(str(error)) from None
         # A template's expressions can raise anything.

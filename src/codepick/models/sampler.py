@@ -1,7 +1,8 @@
 """Samples programs and tests for one problem."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ..errors import BudgetError, InputError, ModelError
@@ -13,6 +14,7 @@ from ..problem import Candidate, Problem, Sample, Task, Test
 from ..sandbox import Sandbox
 from .batching import sample_replies
 from .loader import Sampling
+from .prompts import encodable
 from .protocol import Model, Reply, Request
 from .session import Session
 
@@ -20,7 +22,7 @@ _CLOSING_TAG = ("</code>",)
 # A base model writes asserts without end, so CodeT gives it this many tokens and no stop string.
 _TEST_TOKENS = 300
 _USUAL_FUNCTION = "solution"
-GREEDY = " (greedy)"
+GREEDY, FIXED = " (greedy)", " (fixed)"
 
 
 class Sampler:
@@ -134,6 +136,30 @@ class Sampler:
         own = [candidate.text for candidate in besides if candidate.source == model.name]
         replies = self._sample(model, replace(self._programs_request(), n=count), own)
         return [_candidate(reply, model.name) for reply in replies]
+
+    def fixes(self, failures: Mapping[str, Sequence[str]], turn: int) -> list[Candidate]:
+        """A new attempt at each program, given what went wrong with it."""
+        model, first = self._sampling.model, self._programs_request()
+
+        def fix(code: str) -> list[Reply]:
+            said = self._session.prompts.render("fix", self._task, failures=failures[code])
+            prompt: str | list[Mapping[str, str]]
+            if isinstance(first.prompt, str):
+                notes = encodable(f"An earlier attempt:\n{code}\n{said}").split("\n")
+                prompt = "".join(f"{self._task.comment} {line}\n" for line in notes) + first.prompt
+            else:
+                written = encodable(f"```{self._task.language}\n{code.strip()}\n```")
+                turns = {"role": "assistant", "content": written}, {"role": "user", "content": said}
+                prompt = [*first.prompt, *turns]
+            return self._sample(model, replace(first, prompt=prompt, seed=first.seed + turn))
+
+        threads = ThreadPoolExecutor(len(failures), "codepick-fix")
+        try:
+            replies = [reply for each in threads.map(fix, failures) for reply in each]
+        finally:
+            threads.shutdown(wait=False)
+        # Their log-probabilities are under another prompt, so would not compare.
+        return [Candidate(text=reply.text, source=model.name + FIXED) for reply in replies]
 
     def greedy(self) -> list[Candidate]:
         model = self._sampling.model

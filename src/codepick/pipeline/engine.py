@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..cache.location import Location, locate
 from ..cache.store import Cache, open_cache
+from ..errors import OptionError
 from ..evidence.executor import Executor
 from ..evidence.gathering import Evidence
 from ..kinds import open_kind
@@ -37,6 +38,18 @@ sent to a cluster, and its results cached."""
 _READ_AHEAD = 64  # so that one slow problem does not leave the other cores idle
 
 
+def _open_judge(settings: Settings) -> Model | None:
+    in_batches = settings.judge_batch or settings.judge_answers
+    if in_batches and (settings.judge is None or getattr(settings, "ray", None)):
+        raise OptionError("a judge's batch files need --judge MODEL, and cannot be used with Ray")
+    model = None if settings.judge is None else open_model(settings.judge)
+    if model is None or not in_batches:
+        return model
+    from ..models.batch_files import BatchModel
+
+    return BatchModel(model, settings.judge_batch, settings.judge_answers)
+
+
 class Engine:
     """Making one starts nothing, but refuses a model or a ranker that cannot be used."""
 
@@ -50,10 +63,12 @@ class Engine:
             self.cache: Cache = within.cache
             self.sandbox: Sandbox = Sandbox(settings, within=within.sandbox)
             self.scorer: Model | None = within.scorer
+            self._judge: Model | None = within._judge
             self.rankers: tuple[SavedRanker, ...] = within.rankers
             self._threads: ThreadPoolExecutor = within._threads
             return
         self.scorer = None if settings.scorer is None else open_model(settings.scorer)
+        self._judge = _open_judge(settings)
         self.rankers = tuple(map(open_ranker, settings.ranker))
         place = (
             locate(settings.cache_dir) if settings.cache or settings.has_project else Location(None)
@@ -83,18 +98,24 @@ class Engine:
 
         return Scorer(model, self.session)
 
-    def evidence(self, executor: Executor) -> Evidence:
+    def evidence(self, executor: Executor, *, judged: bool = True) -> Evidence:
         scorer = None if self.scorer is None else self.scoring_with(self.scorer)
         rankers = (
             Rankers(self.rankers, self.cache, self.sandbox.cancelled) if self.rankers else None
         )
-        return Evidence(executor, scorer, rankers)
+        if self._judge is None or not judged:
+            return Evidence(executor, scorer, rankers)
+        from ..models.judge import Judge
+
+        return Evidence(executor, scorer, rankers, Judge(self._judge, self.session))
 
     def signature(self) -> dict[str, Any]:
         """What an evaluation's figures depend on."""
         settings, found = self.settings, self.settings.signature()
         if self.rankers:
             found["rankers"] = {r.given: r.description.identity for r in self.rankers}
+        if self._judge is not None:
+            found |= {"judge": self._judge.name, "judge_requests": settings.judge_requests}
         if self.scorer is not None:
             paths = {"demos": settings.demos, "templates": settings.templates}
             found["scorer"] = self.scorer.name

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from ..errors import InputError, OptionError
 from ..evaluation.grading import Grader
 from ..evaluation.scoreboard import Measured, measure
 from ..evidence.executor import Executor, lending_processes
+from ..evidence.gathering import Evidence
 from ..kinds.base import Kind
 from ..methods.auto.parameters import Parameters
 from ..methods.base import Method, Scores
@@ -21,7 +22,6 @@ from ..settings import Settings
 from ..training.splits import overlap_warning
 from .engine import Engine
 from .explanation import leading_groups
-from .questions import Ask, clarified
 
 if TYPE_CHECKING:
     from ..training.calibration import GradedProblem
@@ -42,7 +42,9 @@ def task_of(problem: Problem) -> Task:
     return Task.of(problem)
 
 
-def require_confidence(settings: Settings, name: str, method: Method) -> None:
+def require_suited(settings: Settings, name: str, method: Method) -> None:
+    if settings.judge is not None and not method.asks_judge:
+        raise OptionError(f"{name} asks no judge; auto does")
     if settings.min_confidence and not method.gives_confidence:
         raise OptionError(f"{name} gives no confidence to abstain by; auto does")
 
@@ -54,14 +56,21 @@ def rank_problem(problem: Problem, engine: Engine, name: str, method: Method) ->
 
 @retried
 def rank_task(
-    task: Task, engine: Engine, name: str, method: Method, ask: Ask | None = None
+    task: Task,
+    engine: Engine,
+    name: str,
+    method: Method,
+    revise: Callable[[Evidence, Scores], Scores] | None = None,
+    *,
+    judged: bool = True,
 ) -> tuple[Ranking, Scores]:
-    require_confidence(engine.settings, name, method)
+    """`revise` gets the scores while more evidence can still be gathered."""
+    require_suited(engine.settings, name, method)
     with closing(Executor(engine.kind(task), engine.cache)) as executor:
-        evidence = engine.evidence(executor)
+        evidence = engine.evidence(executor, judged=judged)
         scores = method.rank(evidence)
-        if ask:
-            scores = clarified(evidence, method, scores, ask)
+        if revise:
+            scores = revise(evidence, scores)
         groups, kind = leading_groups(scores), executor.kind
         patches = executor.runner.summaries(executor.candidates) if kind.changes_files else ()
     best, least = int(scores.values.argmax()), engine.settings.min_confidence
@@ -78,6 +87,7 @@ def rank_task(
         wrong_tests=tuple(scores.wrong_tests),
         diagnoses=tuple(scores.diagnoses),
         patches=tuple(patches),
+        judgement=scores.judgement,
         warnings=warnings_of(engine, executor, scores=[scores]),
     )
     return ranking, scores

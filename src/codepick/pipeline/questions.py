@@ -41,7 +41,7 @@ def _gives(column: Column, outcomes: set[str], wanted: bool, evidence: Evidence)
     return np.array(kept), table
 
 
-def clarified(evidence: Evidence, method: Method, scores: Scores, ask: Ask) -> Scores:
+def clarified(evidence: Evidence, scores: Scores, method: Method, ask: Ask) -> Scores:
     tables = {by_value: _table(evidence, by_value) for by_value in (True, False)}
     columns = [(by_value, case) for by_value, t in tables.items() for case in range(len(t.cases))]
     columns.sort(key=lambda c: (not c[0], tables[c[0]].cases[c[1]].size))

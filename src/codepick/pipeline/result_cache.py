@@ -52,6 +52,7 @@ def _key(work: Work[R], problem: Problem, engine: Engine) -> str | None:
     if (
         any(unknown)
         or engine.scorer is not None
+        or settings.judge is not None
         or databases is None
         or any(map(_has_unknowns, _methods(arguments)))
     ):

@@ -1,9 +1,12 @@
 """From a task to a checked program: sample, rank, and sample more while the pick is in doubt."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ..errors import InputError
+from ..evidence.gathering import Evidence
 from ..methods import parse_method
 from ..methods.base import Scores
 from ..methods.likelihood import ByLikelihood, Coder
@@ -11,12 +14,14 @@ from ..models.loader import open_sampling
 from ..models.protocol import Model, Usage
 from ..problem import Candidate, Problem, Task
 from ..results import Ranking
-from ..settings import USUAL_CONFIDENCE, PositiveCount, Settings, Share, Validated
+from ..settings import USUAL_CONFIDENCE, Count, PositiveCount, Settings, Share, Validated
 from .engine import Engine
-from .one_problem import rank_task, require_confidence
-from .questions import Ask
+from .one_problem import rank_task, require_suited
+from .questions import Ask, clarified
+from .repair import failures
 
 USUAL_AGREEMENT, USUAL_ROUND = 0.7, 5
+_MOST_FIXED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,12 +33,14 @@ class Solution(Ranking):
     agreement: float
     """The share of the candidates that behaved like the pick."""
     rounds: int
+    fix_rounds: int = 0
     usage: Usage
 
     def to_dict(self) -> dict[str, Any]:
         names = {"kind", "entry_point", "candidates", "tests", "inputs"}
         sampled = self.problem.model_dump(mode="json", include=names, exclude_none=True)
         counts = {"agreement": self.agreement, "rounds": self.rounds, "usage": asdict(self.usage)}
+        counts |= {"fix_rounds": self.fix_rounds} if self.fix_rounds else {}
         return super().to_dict() | sampled | counts
 
 
@@ -41,6 +48,7 @@ class _Rounds(Validated):
     method: str = "auto"
     per_round: PositiveCount | None = None
     agreement: Share | None = None
+    fix_rounds: Count = 0
 
 
 class Solver:
@@ -51,9 +59,10 @@ class Solver:
         own = _Rounds.taken_from(options)
         self._name, self._method, self._enough = own.method, parse_method(own.method), own.agreement
         self._engine = Engine(settings := Settings.of(options))
-        require_confidence(settings, self._name, self._method)
+        require_suited(settings, self._name, self._method)
         usual = self._sampling.n if settings.min_confidence is None else USUAL_ROUND
-        self._per_round = own.per_round or usual
+        self._per_round, self._fix_rounds = own.per_round or usual, own.fix_rounds
+        self._failures: dict[str, list[str]] = {}
 
     def cancel(self) -> None:
         self._engine.sandbox.cancelled.set()
@@ -85,14 +94,20 @@ class Solver:
             )
             found = {"candidates": candidates, "tests": tests, "inputs": inputs}
             problem = sampler.problem.model_copy(update=found)
-            self._lend_scorer(engine, candidates)
-            ranking, scores = rank_task(Task.of(problem), engine, self._name, self._method)
-            alike = self._alike(problem, ranking.best, scores)
+            ranking, alike = self._rank(problem, self._note_failures)
             if self._is_settled(ranking, alike) or sampler.shortfall:
                 break
-        if ask:
-            ranking, scores = rank_task(Task.of(problem), engine, self._name, self._method, ask)
-            alike = self._alike(problem, ranking.best, scores)
+        fixes = 0
+        while fixes < self._fix_rounds and self._failures:
+            if self._is_settled(ranking, alike) or sampler.shortfall:
+                break
+            fixes += 1
+            candidates = candidates + sampler.fixes(self._failures, fixes)
+            problem = problem.model_copy(update={"candidates": candidates})
+            ranking, alike = self._rank(problem, self._note_failures)
+        if ask or engine.settings.judge is not None:
+            revise = partial(clarified, method=self._method, ask=ask) if ask else None
+            ranking, alike = self._rank(problem, revise, judged=True)
         notes = [*sampler.warnings, *ranking.warnings]
         if sampler.shortfall:
             notes.append(f"sampling stopped early, since {sampler.shortfall}")
@@ -101,8 +116,27 @@ class Solver:
             problem=problem,
             agreement=alike / len(candidates),
             rounds=rounds,
+            fix_rounds=fixes,
             usage=engine.session.meter.usage,
         )
+
+    def _rank(
+        self,
+        problem: Problem,
+        revise: Callable[[Evidence, Scores], Scores] | None,
+        *,
+        judged: bool = False,
+    ) -> tuple[Ranking, int]:
+        """With the number of candidates that are like the pick."""
+        self._lend_scorer(self._engine, problem.candidates)
+        task, how = Task.of(problem), (self._name, self._method, revise)
+        ranking, scores = rank_task(task, self._engine, *how, judged=judged)
+        return ranking, self._alike(problem, ranking.best, scores)
+
+    def _note_failures(self, evidence: Evidence, scores: Scores) -> Scores:
+        if self._fix_rounds:
+            self._failures = failures(evidence, scores, _MOST_FIXED)
+        return scores
 
     def _is_settled(self, ranking: Ranking, alike: int) -> bool:
         if ranking.confidence is None or self._enough is not None:
@@ -117,7 +151,7 @@ class Solver:
         step = max(self._per_round, 1)
         return [*range(step, self._sampling.n, step), self._sampling.n]
 
-    def _lend_scorer(self, engine: Engine, candidates: list[Candidate]) -> None:
+    def _lend_scorer(self, engine: Engine, candidates: Sequence[Candidate]) -> None:
         """The generator scores too, where no other model does and its samples do not suffice."""
         method = self._method
         sufficient = isinstance(method, Coder) and all(c.logprob is not None for c in candidates)

@@ -12,7 +12,7 @@ from ..errors import InputError, SetupError
 from ..formats.messages import content_of
 from ..methods.base import Method
 from ..models.prompts import Prompts
-from ..pipeline.one_problem import require_confidence
+from ..pipeline.one_problem import require_suited
 from ..results import Ranking
 from . import intent
 from .chat_problem import ChatProblem, check_fields
@@ -40,7 +40,7 @@ class Chat:
         given = object_in(raw)
         body, how = self._split(given)
         method = chosen_method(how.method, self._config)
-        require_confidence(self._config.settings, *method)
+        require_suited(self._config.settings, *method)
         fields = how.problem_fields(self._config)
         if forced := bool(fields):
             # A fault in them must not cost tokens.

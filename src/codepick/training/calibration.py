@@ -39,13 +39,14 @@ class GradedProblem:
 def signals_of(
     name: Hashable, evidence: Evidence, grader: Grader, start: Parameters
 ) -> GradedProblem:
-    names, seen = weights_for(evidence.kind, start), observe(evidence)
+    names = weights_for(evidence.kind, start)
+    seen = observe(evidence, names)
     correct = np.array([verdict.passed for verdict in grader.verdicts()])
     rng, parts = evidence.rng(), []
     if counts := [count for count in _FEW_SAMPLES if count < len(correct)]:
         order = np.arange(len(correct)) if seen.ordered else rng.permutation(len(correct))
         few = order[: rng.choice(counts)].tolist()
-        part = GradedSignals.of(observe(evidence.among(few)), names, correct[few])
+        part = GradedSignals.of(observe(evidence.among(few), names), names, correct[few])
         parts.append(replace(part, weight=0.25))
     return GradedProblem(evidence.kind.name, name, GradedSignals.of(seen, names, correct), parts)
 

@@ -60,6 +60,11 @@ class FunctionKind(Kind):
         else:
             wanted = f"a {title} function in one code block"
         heading = f"{title} functions and their tasks."
+        notation = "plain values" if self.language.name == "python" else "JSON values"
+        fields["probe"] = (
+            "Write up to four small, valid inputs on which they give different results, in one "
+            f"code block, each on a line of the form `assert {name}(...) == ...` with {notation}."
+        )
         return fields | {"heading": heading, "instruction": f"Reply with {wanted}."}
 
 

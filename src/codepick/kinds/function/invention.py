@@ -2,13 +2,17 @@
 
 import contextlib
 import random
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from ...languages.base import UnknownTypeError
 from ...languages.values import MALFORMED
 from ...sandbox.guest.codec import UnencodableError, decoder, dumps_call
+from ...sandbox.replies import libraries_in
+from ..constraints import Constraints
+from ..shapes import Shape
 
 _LONGEST_SEED = 2000
 _TRIES_FOR_EACH = 6
@@ -20,12 +24,7 @@ def invent(
 ) -> list[str]:
     """Up to `count` new encoded argument lists. The order of the seeds does not matter."""
     rng = random.Random(seed)
-    calls = []
-    for text in sorted(seeds):
-        if len(text) <= _LONGEST_SEED:
-            with contextlib.suppress(*MALFORMED):
-                args, kwargs = _decode(text)
-                calls.append([args, kwargs or {}])
+    calls = _decoded(seeds)
     mutator = _Mutator(rng, calls)
     make = mutator.call if calls else from_types and partial(from_types, rng)
     made: dict[str, None] = {}
@@ -40,6 +39,29 @@ def invent(
         except (*MALFORMED, UnencodableError):
             continue
     return list(made)
+
+
+def _decoded(seeds: Sequence[str]) -> list[Any]:
+    calls = []
+    for text in sorted(seeds):
+        if len(text) <= _LONGEST_SEED and "pandas" not in libraries_in(text):
+            with contextlib.suppress(*MALFORMED):
+                args, kwargs = _decode(text)
+                calls.append([args, kwargs or {}])
+    return calls
+
+
+def shape_of(seeds: Sequence[str], signatures: Iterable[str], limits: Constraints) -> Shape | None:
+    """None unless the task states limits on the function's arguments."""
+    calls = [args for args, kwargs in _decoded(seeds) if not kwargs] if limits else []
+    if len(set(map(len, calls))) != 1:
+        return None
+    inside = next(filter(None, signatures), "").lower().partition("(")[2].rpartition(")")[0]
+    declared = re.sub(r"\[[^:]*\]|<[^()]*?>|^self,", " ", inside).split(",")
+    names = [
+        [word for word in re.findall(r"\w+", part) if word in limits][-1:] for part in declared
+    ]
+    return Shape(calls, names, limits) if len(names) == len(calls[0]) and any(names) else None
 
 
 class _Mutator:

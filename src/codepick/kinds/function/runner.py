@@ -6,10 +6,12 @@ import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from random import Random
+from typing import Any
 
 from ...errors import InputError
 from ...hashing import digest
-from ...languages import values
+from ...languages import language_named, values
 from ...languages.base import Functions
 from ...languages.cases import Program, ReplyMemory, Result, size_of
 from ...languages.harness import FunctionCase, Host
@@ -18,9 +20,13 @@ from ...problem import CallInput, CallTest, Input, Reference, Test
 from ...sandbox import Failed, Reply, Step
 from ...sandbox.replies import libraries_in
 from ...strings import shorten
-from ..running import ProgramRun, Runner
+from ..constraints import Constraints
+from ..running import MOST_WRITTEN, ProgramRun, Runner
+from ..shapes import Shape
 from .expected import ReferenceValues, ValueCase, expects_changes
-from .invention import invent
+from .invention import invent, shape_of
+
+_PROBES = 30
 
 
 class FunctionRunner(Runner[FunctionCase]):
@@ -31,6 +37,7 @@ class FunctionRunner(Runner[FunctionCase]):
         self._in_place = returns is False if told is None else told
         self._may_be_in_place = not returns if told is None else told
         self._observed: dict[Reply, Result] = {}
+        self._learnt: list[Shape | None] = []
         self.harness = functions.harness(self.observe)
         self.warnings = self.harness.warnings
 
@@ -131,6 +138,32 @@ class FunctionRunner(Runner[FunctionCase]):
         from_types = None if seeds else self._functions.random_calls()
         made = invent(seeds, from_types, count, self.settings.seed)
         return [self._input_case(self.harness.call(arguments)) for arguments in made]
+
+    def _shape(self, known: Sequence[FunctionCase], programs: Sequence[Program]) -> Shape | None:
+        if not self._learnt:
+            signatures = (self._functions.signature(program.code) for program in programs)
+            seeds = [case.step[2] for case in known if case.step]
+            self._learnt = [shape_of(seeds, signatures, Constraints(self.task.prompt))]
+        return self._learnt[0]
+
+    def _call_with(self, arguments: list[Any]) -> FunctionCase:
+        return self._input_case(self.harness.call(encode_given([arguments, None])))
+
+    def probing_inputs(
+        self, known: Sequence[FunctionCase], programs: Sequence[Program]
+    ) -> list[FunctionCase]:
+        shape, rng = self._shape(known, programs), Random(self.settings.seed)
+        return [self._call_with(shape.small(rng)) for _ in range(_PROBES)] if shape else []
+
+    def checks(
+        self, known: Sequence[FunctionCase], programs: Sequence[Program]
+    ) -> dict[str, FunctionCase]:
+        shape, size = self._shape(known, programs), language_named(self.task.language).large_size
+        arguments = shape and shape.large(Random(self.settings.seed), size)
+        return {"large": self._call_with(arguments)} if arguments else {}
+
+    def written_cases(self, reply: str) -> list[FunctionCase]:
+        return self.found_inputs(self._functions.tests_in(reply, MOST_WRITTEN, chat=True))
 
     def subjects(self, cases: Sequence[FunctionCase]) -> list[Hashable]:
         self.harness.plan(cases)

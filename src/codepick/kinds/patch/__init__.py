@@ -4,7 +4,9 @@ from typing import Any
 
 from ...cache.store import Cache
 from ...errors import InputError
-from ...languages.cases import ReplyMemory
+from ...languages.cases import Program, ReplyMemory
+from ...languages.diff.normal import bare_diff
+from ...languages.diff.replies import edits_in
 from ...lazy import lazy
 from ...problem import CommandTest, Reference, Task
 from ...sandbox import Sandbox
@@ -13,6 +15,11 @@ from ..base import Kind
 from ..patch_evidence import Patch
 from .runner import PatchRunner
 from .workspace import Workspace
+
+_PROBE = (
+    "Write a short shell script, in one `sh` code block, that is run in the root of each patched "
+    "copy. It should exit with 0 only where the task is fully done, and else say what it saw."
+)
 
 
 class PatchKind(Kind):
@@ -43,6 +50,12 @@ class PatchKind(Kind):
     def extract(self, reply: str) -> Patch:
         return self._workspace.patch(reply)
 
+    def for_judge(self, program: Program) -> str:
+        """Its change to the code alone, since tests and documents can plead as comments do."""
+        assert isinstance(program, Patch)
+        paths = {place[0] for place in program.normal.places}
+        return "".join(bare_diff(e) for e in edits_in(program.code) if (e.new or e.old) in paths)
+
     def runner(self, memory: ReplyMemory) -> PatchRunner:
         return PatchRunner(self, self._workspace, memory)
 
@@ -50,6 +63,7 @@ class PatchKind(Kind):
         return {
             "heading": "Issues, and the patches that resolve them.",
             "instruction": "Reply with a unified diff that does this, in one code block.",
+            "probe": _PROBE if self.task.repository else "",
         }
 
 

@@ -7,8 +7,10 @@ from functools import partial
 from ...errors import InputError
 from ...hashing import digest
 from ...languages.cases import Program, ReplyMemory, Result
+from ...languages.chat_tokens import after_reasoning
 from ...languages.diff.hunks import EditError
 from ...languages.diff.replies import edits_in
+from ...languages.markdown import blocks
 from ...lazy import lazy
 from ...problem import CommandTest, Input, Reference, Test
 from ...repositories.changes import Change
@@ -151,6 +153,13 @@ class PatchRunner(StepwiseRunner[PatchCase]):
         """Where running shows no values, patches agree by their diffs."""
         by_diff = PatchCase("diff", partial(str, "its change"), 0, "diff")
         return (self._survey and self._survey.inputs) or [by_diff]
+
+    def written_cases(self, reply: str) -> list[PatchCase]:
+        scripts = blocks(after_reasoning(reply), {"sh", "bash", "shell"})[-1:] if self._base else []
+        cases = (self._case(Trial("given", script.code, {})) for script in scripts)
+        return [
+            replace(case, label=partial(str, case.whole.command)) for case in cases if case.whole
+        ]
 
     def reference(self, reference: Reference) -> list[PatchCase]:
         if self._base is None:

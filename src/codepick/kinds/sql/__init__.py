@@ -25,6 +25,10 @@ _TITLES = {
     "bigquery": "BigQuery",
     "tsql": "SQL Server",
 }
+_PROBE = (
+    "Write statements that replace the data with a few plausible rows on which the queries give "
+    "different results, in one SQL code block. They are run on a copy."
+)
 
 
 class SqlKind(Kind):
@@ -46,6 +50,7 @@ class SqlKind(Kind):
         return {
             "heading": f"{title} queries and the questions that they answer.",
             "instruction": "Reply with the query in one SQL code block.",
+            "probe": _PROBE if self.dialect == "sqlite" and not self.is_live else "",
             "has_database": True,
             "database": self.task.database.stem if isinstance(self.task.database, Path) else "",
             "schema": self.catalogue.text.strip(),

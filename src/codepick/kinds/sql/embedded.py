@@ -5,7 +5,7 @@ from typing import Any
 
 from ...errors import InputError, needs_extra
 from ...sandbox import GARBLED, Failed, Process, Reply, Sandbox, Service, parse_reply
-from ...sandbox.guest.queries import DATABASE_FAULT, OTHER_ENGINE
+from ...sandbox.guest.queries import DATABASE_FAULT, OTHER_ENGINE, VARYING_SECONDS
 from .backend import Row, Rows
 from .database import Database
 
@@ -62,9 +62,11 @@ class Connections:
                 raise InputError(f"{name}: {cause}")
         return process
 
-    def query(self, query: str, limit: float) -> Rows | Failed:
+    def query(self, query: str, limit: float, variation: int | str = 0) -> Rows | Failed:
+        """Only SQLite's data can be varied."""
         with self._pool.borrow() as process:
-            replies, ending = process.ask((query, limit, MOST_ROWS), limit)
+            request = query, limit, MOST_ROWS, variation
+            replies, ending = process.ask(request, limit + VARYING_SECONDS * bool(variation))
         if isinstance(found := (ending or next(iter(replies), GARBLED)).read(), Failed):
             if found.error == DATABASE_FAULT:
                 raise InputError(f"{self._database.name}: {found.message}")

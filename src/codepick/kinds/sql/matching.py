@@ -112,10 +112,11 @@ def _as_scalar(cell: Any) -> Any:
     return number if number is not None or cell is None else str(cell)
 
 
-def behaviour(rows: Sequence[Row]) -> str:
-    """Equal for the same rows, whatever their order and that of the columns."""
+def behaviour(rows: Sequence[Row], in_order: bool = False) -> str:
+    """Equal for the same rows, whatever the order of the columns."""
     columns = [[_rounded(cell) for cell in column] for column in zip(*rows, strict=True)]
-    return digest(sorted(zip(*sorted(columns, key=sorted), strict=True)))
+    arranged = list(zip(*sorted(columns, key=sorted), strict=True))
+    return digest(arranged if in_order else sorted(arranged))
 
 
 def _rounded(cell: Any) -> str:

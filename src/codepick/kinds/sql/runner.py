@@ -8,18 +8,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError
+from ...hashing import digest
 from ...languages.cases import Case, Program, ReplyMemory, Result, failure
-from ...problem import Input, Reference
+from ...languages.chat_tokens import after_reasoning
+from ...languages.markdown import blocks
+from ...problem import Input, QueryCallback, Reference
 from ...sandbox import Failed
+from ...sandbox.guest.sqlite_variations import REPEATED, SHUFFLED, THINNED
 from ...strings import shorten
 from .. import answers
 from ..base import Kind
-from ..running import StepwiseRunner
-from . import matching, ordering
+from ..running import MOST_WRITTEN, StepwiseRunner
+from . import checks, matching, ordering
 from .backend import Backend, Row, Rows, show
 from .database import NO_ROWS
+from .embedded import Connections
 
 _MOST_KEPT_ROWS = 500
+_VARIED = {SHUFFLED: "values shuffled", THINNED: "rows removed", REPEATED: "rows repeated"}
 _SPIDER_EDITS = re.compile(
     r"""('[^']*'|"[^"]*")|([<>!]) =|(\bDISTINCT\b)|YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)""", re.I
 )
@@ -29,6 +35,10 @@ _SPIDER_EDITS = re.compile(
 class SqlCase(Case):
     accepts: Callable[[list[Row]], bool] | None = None
     expected: Sequence[Row] = ()
+    variation: int | str = 0
+    in_order: bool = False
+    fault: Callable[[str], str | None] | None = None
+    """For a check, what is wrong with a query."""
 
 
 def _as_spider_runs_it(query: str) -> str:
@@ -61,14 +71,87 @@ class SqlRunner(StepwiseRunner[SqlCase]):
     def inputs(self, inputs: Sequence[Input]) -> list[SqlCase]:
         return [SqlCase("rows", lambda: "result", 0)]
 
+    @property
+    def _can_vary(self) -> bool:
+        return isinstance(self._backend, Connections) and self._backend.dialect == "sqlite"
+
+    def probing_inputs(
+        self, known: Sequence[SqlCase], programs: Sequence[Program]
+    ) -> list[SqlCase]:
+        queries = [self._kind.extract(sample.text).code for sample in self.task.samples]
+        sorting = sum(bool(ordering.SAYS_ORDER_BY(query)) for query in queries)
+        cases = []
+        if 2 * sorting > len(queries) or checks.asks_for_order(self.task.prompt):
+            cases.append(SqlCase("in order", lambda: "result, in order", 1, in_order=True))
+        for how, name in _VARIED.items() if self._can_vary and len(programs) > 1 else ():
+            label = functools.partial(str, f"result with {name}")
+            cases.append(SqlCase(f"varied {how}", label, 1 + how, variation=how))
+        return cases
+
+    def checks(self, known: Sequence[SqlCase], programs: Sequence[Program]) -> dict[str, SqlCase]:
+        dialect, question = self._backend.dialect, self.task.prompt
+        run = functools.partial(self._query, limit=self.settings.timeout)
+        # The user's own function is called for the candidates' queries alone.
+        asked = () if isinstance(self.task.database, QueryCallback) else programs
+        used = {program.code: checks.literals(program.code, dialect, run) for program in asked}
+        stored = {s for each in used.values() for f in each if f.is_stored for s in f[:2]}
+
+        def absent(query: str, *, rivalled: bool = False) -> str | None:
+            for column, text, is_stored in used.get(query, ()):
+                if not is_stored and (not rivalled or stored & {column, text}):
+                    return f"no row has {shorten(text, 60)!r} in {column}"
+            return None
+
+        faults: dict[str, Callable[[str], str | None]] = {}
+        if any(map(absent, used)):
+            faults = {
+                "literals": absent,
+                "rival literals": functools.partial(absent, rivalled=True),
+            }
+        if checks.asks_for_order(question):
+            faults["order"] = functools.partial(checks.order_fault, question, dialect=dialect)
+        return {
+            name: SqlCase(
+                digest(name, question, sorted(stored)), functools.partial(str, name), 9, fault=fault
+            )
+            for name, fault in faults.items()
+        }
+
+    def written_cases(self, reply: str) -> list[SqlCase]:
+        scripts = [block.code for block in blocks(after_reasoning(reply), {"sql", "sqlite"})]
+        return [
+            SqlCase(
+                digest("after", s),
+                functools.partial(str, f"result after {s.strip()}"),
+                9,
+                variation=s,
+            )
+            for s in scripts[:MOST_WRITTEN] * self._can_vary
+        ]
+
+    def _varied(self, query: str, variation: int | str, limit: float) -> Rows | Failed:
+        """A query that runs on the user's data is not to blame where it fails on ours."""
+        assert isinstance(self._backend, Connections)
+        if isinstance(own := self._query(query, limit), Failed):
+            return own
+        found = self._backend.query(query, limit, variation)
+        return own if isinstance(found, Failed) and found.status != "timeout" else found
+
     def result(self, program: Program, case: SqlCase, limit: float) -> Result:
+        if case.fault:
+            fault = case.fault(program.code)
+            return Result("wrong", message=fault) if fault else Result("pass")
         spider = case.accepts and self._rule == "spider"
         query = _as_spider_runs_it(program.code) if spider else program.code
-        found = self._query(query, limit)
+        found = (
+            self._varied(query, case.variation, limit)
+            if case.variation
+            else self._query(query, limit)
+        )
         if isinstance(found, Failed):
             return failure(found)
         if case.accepts is None:
-            return Result("pass", show(found.rows), matching.behaviour(found.rows))
+            return Result("pass", show(found.rows), matching.behaviour(found.rows, case.in_order))
         if case.accepts(found.rows):
             return Result("pass")
         wrong = Result("wrong", show(found.rows), message=case.label())

@@ -42,6 +42,9 @@ class StdioKind(Kind):
             "and their tasks.",
             "instruction": f"Reply with a {title} program that reads standard input and prints "
             "the answer, in one code block.",
+            "probe": "Write up to four small, valid inputs on which they print different things, "
+            'in one Python code block, each of the form `assert solution("input") == "output"` '
+            "with plain string literals.",
             "reads_stdin": True,
         }
 

@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Sequence
 
-_LONGEST_SEED = 2000
+LONGEST_SEED = 2000
 _TRIES_FOR_EACH = 6
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})").fullmatch
 
@@ -13,7 +13,7 @@ Grid = list[list[str]]
 
 def invent(seeds: Sequence[str], count: int, seed: int) -> list[str]:
     rng = random.Random(seed)
-    grids = [_grid(text) for text in sorted(seeds) if text.strip() and len(text) <= _LONGEST_SEED]
+    grids = [_grid(text) for text in sorted(seeds) if text.strip() and len(text) <= LONGEST_SEED]
     known, made = set(map(_text, grids)), dict[str, None]()
     for _ in range(count * _TRIES_FOR_EACH if grids else 0):
         grid = [list(line) for line in rng.choice(grids)]

@@ -4,28 +4,36 @@ import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from random import Random
 
 from ...errors import InputError
 from ...hashing import digest
+from ...languages import language_named
 from ...languages.base import StdioPrograms
 from ...languages.cases import Case, Program, ReplyMemory, Result, failure, size_of
 from ...languages.checker import Checker
 from ...problem import Input, Reference, StdioTest, Test
 from ...sandbox import FILE_BYTES, Failed, anonymous_file
 from ...strings import shorten, unix_lines
-from ..running import StepwiseRunner
+from ..constraints import Constraints
+from ..running import MOST_WRITTEN, StepwiseRunner
 from . import invention
 from .comparing import OutputRule, mismatch
 from .examples import example_tests
+from .layout import Layout, learn
 
 _FLOODED = Failed("memory", f"it printed over {FILE_BYTES >> 20} MB")
 _LONGEST_KEPT = 1 << 13
+_PROBES, _MOST_READ = 8, 5
 
 
 @dataclass(eq=False)
 class StdioCase(Case):
     input: str
     accepted: Sequence[str] | None
+
+    def in_full(self) -> str:
+        return f"input {self.input!r}"
 
 
 def _label(given: str, accepted: Sequence[str] | None) -> str:
@@ -39,6 +47,7 @@ class StdioRunner(StepwiseRunner[StdioCase]):
         self._programs, self._rule = programs, OutputRule(self.task.compare)
         source = self.task.compare.checker
         self._checker = Checker(source, programs) if source else None
+        self._learnt: list[Layout | None] = []
         self.warnings += programs.warnings()
 
     @property
@@ -72,6 +81,40 @@ class StdioRunner(StepwiseRunner[StdioCase]):
     def invented_inputs(self, known: Sequence[StdioCase], count: int) -> list[StdioCase]:
         seeds = [case.input for case in known]
         return list(map(self._case, invention.invent(seeds, count, self.settings.seed)))
+
+    @property
+    def has_several_answers(self) -> bool:
+        tests = (test for test in self.task.examples if isinstance(test, StdioTest))
+        return bool(self._checker) or any(
+            len(set(map(self._rule.behaviour, t.output))) > 1 for t in tests
+        )
+
+    def _layout(self, known: Sequence[StdioCase], programs: Sequence[Program]) -> Layout | None:
+        if not self._learnt:
+            reads = [
+                language_named(p.language or self.task.language).names_read(p.code)
+                for p in programs[:_MOST_READ]
+            ]
+            self._learnt = [
+                learn([case.input for case in known], reads, Constraints(self.task.prompt))
+            ]
+        return self._learnt[0]
+
+    def probing_inputs(
+        self, known: Sequence[StdioCase], programs: Sequence[Program]
+    ) -> list[StdioCase]:
+        layout, rng = self._layout(known, programs), Random(self.settings.seed)
+        return [self._case(layout.small(rng)) for _ in range(_PROBES)] if layout else []
+
+    def checks(
+        self, known: Sequence[StdioCase], programs: Sequence[Program]
+    ) -> dict[str, StdioCase]:
+        layout, size = self._layout(known, programs), language_named(self.task.language).large_size
+        text = layout and layout.large(Random(self.settings.seed), size)
+        return {"large": self._case(text)} if text else {}
+
+    def written_cases(self, reply: str) -> list[StdioCase]:
+        return self.found_inputs(self._programs.tests_in(reply, MOST_WRITTEN, chat=True))
 
     def subjects(self, cases: Sequence[StdioCase]) -> list[Hashable]:
         return [case.input for case in cases]

@@ -15,9 +15,13 @@ from ...sandbox.toolchains import Tools, tools_named
 from ..base import Language
 from ..cases import Program, Result
 from .builder import COMPILE_ERROR, Builder, Recipe
-from .syntax import Function, Source, field, text_of
+from .syntax import Function, Source, below, field, text_of
 
 _COMMENTS = re.compile(r"//.*|(?s:/\*.*?\*/)")
+_READ_INTO = re.compile(
+    r"\b(\w+)(?:\[\w*\]){0,2} ?= ?(?:\w+\.parse\w+\()?\w+\.(?:next|read)\w*\("
+    r"|(?<=[\w\]])(?<!int)(?<!long) ?>> ?([a-zA-Z]\w*)(?=[\[; >])|[(,] ?&(\w+)"
+)
 _FAULTS = {
     "syntax-error": f"{COMPILE_ERROR}|SyntaxError",
     "name-error": "ReferenceError",
@@ -39,6 +43,7 @@ class Steps(NamedTuple):
 
 class BuiltLanguage(Language):
     keys_ignore_layout, isolates_tests, comment = True, False, "//"
+    large_size = 100_000
     needs: ClassVar[dict[str, str]]
     """Its programs, each with the Debian package that has it."""
     version_flag: ClassVar[str] = "--version"
@@ -133,6 +138,14 @@ class BuiltLanguage(Language):
     def listed(self, code: str, *, comments: bool) -> list[str]:
         blanked = _COMMENTS.sub(lambda found: "\n" * found[0].count("\n"), code)
         return (code if comments else blanked).split("\n")
+
+    def uncommented(self, code: str) -> str:
+        source = self.parse(code)
+        comments = below(source.root, "comment", "line_comment", "block_comment")
+        return re.sub(r"\n\s*\n", "\n", source.without(comments).slice(0, source.root.end_byte))
+
+    def names_read(self, code: str) -> list[str]:
+        return ["".join(found) for found in _READ_INTO.findall(self.without_comments(code))]
 
     def fault(self, result: Result, entry_point: str) -> str:
         found = (fault for fault, signs in _FAULTS.items() if re.search(signs, result.cause))

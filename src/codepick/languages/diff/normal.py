@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import groupby, pairwise
 from os.path import splitext
 from typing import NamedTuple
 
 from ...hashing import digest
+from .unified import NO_FILE, Edit
 
 _HASH_COMMENTS = {".py", ".pyi", ".pyx", ".rb", ".sh", ".toml", ".yaml", ".yml", ".cfg"}
 _STRING = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
@@ -27,9 +28,27 @@ class Normal(NamedTuple):
     """In tokens."""
 
 
-def _statements(path: str, text: str) -> list[str]:
+def _uncommented(path: str, text: str) -> str:
     comments = _WITH_HASHES if splitext(path)[1] in _HASH_COMMENTS else _WITH_SLASHES
-    code = comments.sub(lambda found: found[1] or "", text).replace("'", '"')
+    return comments.sub(lambda found: found[1] or "", text)
+
+
+def bare_diff(edit: Edit) -> str:
+    """Without the comments that it adds."""
+    path = edit.new or edit.old or ""
+    lines = [f"--- {edit.old or NO_FILE}", f"+++ {edit.new or NO_FILE}"]
+    whole = [[f"+{line}" for line in edit.whole.split("\n")]] if edit.whole else []
+    for hunk in whole or (hunk.lines for hunk in edit.hunks):
+        lines.append("@@")
+        for mark, run in groupby(hunk, lambda line: line[0]):
+            text = "\n".join(line[1:] for line in run)
+            kept = _uncommented(path, text) if mark == "+" else text
+            lines += (mark + line.rstrip() for line in kept.split("\n") if line.strip())
+    return "\n".join(lines) + "\n"
+
+
+def _statements(path: str, text: str) -> list[str]:
+    code = _uncommented(path, text).replace("'", '"')
     return [line.rstrip() for line in code.split("\n") if line.strip()]
 
 

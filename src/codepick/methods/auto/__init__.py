@@ -3,6 +3,7 @@
 It costs CodeT's runs, and each program's on some invented inputs.
 """
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -11,7 +12,8 @@ from ...arrays import Vector
 from ...evidence.gathering import Evidence
 from ...evidence.result_table import Table
 from ..base import Method, Scores
-from .parameters import load, weighed, weights_for
+from .judged import judged
+from .parameters import Weights, load, weighed, weights_for
 from .patch_signals import PatchObservations
 from .signals import Observations
 
@@ -25,37 +27,43 @@ OVERRULED = (
 )
 
 
-def observe(evidence: Evidence) -> Observations | PatchObservations:
-    return (PatchObservations if evidence.kind.changes_files else Observations)(evidence)
+def observe(evidence: Evidence, weights: Weights) -> Observations | PatchObservations:
+    if evidence.kind.changes_files:
+        return PatchObservations(evidence)
+    return Observations(evidence, probing=weights.probing)
 
 
 class Auto(Method):
     name = "auto"
-    gives_confidence = True
+    gives_confidence = asks_judge = True
+
+    judge: bool = True
+    """Whether to ask the judge, where there is one."""
 
     def score_all(self, evidence: Evidence) -> Scores:
         weights = weights_for(evidence.kind, load(evidence.calibration))
-        seen = observe(evidence)
-        values = weighed(weights.ranking, seen.ranking(weights.ranking), seen.tiers)
-        best = int(values.argmax())
-        chances = weights.chances(seen.confidence(weights.confidence), seen.bounds)
+        seen = observe(evidence, weights)
+        scores = Scores(
+            weighed(weights.ranking, seen.ranking(weights.ranking), seen.tiers),
+            diagnoses=seen.diagnoses or (),
+            chances=weights.chances(seen.confidence(weights.confidence), seen.bounds),
+        )
+        if self.judge and evidence.has_judge:
+            scores = judged(evidence, seen, scores)
+        values, best = scores.values, int(scores.values.argmax())
         if isinstance(seen, PatchObservations):
-            return Scores(
-                values,
+            return replace(
+                scores,
                 basis=seen.examples.beside(seen.tests),
                 warning=seen.warning(best),
-                diagnoses=seen.diagnoses or (),
-                chances=chances,
             )
         judges_tests = seen.behaviour.runs[best] > 0.5 and seen.passes[best].any()
-        return Scores(
-            values,
+        return replace(
+            scores,
             basis=seen.outputs or seen.tests,
             by_value=bool(seen.outputs),
             tests=seen.tests,
             warning=_warning(seen, best),
-            diagnoses=seen.diagnoses or (),
-            chances=chances,
             wrong_tests=_wrong_tests(seen.generated, values) if judges_tests else (),
         )
 

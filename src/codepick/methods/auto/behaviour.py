@@ -12,11 +12,15 @@ from ..filters import trivial
 
 
 class Behaviour:
-    def __init__(self, evidence: Evidence, table: Table, tests: Table) -> None:
+    def __init__(
+        self, evidence: Evidence, table: Table, tests: Table, contenders: Flags | None = None
+    ) -> None:
+        """With `contenders`, they alone have been run on every input."""
         self._evidence, self._tests = evidence, tests
+        self._is_open = contenders is not None and evidence.has_several_answers()
         given = evidence.given_inputs()
         own = np.array([case.key in given for case in table.cases], dtype=bool)
-        valid = valid_inputs(table.passed, own)
+        valid = valid_inputs(table.passed if contenders is None else table.passed[contenders], own)
         self.table = table if valid.all() else table.only(np.flatnonzero(valid).tolist())
         self._own = own[valid]
 
@@ -61,6 +65,8 @@ class Behaviour:
     def values(self) -> NDArray[np.int64]:
         """Numbers that are equal where candidates are taken to agree on an input."""
         known, unfinished = self.table.behaviours, self._unfinished
+        if self._is_open:
+            known = np.minimum(known, 0)  # any two values may both be right
         unknown = known.max(initial=0) + 1
         known = np.where(self.opaque, unknown + 1 + self._without_values[:, None], known)
         values = np.where(self.silent[:, None], FAILED, np.where(unfinished, unknown, known))

@@ -20,7 +20,7 @@ from ...problem import KindName
 from .patch_signals import SIGNALS
 from .signals import CONFIDENCE, RANKING
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _Weight = Annotated[float, Field(ge=0, le=1000)]
 
 
@@ -32,6 +32,8 @@ class Weights(BaseModel):
     ranking: dict[str, _Weight]
     confidence: dict[str, _Weight]
     intercept: float
+    probing: bool = False
+    """Whether they were fitted with all of today's evidence. Those of version 1 were not."""
 
     @model_validator(mode="after")
     def _known_signals(self) -> Weights:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...arrays import Flags, Vector, numbered
+from ...arrays import Flags, Numbers, Vector, numbered
 from ...evidence.gathering import Evidence
 from ...kinds.patch_evidence import Patch, PatchCase
 from ...lazy import lazy
@@ -123,11 +123,21 @@ class PatchObservations:
         refuted |= np.array([not patch.code.strip() for patch in self.patches])
         return np.where(refuted[:, None], REFUTED, [0.0, 1.0])
 
+    def as_trusted_as(self, candidate: int) -> Flags:
+        """Those that neither the examples nor the project's own tests put behind it."""
+        honest = np.array([not patch.forces_exit for patch in self.patches])
+        level = (self.broken <= self.broken[candidate]) & (self.fixed >= self.fixed[candidate])
+        kept: Flags = self.tiers & honest & level
+        return kept
+
+    @lazy
+    def groups(self) -> Numbers:
+        """Those that make the same change, but for comments and layout."""
+        return numbered(p.normal.key or (at,) for at, p in enumerate(self.patches))
+
     @lazy
     def alike(self) -> Vector:
-        """How many make the same change, but for comments and layout."""
-        groups = numbered(p.normal.key or (at,) for at, p in enumerate(self.patches))
-        return np.bincount(groups).astype(float)[groups]
+        return np.bincount(self.groups).astype(float)[self.groups]
 
     def _among_others(self, likeness: Vector) -> Vector:
         return (likeness.sum(axis=1) - likeness.diagonal()) / max(self.size - 1, 1)

@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...arrays import Flags, Numbers, Vector
+from ...arrays import Flags, Numbers, Vector, row_groups
 from ...evidence.gathering import Evidence
-from ...evidence.result_table import FAILED
+from ...evidence.result_table import FAILED, Table
 from ...kinds.base import Oddities
 from ...languages.cases import Flaws
 from ...lazy import lazy
@@ -30,6 +30,7 @@ UNBACKED = 0.5
 _FLAWLESS = 4
 """Votes for passing every test. Set by hand: users' tests are right more often than a model's."""
 _CLEAR_MAJORITY = 0.7
+_MOST_RIVALS, _OFTEN = 5, 3
 
 
 def _group_sums(groups: Numbers, weights: ArrayLike | None = None) -> Vector:
@@ -43,15 +44,25 @@ def _beside_best(values: Vector, floor: float) -> Vector:
 
 
 class Observations:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, *, probing: bool) -> None:
+        """Without `probing`, it sees what the first version of calibrations was fitted to."""
         self._evidence, self.size, self._task = evidence, len(evidence), evidence.kind.task
         self.ordered = self._task.ordered
-        # First, since the same process then has the replies that the tests need.
-        outputs = evidence.outputs(evidence.kind.invented_inputs)
-        self.generated = evidence.tests(by_size=True) if evidence.has_tests else None
+        self._is_probing, self._checks = probing, dict[str, Table]()
         self.examples = evidence.examples()
+        # Before the tests, since the same process then has the replies that they need.
+        if probing:
+            is_hopeless = self._task.examples and not self.examples.passed.all(axis=1).any()
+            contenders = [] if is_hopeless else np.flatnonzero(self.tiers).tolist()
+            outputs, known, self._checks = evidence.probes(contenders)
+        else:
+            outputs = evidence.outputs(evidence.kind.invented_inputs)
+            known = len(outputs.cases)
+        self._known = outputs.only(range(known)) if known else outputs
+        self.generated = evidence.tests(by_size=True) if evidence.has_tests else None
         self.tests = self.generated or self.examples
-        self.behaviour, self.texts = Behaviour(evidence, outputs, self.tests), Texts(evidence)
+        self.behaviour = Behaviour(evidence, outputs, self.tests, self.tiers if probing else None)
+        self.texts: Texts = Texts(evidence)
         self.outputs = self.behaviour.table
         self.diagnoses = evidence.diagnoses()
 
@@ -76,6 +87,17 @@ class Observations:
         """No signal outweighs the examples, unless a prompt's seem wrong, since none passes all."""
         trusted = self._task.examples or self.examples.passed.all(axis=1).any()
         return ~self.fails_examples | (not trusted)
+
+    def as_trusted_as(self, candidate: int) -> Flags:
+        """Those that give a result, and that no trusted test puts behind it."""
+        passes = self.examples.passed.sum(axis=1)
+        kept: Flags = self.tiers & self.behaviour.voting & (passes >= passes[candidate])
+        return kept
+
+    @lazy
+    def groups(self) -> Numbers:
+        """Candidates that nothing has told apart."""
+        return row_groups(np.column_stack([self.behaviour.groups, self.tests.passed]))[0]
 
     @lazy
     def uninformed(self) -> bool:
@@ -111,14 +133,55 @@ class Observations:
     @lazy
     def oddities(self) -> dict[str, Vector]:
         """For each oddity, the share of the candidate's results that have it."""
-        kind, rows = self._evidence.kind, self.outputs.rows
+        kind, rows = self._evidence.kind, (self._known if self._is_probing else self.outputs).rows
         found = np.array([[*map(kind.oddities, row)] or [Oddities()] for row in rows])
         return dict(zip(Oddities._fields, found.mean(axis=1).T, strict=True))
 
     def suspect(self, oddity: str) -> Vector:
         """Real data has NULLs, repeats and empty answers, so a clear majority is let off."""
-        clear = self.alike >= _CLEAR_MAJORITY * self.behaviour.voting.sum()
+        clear = _group_sums(self._known_groups) >= _CLEAR_MAJORITY * self.behaviour.voting.sum()
         return self.oddities[oddity] * (self.ordered | ~clear)
+
+    @lazy
+    def _known_groups(self) -> Numbers:
+        if self._is_probing and self._known:
+            return row_groups(self._known.behaviours)[0]
+        return self.behaviour.groups
+
+    def known_support(self) -> Vector:
+        """Its support on the inputs that were not invented."""
+        return _group_sums(self._known_groups, self.credibility) * self.behaviour.voting
+
+    @lazy
+    def lead(self) -> Vector:
+        """The log of its support over that of the strongest group which gives other values."""
+        values, firsts = self.behaviour.values, row_groups(self.behaviour.groups[:, None])[1]
+        rivals = sorted(firsts[self.tiers[firsts]], key=lambda c: -self.support[c])[:_MOST_RIVALS]
+        given = self.outputs.passed & ~self.behaviour.opaque
+        strongest = np.zeros(self.size)
+        for rival in rivals if self.outputs else ():
+            differs = ((values != values[rival]) & given & given[rival]).any(axis=1)
+            strongest = np.maximum(strongest, differs * self.support[rival])
+        tiny = 1e-3 * self.credibility.max()
+        return np.log((self.support + tiny) / (strongest + tiny))
+
+    @lazy
+    def fails_repeated_test(self) -> Flags:
+        """One that was written often, and as often as any."""
+        weights = self.generated.weights if self.generated else np.zeros(0)
+        return ~self.passes[:, weights >= max(weights.max(initial=0), _OFTEN)].all(axis=1)
+
+    def fails(self, check: str) -> Vector:
+        table = self._checks.get(check)
+        return (~table.passed[:, 0]).astype(float) if table else np.zeros(self.size)
+
+    @lazy
+    def slow(self) -> Vector:
+        """On the large input. An error there may be the input's fault."""
+        rows = self._checks["large"].rows if "large" in self._checks else [()] * self.size
+        return np.array(
+            [any(r.status in ("timeout", "memory") for r in row) for row in rows], float
+        )
 
     @lazy
     def _credibility_before_tests(self) -> Vector:
@@ -208,6 +271,11 @@ _EITHER: dict[str, Signal] = {
     "literals": lambda seen: seen.texts.literals_used() - 1,
     "likeness": lambda seen: np.log(seen.texts.likeness + 0.05),
     "order": lambda seen: seen.order,
+    "fast": lambda seen: -seen.slow,
+    "large_runs": lambda seen: -seen.fails("large"),
+    "stored_literals": lambda seen: -seen.fails("literals"),
+    "rival_literals": lambda seen: -seen.fails("rival literals"),
+    "asked_order": lambda seen: -seen.fails("order"),
     "ranker": Observations.ranker,
 }
 RANKING: dict[str, Signal] = _EITHER | {
@@ -216,6 +284,9 @@ RANKING: dict[str, Signal] = _EITHER | {
     # A beam's later entries are there for being different, so their votes mean less.
     "support": lambda seen: np.log(_beside_best(seen.support, 0.01)) * (not seen.ordered),
     "support_if_ordered": lambda seen: np.log(_beside_best(seen.support, 0.01)) * seen.ordered,
+    "known_support": lambda seen: (
+        np.log(_beside_best(seen.known_support(), 0.01)) * (not seen.ordered)
+    ),
     "overlap": Observations.overlap,
     "runs": lambda seen: seen.behaviour.runs - 1,
     "reads_arguments": lambda seen: -seen.flaws["ignores_argument"],
@@ -227,6 +298,13 @@ RANKING: dict[str, Signal] = _EITHER | {
 }
 CONFIDENCE: dict[str, Signal] = _EITHER | {
     "agreement": Observations.agreement,
+    "lead": lambda seen: np.clip(seen.lead, -2, 2),
+    "repeated_tests": lambda seen: -1.0 * seen.fails_repeated_test,
+    "share_passing": lambda seen: np.log(seen.tiers.mean()),
+    "contenders_alike": lambda seen: np.log((seen.alike + 0.5) / (seen.tiers.sum() + 1)),
+    "runs": lambda seen: seen.behaviour.runs - 1,
+    "overlap": Observations.overlap,
+    "examples_passed": lambda seen: np.log1p(seen.examples.passed.sum(axis=1)),
     "share_alike": lambda seen: np.log((seen.alike + 0.5) / (seen.size + 1)),
     "ways": lambda seen: np.log1p(np.minimum(seen.ways(), 10)),
     "copies": lambda seen: (seen.texts.copies - 1) / seen.size,

@@ -10,6 +10,7 @@ from .codec import to_text
 from .faults import ended
 
 OTHER_ENGINE = "it is a DuckDB file"
+VARYING_SECONDS = 5.0
 DATABASE_FAULT = "the database"
 """In place of an exception's type, where the query is not to blame."""
 
@@ -28,7 +29,10 @@ def rows_reply(columns: list[str], rows: list[Any], most_rows: int) -> str:
 
 
 def serve_queries(
-    channel: Channel, connect: Callable[[Any], Any], query: Callable[[Any, str, int], str]
+    channel: Channel,
+    connect: Callable[[Any], Any],
+    query: Callable[[Any, str, int], str],
+    varied: Callable[[Any, Any], Any] | None = None,
 ) -> None:
     spec = channel.receive()
     start_clock(spec["seconds"])
@@ -41,6 +45,8 @@ def serve_queries(
     while True:
         start_clock(0)
         channel.finish()
-        text, limit, most_rows = channel.receive()
+        text, limit, most_rows, variation = channel.receive()
+        start_clock(VARYING_SECONDS)
+        data = varied(connection, variation) if varied and variation else connection
         start_clock(limit)
-        channel.reply_line(query(connection, text, most_rows))
+        channel.reply_line(query(data, text, most_rows))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import sqlite3
+from collections.abc import Callable
 from typing import Any
 
 from . import faults
 from .channel import Channel
 from .codec import to_text
 from .queries import OTHER_ENGINE, database_fault, rows_reply, serve_queries
+from .sqlite_variations import copy_varied
 
 _MAGIC, _WAL_FLAG = b"SQLite format 3\0", slice(18, 19)
 _DATABASE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
@@ -42,7 +45,9 @@ def _address(spec: dict[str, Any]) -> str:
     return f"{spec['uri']}?mode=ro{'&immutable=1' * immutable}"
 
 
-def _connect(spec: dict[str, Any]) -> sqlite3.Connection:
+def _connect(
+    spec: dict[str, Any], fill: Callable[[sqlite3.Connection], None] | None = None
+) -> sqlite3.Connection:
     connection = sqlite3.connect(_address(spec), uri=True, isolation_level=None)
     connection.text_factory = lambda data: data.decode(errors="surrogateescape")
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
@@ -51,11 +56,22 @@ def _connect(spec: dict[str, Any]) -> sqlite3.Connection:
     for create, insert, rows in spec.get("tables", ()):
         connection.execute(create)
         connection.executemany(insert, rows)
+    if fill:
+        fill(connection)
     connection.commit()
     connection.execute("PRAGMA query_only = ON")
     connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
     connection.set_authorizer(_authorise)
     return connection
+
+
+@functools.lru_cache(maxsize=8)
+def _varied(source: sqlite3.Connection, how: int | str) -> sqlite3.Connection:
+    """Where the statements fail, there is no data, so that every query fails alike."""
+    try:
+        return _connect({}, lambda copy: copy_varied(source, copy, how))
+    except (sqlite3.Error, ValueError, OverflowError):
+        return _connect({})
 
 
 def _query(connection: sqlite3.Connection, query: str, most_rows: int) -> str:
@@ -80,4 +96,4 @@ def warm_up() -> None:
 
 
 def serve(channel: Channel) -> None:
-    serve_queries(channel, _connect, _query)
+    serve_queries(channel, _connect, _query, _varied)

@@ -1,0 +1,70 @@
+"""Puts the leading candidates to a judge, in pairs and with their real results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+from ..kinds.base import Kind
+from ..languages.cases import Program, Result
+from ..results import Comparison
+from ..strings import shorten
+from .result_table import Table
+
+if TYPE_CHECKING:
+    from ..models.judge import Judge
+
+_MOST_CASES = 5
+_LONGEST_CASE, _LONGEST_RESULT, _LONGEST_PROGRAM = 1500, 500, 20_000
+
+
+def comparisons(
+    judge: Judge,
+    kind: Kind,
+    leaders: dict[int, Program],
+    tables: Sequence[Table],
+    run: Callable[[str], Table],
+) -> list[Comparison]:
+    """`leaders` come best first. `run` gives the results on the inputs that a reply holds."""
+    from ..models.judge import Pair
+
+    task, left = kind.prompt_fields(), judge.requests_left
+    asks_inputs = bool(task.probe) and left >= 3
+    pairs = sorted(combinations(range(len(leaders)), 2))[: (left - asks_inputs) // 2]
+    order = list(leaders)[: max((second + 1 for _, second in pairs), default=0)]
+    texts = {at: shorten(kind.for_judge(leaders[at]), _LONGEST_PROGRAM) for at in order}
+    tables = [table.smallest_first() for table in tables]
+    if pairs and asks_inputs:
+        if (reply := judge.inputs(task, list(texts.values()))) is None:
+            return []
+        tables.insert(0, run(reply))
+    chosen = [(order[first], order[second]) for first, second in pairs]
+    asked = [Pair((texts[a], texts[b]), _differences(tables, a, b)) for a, b in chosen]
+    return [
+        Comparison(
+            candidates=candidates,
+            preferred=None if preferred is None else candidates[preferred],
+            shown=tuple(case for case, _, _ in pair.results),
+        )
+        for candidates, pair, preferred in zip(
+            chosen, asked, judge.preferences(task, asked), strict=True
+        )
+    ]
+
+
+def _differences(tables: Sequence[Table], first: int, second: int) -> list[tuple[str, str, str]]:
+    def mark(result: Result) -> object:
+        return result.status == "pass" and (result.behaviour or True)
+
+    def said(result: Result) -> str:
+        return shorten(result.in_words(), _LONGEST_RESULT).replace("\n", "\\n")
+
+    found: dict[str, tuple[str, str, str]] = {}
+    for table in tables:
+        cells = zip(table.cases, table.rows[first], table.rows[second], strict=True)
+        differing = [(c, a, b) for c, a, b in cells if mark(a) != mark(b) and c.key != "diff"]
+        for case, a, b in differing[: _MOST_CASES - 2]:
+            label = shorten(case.in_full().strip(), _LONGEST_CASE)
+            found.setdefault(label, (label, said(a), said(b)))
+    return list(found.values())[:_MOST_CASES]

@@ -1,0 +1,90 @@
+"""What can be seen to be wrong with a query, without knowing the right one."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...sandbox import Failed
+from .backend import Rows
+from .statements import load_sqlglot
+
+_LONGEST_PARSED, _MOST_LITERALS = 10_000, 8
+_LOW, _HIGH = (
+    "low|least|small|few|cheap|short|light|worst|poor|slow|earli|first",
+    "high|most|large|big|great|expensive|long|heavi|best|rich|fast|top|late|last|new|recent",
+)
+# Only ever a signal with a weight. In other languages, the candidates' own vote sets the order.
+_DESCENDING = re.compile(
+    rf"\b(?:desc(?:ending)?|decreasing|reversed?|z to a)\b"
+    rf"|\b(?:{_HIGH})\w*(?: \w+)? (?:first\b(?! name)|to (?:the )?(?:{_LOW}))",
+    re.IGNORECASE,
+).search
+_ASCENDING = re.compile(
+    rf"\b(?:asc(?:ending)?|increasing|alphabetical\w*|chronological\w*|lexicographic\w*|a to z)\b"
+    rf"|\b(?:{_LOW})\w*(?: \w+)? (?:first\b(?! name)|to (?:the )?(?:{_HIGH}))",
+    re.IGNORECASE,
+).search
+_SORTED = re.compile(
+    r"\b(?:sorted|(?:sort|order)\w*(?: them| the \w+)? by|order of)\b", re.I
+).search
+
+
+class Literal(NamedTuple):
+    column: str
+    text: str
+    is_stored: bool
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(query: str, dialect: str) -> Any:
+    sqlglot = load_sqlglot()
+    try:
+        return sqlglot.parse_one(query[:_LONGEST_PARSED], dialect=dialect or None)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None
+
+
+def asks_for_order(question: str) -> bool:
+    return bool(_DESCENDING(question) or _ASCENDING(question) or _SORTED(question))
+
+
+def order_fault(question: str, query: str, dialect: str) -> str | None:
+    if not (tree := _parsed(query, dialect)):
+        return None
+    if not (order := tree.args.get("order")):
+        return "it does not sort its rows"
+    down, up = _DESCENDING(question), _ASCENDING(question)
+    if (down and up and "revers" not in down[0].lower()) or not (down or up):
+        return None
+    is_down = bool(order.expressions[0].args.get("desc"))
+    return "it sorts the other way" if is_down != bool(down) else None
+
+
+def literals(query: str, dialect: str, run: Callable[[str], Rows | Failed]) -> list[Literal]:
+    """The texts that it compares columns with, and whether any row holds them."""
+    if not (re.search("['\"]", query) and (tree := _parsed(query, dialect))):
+        return []
+    exp, found = load_sqlglot().exp, list[Literal]()
+    tables = list(tree.find_all(exp.Table))
+    for test in tree.find_all(exp.EQ, exp.NEQ, exp.Like, exp.ILike, exp.In):
+        column, others = test.this, [*filter(None, [test.expression]), *test.expressions]
+        if isinstance(column, exp.Literal) and len(others) == 1:
+            column, others = others[0], [column]
+        if not isinstance(column, exp.Column):
+            continue
+        owners = [t for t in tables if column.table.lower() in ("", t.alias_or_name.lower())]
+        operator = type(test) if isinstance(test, exp.Like | exp.ILike) else exp.EQ
+        for other in others:
+            # SQLite reads a name in double quotes as text, where no column has that name.
+            is_name = isinstance(other, exp.Column) and not other.table and dialect == "sqlite"
+            if (other.is_string or (is_name and other.this.args.get("quoted"))) and len(
+                found
+            ) < _MOST_LITERALS:
+                holds = operator(this=exp.column(column.this.copy(), "t"), expression=other.copy())
+                sources = (exp.alias_(table, "t", table=True) for table in owners)
+                asked = (exp.select("1").from_(source).where(holds).limit(1) for source in sources)
+                answers = [run(each.sql(dialect=dialect or None)) for each in asked]
+                if rows := [answer.rows for answer in answers if isinstance(answer, Rows)]:
+                    found.append(Literal(column.name.lower(), other.name, any(rows)))
+    return found
