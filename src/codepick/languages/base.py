@@ -77,6 +77,10 @@ class Language:
         """What a program calls the values that it reads from standard input, in order."""
         return []
 
+    def uses_setup(self, code: str, setup: str) -> bool:
+        """False where it reads none of the data that `setup` gives it, or puts its own in place."""
+        return True
+
     def canonical(self, code: str, function: str | None) -> str:
         """Without what only speaks to people, the function's name included."""
         return code

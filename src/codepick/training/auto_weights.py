@@ -54,7 +54,7 @@ class GradedSignals:
 def fit(graded: Sequence[GradedSignals], start: Weights) -> Weights:
     ranked = start.model_copy(update={"ranking": _fit_ranking(graded, start)})
     picks = [(each, int(each.scores(ranked).argmax())) for each in graded]
-    picks = [(each, pick) for each, pick in picks if not each.bounds[pick, 0]]
+    picks = [(each, pick) for each, pick in picks if np.ptp(each.bounds[pick])]
     if not picks:
         return ranked
     signals = np.array([[1.0, *each.confidence[pick]] for each, pick in picks])

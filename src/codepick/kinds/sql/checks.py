@@ -28,6 +28,7 @@ _ASCENDING = re.compile(
 _SORTED = re.compile(
     r"\b(?:sorted|(?:sort|order)\w*(?: them| the \w+)? by|order of)\b", re.I
 ).search
+_SEPARATORS = re.compile(r",|\b(?:and|each|per|along with|as well)\b", re.IGNORECASE).findall
 
 
 class Literal(NamedTuple):
@@ -59,6 +60,26 @@ def order_fault(question: str, query: str, dialect: str) -> str | None:
         return None
     is_down = bool(order.expressions[0].args.get("desc"))
     return "it sorts the other way" if is_down != bool(down) else None
+
+
+def _words(text: str) -> set[str]:
+    found = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)
+    return {re.sub(r"(?:ies|es|s|y|e)$", "", word.lower()) for word in found}
+
+
+def column_fault(question: str, query: str, dialect: str) -> str | None:
+    """It returns more columns than the question lists things, and one that it does not name."""
+    exp = load_sqlglot().exp
+    if not isinstance(tree := _parsed(query, dialect), exp.Query):
+        return None
+    asked, listed = _words(question), 1 + len(_SEPARATORS(question))
+    named = [
+        bool(asked & _words(" ".join(column.name for column in shown.find_all(exp.Column))))
+        and not shown.find(exp.Count)
+        for shown in tree.selects
+    ]
+    is_extra = len(named) > listed and any(named) and not all(named)
+    return "it returns a column that was not asked for" if is_extra else None
 
 
 def literals(query: str, dialect: str, run: Callable[[str], Rows | Failed]) -> list[Literal]:

@@ -110,6 +110,8 @@ class SqlRunner(StepwiseRunner[SqlCase]):
             }
         if checks.asks_for_order(question):
             faults["order"] = functools.partial(checks.order_fault, question, dialect=dialect)
+        if len(programs) > 1:
+            faults["columns"] = functools.partial(checks.column_fault, question, dialect=dialect)
         return {
             name: SqlCase(
                 digest(name, question, sorted(stored)), functools.partial(str, name), 9, fault=fault

@@ -1,4 +1,4 @@
-"""The names that a program gives to what it reads from standard input."""
+"""How a program reads its input: from standard input, or from the variables of `setup`."""
 
 import ast
 
@@ -6,6 +6,7 @@ from . import syntax
 
 _WHOLE = {"read", "readline", "readlines", "iter"}
 _PIECES = {"int", "float", "map"}
+_WRITTEN_OUT = ast.Call, ast.List, ast.Dict, ast.Tuple, ast.Constant
 
 
 def names_read(code: str) -> list[str]:
@@ -29,6 +30,23 @@ def names_read(code: str) -> list[str]:
         else:
             names += targets
     return names
+
+
+def uses_setup(code: str, setup: str) -> bool:
+    given, tree = syntax.parse(setup), syntax.parse(code)
+    data = {name for step in (given.body if given else ()) for name in _assigned(step)}
+    read: set[str] = set()
+    for step in tree.body if tree and data else ():
+        read |= {
+            n.id for n in ast.walk(step) if isinstance(n, ast.Name) and type(n.ctx) is ast.Load
+        }
+        if (_assigned(step) - read) & data and isinstance(getattr(step, "value", 0), _WRITTEN_OUT):
+            return False
+    return not (tree and data) or bool(read & data)
+
+
+def _assigned(step: ast.stmt) -> set[str]:
+    return {n for t in step.targets for n in _names(t)} if isinstance(step, ast.Assign) else set()
 
 
 def _is_split(step: ast.Assign | ast.Expr, names: list[str]) -> bool:

@@ -169,7 +169,9 @@ class Observations:
     def fails_repeated_test(self) -> Flags:
         """One that was written often, and as often as any."""
         weights = self.generated.weights if self.generated else np.zeros(0)
-        return ~self.passes[:, weights >= max(weights.max(initial=0), _OFTEN)].all(axis=1)
+        return np.asarray(
+            ~self.passes[:, weights >= max(weights.max(initial=0), _OFTEN)].all(axis=1)
+        )
 
     def fails(self, check: str) -> Vector:
         table = self._checks.get(check)
@@ -225,6 +227,11 @@ class Observations:
     def order(self) -> Vector:
         return -np.log1p(np.arange(self.size, dtype=float)) * self.ordered
 
+    def literals(self) -> Vector:
+        """With `setup`, the task's numbers are data, which a program should read and not copy."""
+        is_data = self._is_probing and self._task.setup
+        return np.zeros(self.size) if is_data else self.texts.literals_used() - 1
+
     def likelihood(self) -> Vector:
         samples = self._evidence.samples
         if any(sample.logprob is None for sample in samples):
@@ -268,7 +275,9 @@ Signal = Callable[[Observations], ArrayLike]
 
 _EITHER: dict[str, Signal] = {
     "sound": lambda seen: -seen.flaws["broken"],
-    "literals": lambda seen: seen.texts.literals_used() - 1,
+    "literals": Observations.literals,
+    "uses_setup": lambda seen: seen.texts.setup_used() - 1,
+    "asked_columns": lambda seen: -seen.fails("columns"),
     "likeness": lambda seen: np.log(seen.texts.likeness + 0.05),
     "order": lambda seen: seen.order,
     "fast": lambda seen: -seen.slow,

@@ -54,6 +54,10 @@ class Texts:
         overlaps = {text: overlap(text) for text in copies}
         return np.array([overlaps[text] for text in self._tokens])
 
+    def setup_used(self) -> Vector:
+        uses, setup = self._kind.language.uses_setup, self._kind.task.setup
+        return np.array([not setup or uses(p.code, setup) for p in self._programs], dtype=float)
+
     def literals_used(self) -> Vector:
         wanted = literals(self._kind.task.prompt)
         return np.array([share_used(self._kind, wanted, program) for program in self._programs])
