@@ -1,6 +1,7 @@
 """codepick picks the correct program out of many language-model samples."""
 
 from .api.evaluate import evaluate
+from .api.picker import Picker
 from .api.rank import check, check_pool, rank, rank_pool
 from .api.solve import solve, solve_async
 from .api.train import train
@@ -8,7 +9,17 @@ from .errors import CodepickError, CodepickWarning, InputError, ModelError, Sand
 from .formats.pool_files import read_pool
 from .pipeline.solver import Solution
 from .problem import Candidate, Problem
-from .results import Diagnosis, Evaluation, Failure, Grading, Group, PatchSummary, Ranking, Verdict
+from .results import (
+    Diagnosis,
+    Evaluation,
+    Failure,
+    Grading,
+    Group,
+    PatchSummary,
+    QueryResult,
+    Ranking,
+    Verdict,
+)
 from .version import __version__ as __version__
 
 __all__ = [
@@ -23,7 +34,9 @@ __all__ = [
     "InputError",
     "ModelError",
     "PatchSummary",
+    "Picker",
     "Problem",
+    "QueryResult",
     "Ranking",
     "SandboxError",
     "Solution",

@@ -347,7 +347,8 @@ def _from_conninfo(text: str) -> Postgres:
 _Live = Annotated[
     InstanceOf[Postgres] | InstanceOf[QueryCallback], PlainSerializer(str, when_used="json")
 ]
-Database = Path | dict[str, Path] | _Live
+_File = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]
+Database = _File | dict[str, _File] | _Live
 
 
 def is_about_patches(fields: Mapping[str, Any]) -> bool:
@@ -381,7 +382,7 @@ class Problem(_Record):
     database: Annotated[Database | None, BeforeValidator(as_database)] = None
     dialect: str | None = None
     schema_: str | None = Field(default=None, alias="schema")
-    repository: Path | None = None
+    repository: _File | None = None
     base: str | None = None
     run: str | None = None
     candidates: list[Annotated[Candidate, BeforeValidator(_as_candidate)]]

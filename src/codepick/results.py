@@ -69,6 +69,14 @@ class Judgement:
 
 
 @dataclass(frozen=True, kw_only=True)
+class QueryResult:
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    truncated: bool = False
+    """Whether there were more rows than these."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ranking:
     """The pick for one problem."""
 
@@ -93,6 +101,11 @@ class Ranking:
     """One for each candidate, where a trained ranker was used."""
     patches: tuple[PatchSummary, ...] = field(default=(), repr=False)
     """One for each candidate, where they are patches."""
+    result: Any = field(default=None, repr=False)
+    """What the pick gave: a `QueryResult`, or a script's answer. None for the other kinds."""
+    passed: tuple[int, ...] = field(default=(), repr=False)
+    """For each candidate, how many of the examples and tests that were run it passed."""
+    failed: tuple[int, ...] = field(default=(), repr=False)
     judgement: Judgement | None = field(default=None, repr=False)
     """Where a judge was asked."""
     warnings: tuple[str, ...] = ()
@@ -116,6 +129,12 @@ class Ranking:
         record = {name: getattr(self, name) for name in names}
         if self.abstained:
             record["abstained"] = True
+        if self.result is not None:
+            record["result"] = (
+                vars(self.result) if isinstance(self.result, QueryResult) else self.result
+            )
+        if self.passed:
+            record |= {"passed": list(self.passed), "failed": list(self.failed)}
         if self.confidence is not None:
             record["explanation"] = self.explanation()
         if self.diagnoses:
@@ -184,9 +203,10 @@ class Failure:
 
     id: str | int | None
     error: str
+    meta: Any = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"id": self.id, "error": self.error}
+        return {"id": self.id, "error": self.error} | _extras((), self.meta)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,7 +228,7 @@ class Evaluation:
     settings: dict[str, Any]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"errors": [failure.to_dict() for failure in self.errors]}
 
 
 def _given(record: Any) -> dict[str, Any]:

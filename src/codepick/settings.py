@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -48,7 +47,7 @@ def parse_shard(shard: object) -> tuple[int, int]:
 
 
 def _as_text(path: Any) -> Any:
-    return os.fspath(path) if isinstance(path, os.PathLike) else path
+    return os.path.expanduser(path) if isinstance(path, str | os.PathLike) else path
 
 
 def _as_list(paths: Any) -> Any:
@@ -64,8 +63,7 @@ PositiveCount = Annotated[int, Field(ge=1, strict=True)]
 Share = Annotated[float, Field(gt=0, le=1, strict=True)]
 Switch = Annotated[bool, BeforeValidator(bool)]
 _Path = Annotated[str, BeforeValidator(_as_text)]
-_Expanded = Annotated[_Path, AfterValidator(lambda path: os.path.expanduser(path))]
-_Paths = Annotated[tuple[_Expanded, ...], BeforeValidator(_as_list)]
+_Paths = Annotated[tuple[_Path, ...], BeforeValidator(_as_list)]
 
 
 class Validated(BaseModel):
@@ -97,7 +95,7 @@ class Settings(Validated):
     memory: Annotated[int, BeforeValidator(_memory)] = 1 << 30
     seed: StrictInt = 0
     sandbox: SandboxMode = "auto"
-    python: _Expanded | None = None
+    python: _Path | None = None
     path: _Paths = ()
     hide: _Paths = ()
     context: _Paths = ()
@@ -116,11 +114,11 @@ class Settings(Validated):
     judge: Any = None
     judge_requests: Annotated[int, Field(ge=2, strict=True)] = 6
     judge_tokens: PositiveCount = 4096
-    judge_batch: _Expanded | None = None
+    judge_batch: _Path | None = None
     judge_answers: _Paths = ()
     demos: _Path | None = None
     shots: Count = 3
-    templates: DirectoryPath | None = None
+    templates: Annotated[DirectoryPath | None, BeforeValidator(_as_text)] = None
     replies: Annotated[str | bool, BeforeValidator(_replies)] = True
     concurrency: PositiveCount = 8
     budget: PositiveCount | None = None

@@ -1,7 +1,7 @@
 """The calls that rank and grade: one problem, or a pool of them."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar, Unpack
 
@@ -37,6 +37,34 @@ def _split(
     return prompt, settings
 
 
+def rank_job(
+    prompt: str | Problem,
+    candidates: Candidates | None,
+    tests: Tests | None,
+    method: str,
+    arguments: Arguments,
+) -> tuple[Settings, Callable[[Engine], Ranking]]:
+    problem, settings = _split(prompt, candidates, arguments, tests=tests)
+    work = partial(one_problem.rank_problem, name=method, method=parse_method(method))
+    return settings, lambda engine: relayed(problem, partial(work, engine=engine))
+
+
+def check_job(
+    prompt: str | Problem,
+    candidates: Candidates | None,
+    tests: Tests | None,
+    solution: str | None,
+    answer: Any,
+    arguments: Arguments,
+) -> tuple[Settings, Callable[[Engine], Grading]]:
+    given = {"tests": tests, "solution": solution, "answer": answer}
+    reference = {name: value for name, value in given.items() if value is not None} or None
+    problem, settings = _split(prompt, candidates, arguments, reference=reference)
+    return settings, lambda engine: relayed(
+        problem, partial(one_problem.check_problem, engine=engine)
+    )
+
+
 def warned(result: R) -> R:
     """For a public call to return, so that the warnings point at its caller."""
     for message in result.warnings:
@@ -56,10 +84,9 @@ def rank(
 
     >>> rank("Write double(x).", replies, tests=["assert double(2) == 4"]).code
     """
-    problem, settings = _split(prompt, candidates, arguments, tests=tests)
-    chosen = parse_method(method)
+    settings, work = rank_job(prompt, candidates, tests, method, arguments)
     with Engine(settings) as engine:
-        ranking = relayed(problem, lambda p: one_problem.rank_problem(p, engine, method, chosen))
+        ranking = work(engine)
     return warned(ranking)
 
 
@@ -73,11 +100,9 @@ def check(
     **arguments: Unpack[Arguments],
 ) -> list[Verdict]:
     """Grade each candidate by trusted tests, by an answer, or by what a solution gives."""
-    given = {"tests": tests, "solution": solution, "answer": answer}
-    reference = {name: value for name, value in given.items() if value is not None} or None
-    problem, settings = _split(prompt, candidates, arguments, reference=reference)
+    settings, work = check_job(prompt, candidates, tests, solution, answer, arguments)
     with Engine(settings) as engine:
-        grading = relayed(problem, lambda p: one_problem.check_problem(p, engine))
+        grading = work(engine)
     return warned(grading).verdicts
 
 

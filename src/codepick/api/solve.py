@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from ..models import Model
+from ..pipeline.engine import Engine
 from ..pipeline.solver import Solution, Solver
 from ..problem import Problem, require_language
 from .options import FIELDS, SolveArguments
@@ -22,17 +23,8 @@ async def solve_async(
     task: str, model: str | Model, **arguments: Unpack[SolveArguments]
 ) -> Solution:
     """`solve`, off the event loop. Cancelling it stops the sampling and ends the programs."""
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
     solver = solver_for(task, model, arguments)
-    # The loop's own few threads also resolve host names, and this would hold one for long.
-    thread = ThreadPoolExecutor(1, "codepick-solve")
-    try:
-        return warned(await asyncio.get_running_loop().run_in_executor(thread, solver.run))
-    finally:
-        solver.cancel()
-        thread.shutdown(wait=False)
+    return warned(await Engine(solver.settings).run_async(solver.solve))
 
 
 def solver_for(task: str, model: str | Model, arguments: Mapping[str, Any]) -> Solver:

@@ -24,6 +24,7 @@ from . import (
     serve_command,
     train_command,
 )
+from .flags import Command, with_home_expanded
 
 app = typer.Typer(
     help="Pick the correct program out of many language-model samples.",
@@ -32,18 +33,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("rank")(rank_commands.rank)
-app.command("check")(rank_commands.check)
-app.command("eval")(eval_command.compare)
-app.command("solve")(sampling_commands.solve)
-app.command("generate")(sampling_commands.generate)
-app.command("convert")(convert_command.convert)
-app.command("train")(train_command.train)
-app.command("calibrate")(calibrate_command.calibrate)
-app.command("serve")(serve_command.serve)
-app.command("cache")(cache_command.cache)
-app.command("demo")(rank_commands.demo)
-app.command("doctor")(doctor_command.doctor)
+_COMMANDS: dict[str, Command] = {
+    "rank": rank_commands.rank,
+    "check": rank_commands.check,
+    "eval": eval_command.compare,
+    "solve": sampling_commands.solve,
+    "generate": sampling_commands.generate,
+    "convert": convert_command.convert,
+    "train": train_command.train,
+    "calibrate": calibrate_command.calibrate,
+    "serve": serve_command.serve,
+    "cache": cache_command.cache,
+    "demo": rank_commands.demo,
+    "doctor": doctor_command.doctor,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(with_home_expanded(_command))
 
 
 def _show_version(wanted: bool) -> None:

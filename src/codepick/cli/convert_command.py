@@ -37,7 +37,7 @@ _FLAGS: Panels = {
         Flag("base_only", bool, None, "evalplus, codecontests: leave out the generated tests."),
         Flag("shown", int, "N", "mbpp: how many of the asserts the model saw.", 0),
         Flag("challenge", bool, None, "mbpp: grade by the challenge tests too."),
-        Flag("databases", File, "FOLDER", "spider, table: where the databases are."),
+        Flag("databases", File, "FOLDER", "spider, bird, table: where the databases are."),
         Flag("repositories", File, "FOLDER", "swe-bench: where the projects' clones are."),
         Flag("kind", Text, "KIND", "openai-batch, table: the kind of program."),
     ],
@@ -113,7 +113,7 @@ def _format_and_paths(arguments: list[str]) -> tuple[Format | None, list[Path]]:
     if is_word and not form and not os.path.exists(first):
         names = ", ".join(registry.MODULES)
         raise InputError(f"{first} is neither a file nor a format; the formats are {names}")
-    paths = [Path(name) for name in (rest if form else arguments)]
+    paths = [Path(os.path.expanduser(name)) for name in (rest if form else arguments)]
     for index, path in enumerate(paths):
         if path.resolve() in (other.resolve() for other in paths[:index]):
             raise InputError(f"{path} is given twice")

@@ -181,6 +181,21 @@ def with_options(panels: Panels, but: Container[str] = ()) -> Callable[[Command]
     return decorate
 
 
+def with_home_expanded(command: Command) -> Command:
+    """A shell leaves `~` alone after `=` and in quotes."""
+
+    def expanded(value: Any) -> Any:
+        if type(value) is list:
+            return list(map(expanded, value))
+        return Path(os.path.expanduser(value)) if isinstance(value, Path) else value
+
+    @functools.wraps(command)
+    def called(**given: Any) -> None:
+        command(**{name: expanded(value) for name, value in given.items()})
+
+    return called
+
+
 def _files_among(given: dict[str, Any]) -> list[str]:
     values = (v for each in given.values() for v in (each if type(each) is list else [each]))
     return [os.path.abspath(v) for v in values if isinstance(v, Path) and v.is_file()]

@@ -68,7 +68,7 @@ def ask_at_terminal(case: str, outputs: list[str]) -> Answer:
     while True:
         print("Which is right? A number, [n]one, [s]kip or [q]uit: ", end="", file=sys.stderr)
         sys.stderr.flush()
-        typed = sys.stdin.readline().strip().lower()
+        typed = sys.stdin.readline().strip().lower() if sys.stdin else ""
         if (answer := choices.get(typed[:1] if typed.isalpha() else typed)) is not None:
             return answer
 

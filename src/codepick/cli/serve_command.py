@@ -94,7 +94,7 @@ def _by_name(given: Sequence[str], flag: str, example: str) -> dict[str, list[st
         named = re.fullmatch(r"([\w.-]+)=(.+)", item)
         if not named:
             raise InputError(f"{flag} takes a name for requests to use, as in shop={example}")
-        found.setdefault(named[1], []).append(named[2])
+        found.setdefault(named[1], []).append(os.path.expanduser(named[2]))
     return found
 
 

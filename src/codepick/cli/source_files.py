@@ -1,5 +1,6 @@
 """A problem made of ordinary source files, for a quick job with no pool."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ def database_fields(names: Sequence[str]) -> dict[str, Any]:
         given = list(map(as_database, names))
     except ValueError as error:
         raise InputError(f"database: {error}") from None
-    paths = [Path(name) for name in given if not isinstance(name, Postgres)]
+    paths = [Path(os.path.expanduser(name)) for name in given if not isinstance(name, Postgres)]
     if len(paths) == len(given):
         return _from_files(paths)
     if len(given) > 1:

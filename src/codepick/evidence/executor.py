@@ -171,6 +171,12 @@ class Executor:
             if path := project.hidden_in(result.message or ""):
                 self._withheld.add(path)
 
+    def answer(self, program: Program) -> object:
+        """Only where programs have been run already."""
+        if "runner" not in vars(self) or not self.kind.has_answer:
+            return None
+        return self.each(self.runner.answer, [program])[0]
+
     def warnings(self) -> list[str]:
         found = [*(self.runner.warnings if "runner" in vars(self) else ()), *self.notes]
         for module, keys in sorted(self._missing.items()):

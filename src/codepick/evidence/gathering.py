@@ -209,6 +209,11 @@ class Evidence:
         """The keys of the inputs that the user gave, as against those found or invented."""
         return {case.key for case in self._given()} if self._task.inputs else set()
 
+    def tests_run(self) -> list[Table]:
+        """The examples and the tests, as far as a method has asked for them."""
+        tests = self._gathered.get(Purpose.TESTS) or self._gathered.get(Purpose.PASSES)
+        return list(filter(None, [self._gathered.get(Purpose.EXAMPLES), tests]))
+
     def tells_apart(self) -> bool:
         return self._executor.runner.tells_apart
 

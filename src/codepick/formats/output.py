@@ -24,15 +24,20 @@ _WRITING = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
 def json_line(record: Any) -> str:
     """ASCII, so that no terminal, locale or lone surrogate can change it."""
     try:
-        return json.dumps(record, default=str, allow_nan=False) + "\n"
+        return json.dumps(record, default=_as_text, allow_nan=False) + "\n"
     except ValueError:
-        # Only `meta` can hold a NaN or an infinity, which JSON cannot.
-        text = json.dumps(record, default=str)
+        # Only `meta` and a result can hold a NaN or an infinity, which JSON cannot.
+        text = json.dumps(record, default=_as_text)
         return json.dumps(json.loads(text, parse_constant=lambda _: None)) + "\n"
 
 
+def _as_text(value: object) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
 def require_unread(option: str, output: FilePath, read: Iterable[FilePath]) -> None:
-    for path in read if os.path.isfile(output) else ():
+    output = os.path.expanduser(output)
+    for path in map(os.path.expanduser, read) if os.path.isfile(output) else ():
         if os.path.exists(path) and os.path.samefile(output, path):
             raise InputError(f"{option} would overwrite {os.fspath(output)}, which is being read")
 
@@ -46,7 +51,11 @@ def path_from(folder: Path | None, path: Path) -> str:
 
 def folder_of(output: FilePath) -> Path | None:
     name = os.fspath(output)
-    return None if name == STANDARD_OUTPUT or name.startswith(_STREAMS) else Path(name).parent
+    return (
+        None
+        if name == STANDARD_OUTPUT or name.startswith(_STREAMS)
+        else Path(name).expanduser().parent
+    )
 
 
 @contextmanager
@@ -62,6 +71,7 @@ def writing_text(path: FilePath) -> Iterator[Callable[[str], object]]:
     if os.fspath(path) == STANDARD_OUTPUT:
         yield sys.stdout.write
         return
+    path = os.path.expanduser(path)
     final = Path(os.path.realpath(path))
     # A device or a pipe must not be replaced by a file.
     special = Path(path).exists() and not Path(path).is_file()

@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     origin: str
 
     def failure(self, cause: str) -> Failure:
-        return Failure(id=self.problem.id, error=f"{self.origin}: {cause}")
+        return Failure(id=self.problem.id, error=f"{self.origin}: {cause}", meta=self.problem.meta)
 
 
 def read_pool(path: FilePath) -> Iterator[Problem | Failure]:
@@ -66,7 +66,8 @@ def _entry(record: Record, index: int, folder: Path) -> Entry | Failure:
     try:
         return Entry(_placed(_problem(record), index, folder), record.origin)
     except InputError as error:
-        return Failure(id=_id_of(record.value), error=f"{record.origin}: {error}")
+        meta = record.value.get("meta") if isinstance(record.value, Mapping) else None
+        return Failure(id=_id_of(record.value), error=f"{record.origin}: {error}", meta=meta)
 
 
 def _if_any_object(records: Iterator[Record]) -> Iterator[Record]:

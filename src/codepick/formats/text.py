@@ -45,9 +45,10 @@ def lines(path: FilePath) -> Iterator[str]:
     name = display_name(path)
     try:
         with ExitStack() as stack:
-            stream: Any = sys.stdin.buffer
             if os.fspath(path) != STANDARD_INPUT:
-                stream = stack.enter_context(open(os.path.expanduser(path), "rb"))
+                stream: Any = stack.enter_context(open(os.path.expanduser(path), "rb"))
+            elif (stream := getattr(sys.stdin, "buffer", None)) is None:
+                raise InputError(f"{name} is closed")
             if not hasattr(stream, "peek"):
                 stream = io.BufferedReader(stream)
             if stream.peek(2).startswith(b"\x1f\x8b"):

@@ -40,6 +40,8 @@ class Kind(ABC):
     """How many `auto` asks for. None, where its programs take no input."""
     changes_files: ClassVar[bool] = False
     """Whether its programs are each a `Patch`. They bring tests, and set their own time limits."""
+    has_answer: ClassVar[bool] = False
+    """Whether a program gives one result, which is what its user wants."""
     gives_typed_values: ClassVar[bool] = False
     normalizes_likelihood: ClassVar[bool] = True
     """Whether LEVER takes a program's mean log-probability, as against the sum."""

@@ -102,6 +102,10 @@ class Runner(ABC, Generic[CaseT]):
         """The behaviours of a program that only hands this input back."""
         return set()
 
+    def answer(self, program: Program) -> object:
+        """What it gives, for a kind whose programs take no input."""
+        return None
+
     def summaries(self, programs: Sequence[Program]) -> list[PatchSummary]:
         """Where they are patches, as far as they have been run."""
         return []

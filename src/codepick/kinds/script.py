@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,7 @@ _TEXTUAL = ("date", "datetime", "time", "Path", "UUID")
 class ScriptKind(Kind):
     name = "script"
     only_language = "python"
-    gives_typed_values = True
+    gives_typed_values = has_answer = True
 
     @classmethod
     def entry_point(cls, task: Task, reference: Reference | None) -> str:
@@ -113,6 +114,12 @@ class ScriptRunner(StepwiseRunner[ScriptCase]):
                 self.memory.put(program.key, None, limit, reply)
         return reply.read()
 
+    def answer(self, program: Program) -> object:
+        given = self._answer(program, self.settings.timeout)
+        with suppress(*values.MALFORMED):
+            return None if isinstance(given, Failed) else _as_json(_plain(given.value))
+        return None
+
     def result(self, program: Program, case: ScriptCase, limit: float) -> Result:
         if isinstance(given := self._answer(program, limit), Failed):
             return failure(given)
@@ -154,6 +161,15 @@ def _plain(encoded: Any) -> Any:
     """The value's normal form, with a date or a path as its text."""
     form = values.normal(encoded, loose=True)
     return form[1] if type(form) is list and form[0] in _TEXTUAL else form
+
+
+def _as_json(form: Any) -> Any:
+    if type(form) is not list:
+        return form
+    if form[0] == "dict":
+        return {str(key): _as_json(item) for _, key, item in form[1:]}
+    items = list(map(_as_json, form[1:]))
+    return items if form[0] in ("list", "set") or len(items) != 1 else items[0]
 
 
 def _is_flat(form: Any) -> bool:

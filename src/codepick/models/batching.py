@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from itertools import count, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import BudgetError, ModelError
 from ..hashing import digest
+from ..strings import shorten
 from .protocol import Model, Replies, Reply, Request, Usage
 from .session import Session, estimate_tokens
 
 _MOST_IN_A_REQUEST = 16
 _TRIES_WHEN_EMPTY = 3
+REFUSED = "refused to answer: "
 # What a chat template adds, a default system message included.
 _CHAT_OVERHEAD = 48
 
@@ -35,6 +37,10 @@ def sample_replies(
     key = digest("sample", model.identity, prompt, how, request.seed)
     with session.lock(key):
         return _Slots(session, model, request, key, Counter(besides)).run()
+
+
+def _stored(reply: Reply) -> dict[str, Any]:
+    return {name: v for name, v in asdict(reply).items() if name != "refusal" or v}
 
 
 class _Slots:
@@ -77,7 +83,9 @@ class _Slots:
         replies = [self._found[slot] for slot in self._slots if slot in self._found]
         usable = [reply for reply in replies if reply.text.strip()]
         cut_off = any(reply.cut_off for reply in replies)
-        if len(usable) < len(replies):
+        refusals = [shorten(reply.refusal, 200) for reply in replies if reply.refusal]
+        self._warnings += (f"{self._model.name} {REFUSED}{said}" for said in refusals[:1])
+        if len(usable) + len(refusals) < len(replies):
             self._warnings.append(f"some replies of {self._model.name} were empty, and left out")
         warnings = list(dict.fromkeys(self._warnings))
         return Sampled(usable, cut_off, warnings, shortfall, sum(self._spent, Usage()))
@@ -100,10 +108,10 @@ class _Slots:
         kept = {}
         for slot, reply in zip(slots, answer.replies, strict=False):
             self._tries[slot] += 1
-            hopeless = reply.cut_off or self._tries[slot] >= _TRIES_WHEN_EMPTY
+            hopeless = reply.cut_off or reply.refusal or self._tries[slot] >= _TRIES_WHEN_EMPTY
             if reply.text.strip() or hopeless:
                 kept[slot] = reply
-        session.store.put(self._key, {slot: asdict(reply) for slot, reply in kept.items()})
+        session.store.put(self._key, {slot: _stored(reply) for slot, reply in kept.items()})
         self._found.update(kept)
         if not answer.replies:
             self._tries[slots[0]] += 1

@@ -34,6 +34,8 @@ class Reply:
     token_count: int | None = None
     cut_off: bool = False
     """Whether it ran into `max_tokens`."""
+    refusal: str | None = None
+    """What the model said in place of an answer."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ..kinds.prompt_fields import PromptFields
 from ..lazy import lazy
 from ..problem import Candidate, Problem, Sample, Task, Test
 from ..sandbox import Sandbox
-from .batching import sample_replies
+from .batching import REFUSED, sample_replies
 from .loader import Sampling
 from .prompts import encodable
 from .protocol import Model, Reply, Request
@@ -190,6 +190,8 @@ class Sampler:
         return self.kind.functions.calls_in(replies) if self.kind.functions else []
 
     def nothing_came(self) -> ModelError:
+        if refusal := next((warning for warning in self.warnings if REFUSED in warning), None):
+            return ModelError(refusal)
         return self.shortfall or ModelError(
             f"every reply of {self._sampling.model.name} was empty. A reasoning model may have "
             "used up --max-tokens before it answered: raise that, or try another --seed"

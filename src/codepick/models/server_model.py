@@ -24,6 +24,7 @@ _MOST_STOPS = 4
 SHORTEST_SECRET = 8
 _LONGEST_QUOTE = 400
 _DISPENSABLE = ("temperature", "top_p", "stop", "seed", "logprobs")
+_FOR_N = r"n|n_cmpl|completion choices?|candidates|candidate_?count"
 _TOO_LONG = re.compile(r"context (?:length|size|window)|too long|too many tokens", re.IGNORECASE)
 
 
@@ -39,7 +40,7 @@ class _RefusedError(ModelError):
             return False
         if parameter == self._parameter:
             return True
-        words = r"n|n_cmpl|completion choices?|candidates" if parameter == "n" else parameter
+        words = _FOR_N if parameter == "n" else parameter
         return bool(re.search(rf"(?<![\w\\-])(?:{words})(?![\w-])", self._said, re.IGNORECASE))
 
 
@@ -96,7 +97,7 @@ class ServerModel:
         return Replies(
             [replace(reply, text=self._redacted(reply.text)) for reply in replies],
             usage.prompt_tokens if usage else None,
-            usage.completion_tokens if usage else None,
+            usage.written if usage else None,
             tuple(
                 f"{self.name} refuses to have `{name}` set, so its own default applies"
                 for name in ("temperature", "top_p")
@@ -129,6 +130,8 @@ class ServerModel:
         refused = {name for name in _DISPENSABLE if name in ours and refusal.names(name)}
         if "max_tokens" in ours and refusal.names("max_completion_tokens"):
             refused.add("max_tokens")
+        if refused >= {"temperature", "top_p"}:
+            refused.remove("temperature")  # some models take either, and not both
         self._refused |= refused
         if not refused and "n" in ours and refusal.names("n"):
             self._most_choices = min(body["n"] // 2, self._most_choices or body["n"])

@@ -33,6 +33,7 @@ class _Part(BaseModel):
 
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
+    refusal: str | None = None
 
 
 class Choice(BaseModel):
@@ -46,6 +47,9 @@ class Choice(BaseModel):
         text = (
             "".join(p.text or "" for p in content) if isinstance(content, list) else content or ""
         )
+        refusal = self.message and self.message.refusal
+        if not text.strip() and (refusal or self.finish_reason == "content_filter"):
+            return Reply("", refusal=refusal or "its content filter stopped the reply")
         # The server may have refused the stop strings, or ignored them.
         end = stop_index(text, stop)
         pairs = self.logprobs.pairs() if self.logprobs else []
@@ -73,6 +77,14 @@ class Choice(BaseModel):
 class _Usage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
+
+    @property
+    def written(self) -> int | None:
+        """Gemini counts its thinking only in the total."""
+        if self.total_tokens is None or self.prompt_tokens is None:
+            return self.completion_tokens
+        return max(self.completion_tokens or 0, self.total_tokens - self.prompt_tokens)
 
 
 class Completion(BaseModel):

@@ -133,6 +133,22 @@ class Engine:
         """Work on one problem, once it is its turn."""
         return self._threads.submit(work)
 
+    async def run_async(self, work: Callable[[Engine], R]) -> R:
+        """Its one piece of work, on a thread of its own. Cancelling this ends its programs."""
+        import asyncio
+
+        def job() -> R:
+            with self:
+                return work(self)
+
+        # The loop's own few threads also resolve host names, and this would hold one for long.
+        thread = ThreadPoolExecutor(1, "codepick-call")
+        try:
+            return await asyncio.wrap_future(thread.submit(job))
+        finally:
+            self.sandbox.cancelled.set()
+            thread.shutdown(wait=False)
+
     def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Work on several problems at once and yield in order, holding only a few in memory."""
         pending: deque[Future[R]] = deque()

@@ -56,7 +56,10 @@ def rank_for_training(problem: Problem, engine: Engine, name: str, method: Metho
             chosen, rejected = replies(ranking.best, worse)
             pair = chosen, rejected
             break
-    return Export(**vars(ranking), prompt=problem.prompt, reply=replies(ranking.best)[0], pair=pair)
+    prompt = problem.prompt
+    if problem.database or problem.schema_:  # which no model could answer without the tables
+        prompt = engine.session.prompts.render("program.chat", kind.prompt_fields())
+    return Export(**vars(ranking), prompt=prompt, reply=replies(ranking.best)[0], pair=pair)
 
 
 def _outranked(ranking: Ranking) -> list[int]:

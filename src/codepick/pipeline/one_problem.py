@@ -7,6 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..errors import InputError, OptionError
 from ..evaluation.grading import Grader
 from ..evaluation.scoreboard import Measured, measure
@@ -73,7 +75,14 @@ def rank_task(
             scores = revise(evidence, scores)
         groups, kind = leading_groups(scores), executor.kind
         patches = executor.runner.summaries(executor.candidates) if kind.changes_files else ()
-    best, least = int(scores.values.argmax()), engine.settings.min_confidence
+        best, least = int(scores.values.argmax()), engine.settings.min_confidence
+        result, tables = executor.answer(executor.candidates[best]), evidence.tests_run()
+    passed = (
+        np.sum([table.passed @ table.weights for table in tables], axis=0).tolist()
+        if tables
+        else []
+    )
+    total = sum(int(table.weights.sum()) for table in tables)
     ranking = Ranking(
         id=None,
         method=name,
@@ -87,6 +96,9 @@ def rank_task(
         wrong_tests=tuple(scores.wrong_tests),
         diagnoses=tuple(scores.diagnoses),
         patches=tuple(patches),
+        result=result,
+        passed=tuple(passed),
+        failed=tuple(total - count for count in passed),
         judgement=scores.judgement,
         warnings=warnings_of(engine, executor, scores=[scores]),
     )

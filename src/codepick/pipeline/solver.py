@@ -58,24 +58,21 @@ class Solver:
             raise InputError("n: should be greater than or equal to 1, not 0")
         own = _Rounds.taken_from(options)
         self._name, self._method, self._enough = own.method, parse_method(own.method), own.agreement
-        self._engine = Engine(settings := Settings.of(options))
+        settings = self.settings = Settings.of(options)
         require_suited(settings, self._name, self._method)
         usual = self._sampling.n if settings.min_confidence is None else USUAL_ROUND
         self._per_round, self._fix_rounds = own.per_round or usual, own.fix_rounds
         self._failures: dict[str, list[str]] = {}
 
-    def cancel(self) -> None:
-        self._engine.sandbox.cancelled.set()
-
     def run(self, ask: Ask | None = None) -> Solution:
         """`ask` is put the questions that the final candidates leave open."""
-        with self._engine as engine:
-            return self._solve(engine, ask)
+        with Engine(self.settings) as engine:
+            return self.solve(engine, ask)
 
-    def _solve(self, engine: Engine, ask: Ask | None) -> Solution:
+    def solve(self, engine: Engine, ask: Ask | None = None) -> Solution:
         from ..models.sampler import Sampler
 
-        sampling = self._sampling
+        sampling, self._engine = self._sampling, engine
         sampler = Sampler(self._problem, sampling, engine.session, engine.sandbox)
         tests, runs = self._problem.tests, self._method.runs_programs
         greedy = sampler.greedy() if sampling.greedy else []

@@ -4,43 +4,29 @@ import json
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any, ClassVar, Unpack
 
 from pydantic import Field
 
 from ..api.options import Options
 from ..errors import CodepickError, InputError, SandboxError, SetupError, cause_of
-from ..evidence.executor import MISSING_MODULE, Executor
-from ..evidence.time_budget import BudgetedExecutor
+from ..evidence.executor import MISSING_MODULE
+from ..formats import trainer_rows
+from ..formats.trainer_rows import Text
 from ..pipeline.engine import Engine
 from ..pipeline.preflight import require_sandbox
-from ..problem import PATCH_FIELDS, Problem, Task
-from ..sandbox import retried
+from ..pipeline.rewards import Group, Mark, Marking
+from ..problem import PATCH_FIELDS
 from ..settings import Settings, Validated
 from ..strings import long_integers
-from . import trainer_data
-from .trainer_data import Text
-
-Mark = float | Exception | None
-"""A reward, our failure to find one, or None where the reward does not apply."""
+from .remote import Remote
 
 log = logging.getLogger("codepick.rewards")
 _counting = threading.Lock()
 _ALWAYS_LOGGED, _THEN_EVERY = 10, 100
 _MOST_WARNINGS = 50
-
-
-@dataclass
-class Group:
-    """The rollouts of one prompt."""
-
-    prompt: str
-    row: Mapping[str, Any]
-    positions: list[int] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
 
 
 class _Arguments(Validated):
@@ -61,6 +47,7 @@ class Reward(ABC):
         time_budget: float = 10,
         columns: Mapping[str, str] | None = None,
         raise_on_failure: bool = False,
+        server: str | None = None,
         **options: Unpack[Options],
     ) -> None:
         _Arguments.of({"time_budget": time_budget, "columns": columns})
@@ -68,7 +55,7 @@ class Reward(ABC):
             raise InputError(f"columns: {name!r} is none of {', '.join(self.FIELDS)}")
         if options.get("cache"):
             raise InputError("rewards use no cache, since a time budget would falsify it")
-        self._fractional, self._time_budget = fractional, time_budget
+        self._marking = Marking(self.__name__, bool(fractional), time_budget)
         self._renamed, self._raising = dict(columns or {}), raise_on_failure
         self._options: Options = {"strict": True, **options, "cache": False}
         self._heard: set[str] = set()
@@ -76,10 +63,10 @@ class Reward(ABC):
         """How many this process has been asked to reward."""
         self.failures = 0
         """How many of them got None, or raised, through no fault of their own."""
-        require_sandbox(Settings.of(self._options))
-
-    @abstractmethod
-    def _marks(self, group: Group, engine: Engine) -> Sequence[Mark]: ...
+        settings = Settings.of(self._options)
+        self._remote = Remote(server, self._marking, self._options) if server else None
+        if not server:
+            require_sandbox(settings)
 
     @abstractmethod
     def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
@@ -90,9 +77,9 @@ class Reward(ABC):
         self, prompts: Sequence[Text], completions: Sequence[Text], **columns: Any
     ) -> list[float | None]:
         """TRL's form. Each column has a value for each completion."""
-        groups = self._grouped(prompts, completions, columns)
+        groups, places = self._grouped(prompts, completions, columns)
         self._validate(groups, columns)
-        marks = self._mark_all(groups)
+        marks = [mark for _, mark in sorted(zip(places, self._mark_all(groups), strict=True))]
         failed = [mark for mark in marks if isinstance(mark, Exception)]
         if callable(log_metric := columns.get("log_metric")):
             log_metric(f"rewards/{self.__name__}/failures", len(failed) / max(len(marks), 1))
@@ -102,58 +89,45 @@ class Reward(ABC):
 
     def _grouped(
         self, prompts: Sequence[Text], completions: Sequence[Text], columns: Mapping[str, Any]
-    ) -> list[Group]:
+    ) -> tuple[list[Group], list[int]]:
+        """With the place in the batch of each of their rollouts."""
         for name in self._renamed.values():
             if name not in columns:
                 raise InputError(
                     f"there is no column {name!r}, only {', '.join(columns) or 'none'}"
                 )
-        names = trainer_data.column_names(self.FIELDS, self._renamed)
+        names = trainer_rows.column_names(self.FIELDS, self._renamed)
         used = {field: columns[name] for field, name in names.items() if name in columns}
         if "repository" not in used:  # then these are the user's own columns
             used = {field: values for field, values in used.items() if field not in PATCH_FIELDS}
         for name, values in {"prompts": prompts, **used}.items():
             if isinstance(values, str | Mapping | None) or len(values) != len(completions):
                 raise InputError(f"{name} must be a list with a value for each completion")
-        groups: dict[str, Group] = {}
+        groups: dict[str, tuple[Group, list[int]]] = {}
         for position, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
             row = {field: values[position] for field, values in used.items()}
-            group = groups.setdefault(
-                json.dumps([prompt, row], default=lambda value: repr(trainer_data.plain(value))),
-                Group(trainer_data.text_of(prompt, "user"), row),
+            group, places = groups.setdefault(
+                json.dumps([prompt, row], default=lambda value: repr(trainer_rows.plain(value))),
+                (Group(trainer_rows.text_of(prompt, "user"), row, []), []),
             )
-            group.positions.append(position)
-            group.texts.append(trainer_data.text_of(completion, "assistant"))
-        return list(groups.values())
+            places.append(position)
+            group.texts.append(trainer_rows.text_of(completion, "assistant"))
+        return [g for g, _ in groups.values()], [at for _, own in groups.values() for at in own]
 
     def _mark_all(self, groups: Sequence[Group]) -> list[Mark]:
-        found: dict[int, Mark] = {}
-        with Engine(Settings.of(self._options)) as engine:
-
-            def marks_of(group: Group) -> Sequence[Mark]:
-                try:
-                    return retried(self._marks)(group, engine)
-                except Exception as error:
-                    return [error] * len(group.texts)
-
-            for group, marks in zip(groups, engine.stream(marks_of, groups), strict=True):
-                found.update(zip(group.positions, marks, strict=True))
-        ordered = [found[position] for position in range(len(found))]
+        if self._remote:
+            found = self._remote.marked(groups)
+        else:
+            with Engine(Settings.of(self._options)) as engine:
+                found = list(engine.stream(partial(self._marking.of, engine=engine), groups))
+        self._pass_on([warning for each in found for warning in each.warnings])
+        ordered = [mark for each in found for mark in each.marks]
         failed = [mark for mark in ordered if isinstance(mark, Exception)]
         self._count(len(ordered), failed)
         for error in failed:
             if isinstance(error, SetupError):
                 raise error
         return ordered
-
-    @contextmanager
-    def _executor(self, problem: Problem, engine: Engine) -> Iterator[Executor]:
-        kind = engine.kind(Task.of(problem), problem.reference)
-        budgeted = not kind.changes_files
-        made = BudgetedExecutor(kind, self._time_budget) if budgeted else Executor(kind, kind.cache)
-        with closing(made) as executor:
-            yield executor
-            self._pass_on(executor.warnings())
 
     def _pass_on(self, warnings: Sequence[str]) -> None:
         """Once each. A package that is not installed, for one, would be only a run of zeros."""

@@ -8,21 +8,14 @@ from typing import Any
 
 from ..api.options import Options
 from ..errors import InputError
-from ..evaluation.grading import Grader
+from ..formats import trainer_rows
 from ..kinds import reference_field
-from ..languages.cases import Result
-from ..pipeline.engine import Engine
-from ..results import Verdict
+from ..pipeline.rewards import Group
 from ..strings import long_integers
-from . import trainer_data
-from .base import Group, Mark, Reward, as_ours
+from .base import Reward, as_ours
 
 # verl also passes arguments that are meant for other rewards, such as a tokenizer.
-_ARGUMENTS = {"fractional", "time_budget", "columns", *Options.__annotations__}
-_FORGEABLE = (
-    "a test needs the program's live objects, so a rollout could forge its verdict; "
-    "rewrite the test, or accept that with strict=False"
-)
+_ARGUMENTS = {"fractional", "time_budget", "columns", "server", *Options.__annotations__}
 
 
 class HiddenTests(Reward):
@@ -32,27 +25,15 @@ class HiddenTests(Reward):
     """
 
     __name__ = "hidden_tests"
-    FIELDS = (*trainer_data.HIDDEN, *trainer_data.TASK)
+    FIELDS = (*trainer_rows.HIDDEN, *trainer_rows.TASK)
 
     def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
-        if groups and groups[0].row.keys().isdisjoint(trainer_data.HIDDEN):
+        if groups and groups[0].row.keys().isdisjoint(trainer_rows.HIDDEN):
             raise InputError(
                 "there is nothing to grade by: add a column `tests`, `answer` or `solution`, or "
                 'name yours with columns={"tests": NAME}. '
                 f"The columns are {', '.join(columns) or 'none'}"
             )
-
-    def _marks(self, group: Group, engine: Engine) -> Sequence[Mark]:
-        fields = trainer_data.fields_of(group.row)
-        hidden = {name: fields.pop(name) for name in trainer_data.HIDDEN if name in fields}
-        if not hidden:
-            return [None] * len(group.texts)  # a row of another task, in a mixed data set
-        problem = trainer_data.problem_of(group.prompt, group.texts, fields | {"reference": hidden})
-        with self._executor(problem, engine) as executor:
-            grader = Grader(executor, problem.reference)
-            if self._fractional and executor.kind.executes:
-                return list(map(_share, grader.results()))
-            return [_share([verdict]) for verdict in grader.verdicts()]
 
     @long_integers()
     def compute_score(
@@ -65,14 +46,14 @@ class HiddenTests(Reward):
     ) -> float:
         """verl's form. It has no place for None, so a failure of ours raises."""
         extra = dict(extra_info or {})
-        names = trainer_data.column_names((*trainer_data.TASK, "prompt"), self._renamed)
+        names = trainer_rows.column_names((*trainer_rows.TASK, "prompt"), self._renamed)
         row = {field: extra[name] for field, name in names.items() if name in extra}
         has_data = any(
-            isinstance(row.get(field), str | Mapping) and row[field] for field in trainer_data.DATA
+            isinstance(row.get(field), str | Mapping) and row[field] for field in trainer_rows.DATA
         )
         row |= _truth(ground_truth, row.get("kind"), has_data)
-        prompt = trainer_data.plain(row.pop("prompt", None)) or ""
-        group = Group(trainer_data.text_of(prompt, "user"), row, [0], [solution_str])
+        prompt = trainer_rows.plain(row.pop("prompt", None)) or ""
+        group = Group(trainer_rows.text_of(prompt, "user"), row, [solution_str])
         [mark] = self._mark_all([group])
         if mark is None:
             mark = InputError(f"ground_truth holds no tests, answer or solution ({data_source})")
@@ -84,16 +65,10 @@ class HiddenTests(Reward):
 
 def _truth(given: Any, kind: object, has_data: bool) -> dict[str, Any]:
     """An object of fields, or else the one thing that the kind is usually graded by."""
-    truth = trainer_data.from_json(trainer_data.plain(given))
-    if isinstance(truth, Mapping) and not truth.keys().isdisjoint(trainer_data.HIDDEN):
+    truth = trainer_rows.from_json(trainer_rows.plain(given))
+    if isinstance(truth, Mapping) and not truth.keys().isdisjoint(trainer_rows.HIDDEN):
         return {name: truth[name] for name in (*HiddenTests.FIELDS, "prompt") if name in truth}
     return {reference_field(truth, kind, has_database=has_data): truth}
-
-
-def _share(results: Sequence[Result | Verdict]) -> Mark:
-    if any(result.error == "NotIsolated" and not result.isolated for result in results):
-        return InputError(_FORGEABLE)
-    return sum(result.status == "pass" for result in results) / len(results)
 
 
 def compute_score(

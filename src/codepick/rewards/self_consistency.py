@@ -4,19 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
-from ..errors import InputError
-from ..evidence.gathering import Evidence
-from ..methods.agreement import Vote
-from ..pipeline.engine import Engine
+from ..formats import trainer_rows
+from ..pipeline.rewards import Group
 from ..settings import Validated
-from . import trainer_data
-from .base import Group, Mark, Reward, log
-
-# Programs that ignore their input agree all too easily, and training would soon find that out.
-_METHOD = Vote(nontrivial=True)
+from .base import Reward, log
 
 
 class _Groups(Validated):
@@ -31,7 +24,7 @@ class Agreement(Reward):
     """
 
     __name__ = "agreement"
-    FIELDS = trainer_data.TASK
+    FIELDS = ("tests", *trainer_rows.TASK)
 
     def __init__(self, *, group_size: int | None = None, **arguments: Any) -> None:
         self._group_size = _Groups.of({"group_size": group_size}).group_size
@@ -53,22 +46,3 @@ class Agreement(Reward):
                 "of the rollouts for one prompt, and give that number as group_size",
                 ", ".join(map(str, sizes)),
             )
-
-    def _marks(self, group: Group, engine: Engine) -> Sequence[Mark]:
-        if len(group.texts) < 2:
-            raise InputError("a prompt has one rollout here, so there is nothing to agree with")
-        problem = trainer_data.problem_of(
-            group.prompt, group.texts, trainer_data.fields_of(group.row)
-        )
-        with self._executor(problem, engine) as executor:
-            scores = _METHOD.rank(Evidence(executor))
-        if not scores.basis:
-            if not any(program.parses for program in executor.programs):
-                return [0.0] * len(group.texts)
-            raise InputError("there are no inputs to compare on: add `inputs`, or type hints")
-        # Nothing is easier to agree on than no output, or no rows.
-        silent = [all(executor.kind.oddities(r).empty for r in row) for row in scores.basis.rows]
-        others = np.where(silent, 0, scores.values - 1).clip(min=0)
-        if self._fractional:
-            return [float(count) / (len(others) - 1) for count in others]
-        return [float(0 < count == others.max()) for count in others]

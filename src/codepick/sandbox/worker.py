@@ -114,6 +114,10 @@ class Worker:
         return ["/bin/sh", "-c", _THEN_REMOVE, self.scratch, *self.mechanism.wrap(launch)]
 
     def _start(self, wrapper: list[str], executable: str) -> None:
+        # Under cron a standard descriptor may be closed, and a socket must not take its number.
+        while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+            pass
+        os.close(spare)
         self._control, theirs = socket.socketpair()
         with theirs:
             try:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -14,6 +15,7 @@ from ..pipeline import one_problem
 from ..pipeline.engine import Engine
 from ..problem import Problem
 from ..version import __version__
+from .apis import COMPLETIONS, RESPONSES
 from .chat import Chat
 from .config import Config
 from .gate import Gate
@@ -27,8 +29,10 @@ from .requests import (
     object_in,
     ranking_by,
     validated,
+    with_threshold,
 )
 from .responses import as_json, refusal
+from .rewards import RewardsRequest
 from .upstream import Upstream
 
 # A list, since some servers keep routes that load weights under /v1 too.
@@ -36,7 +40,6 @@ _RELAYED = (
     ("GET", "/models"),
     ("POST", "/completions"),
     ("POST", "/embeddings"),
-    ("POST", "/responses"),
 )
 _SAFE_PATH = re.compile(r"[\w./:@+-]+")
 _EXAMPLE = {
@@ -44,6 +47,10 @@ _EXAMPLE = {
     "candidates": ["def double(x): return x + 2", "def double(x): return 2 * x"],
     "tests": ["assert double(5) == 10"],
     "reference": {"tests": ["assert double(0) == 0"]},
+}
+_ROLLOUTS = {
+    "reward": "hidden_tests",
+    "groups": [{"prompt": "", "row": '{"tests": ["assert f()"]}', "texts": ["def f(): return 1"]}],
 }
 
 
@@ -78,7 +85,8 @@ def create_app(config: Config, engine: Engine) -> FastAPI:
             asked = validated(RankRequest, object_in(await request.body()))
             work = ranking_by(*chosen_method(asked.method, config))
             fields = asked.problem_fields(config)
-            return as_json((await queue.run(work, lambda: Problem(**fields))).to_dict())
+            ranking = await queue.run(work, lambda: Problem(**fields))
+            return as_json(with_threshold(ranking, asked.min_confidence).to_dict())
 
     @app.post("/v1/check", openapi_extra=_takes(CheckRequest.model_json_schema(), _EXAMPLE))
     async def check(request: Request) -> Response:
@@ -87,6 +95,14 @@ def create_app(config: Config, engine: Engine) -> FastAPI:
             fields = validated(CheckRequest, object_in(await request.body())).problem_fields(config)
             grading = await queue.run(one_problem.check_problem, lambda: Problem(**fields))
             return as_json(grading.to_dict())
+
+    @app.post("/v1/rewards", openapi_extra=_takes(RewardsRequest.model_json_schema(), _ROLLOUTS))
+    async def rewards(request: Request) -> Response:
+        """What `codepick.rewards` calls when it is given a `server`."""
+        with queue.place():
+            asked = validated(RewardsRequest, object_in(await request.body()))
+            work = partial(asked.marks, config=config)
+            return as_json({"groups": await queue.on_engine(work, asked.settings(config))})
 
     @app.get("/health")
     async def health() -> Response:
@@ -112,8 +128,13 @@ def _add_openai_routes(app: FastAPI, upstream: Upstream, chat: Chat) -> None:
 
     @app.post("/v1/chat/completions", openapi_extra=_takes(schema, example))
     async def chat_completions(request: Request) -> Response:
-        """As OpenAI's. A request for a program gets the best of N replies, with `codepick`."""
-        return await chat.answer(request)
+        """As OpenAI's. Where the reply holds a program, it is the best of N."""
+        return await chat.answer(request, COMPLETIONS)
+
+    @app.post("/v1/responses")
+    async def responses(request: Request) -> Response:
+        """The same, for OpenAI's newer API."""
+        return await chat.answer(request, RESPONSES)
 
     async def pass_through(request: Request) -> Response:
         path = request.scope["path"].removeprefix("/v1")

@@ -1,28 +1,29 @@
-"""`/v1/chat/completions`: best-of-N for programs, and the upstream's own answer for the rest."""
+"""Best-of-N where the first reply holds a program, and else the upstream's own answer."""
 
 import asyncio
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, nullcontext, suppress
 from typing import Any
 
 from fastapi import Request, Response
 
-from ..errors import InputError, SetupError
-from ..formats.messages import content_of
+from ..errors import InputError, OptionError
 from ..methods.base import Method
 from ..models.prompts import Prompts
 from ..pipeline.one_problem import require_suited
-from ..results import Ranking
-from . import intent
-from .chat_problem import ChatProblem, check_fields
-from .chat_sampler import Completion, Sampler, text_of, together
+from .apis import COMPLETIONS, Api, Json
+from .best_of import BestOfN
+from .chat_problem import check_fields
+from .chat_sampler import Sampler
 from .config import Config
+from .first_stream import CODE_BEGINS, FirstStream
 from .prometheus import Metrics
 from .queue import Queue
-from .requests import BestOf, chosen_method, object_in, ranking_by, validated
-from .responses import as_events, as_json
-from .upstream import Upstream
+from .requests import BestOf, chosen_method, object_in, validated
+from .responses import EVENTS, Streamed, as_events, as_json
+from .upstream import Upstream, chunks_of, returned_headers
 
 _PREFIX = re.compile(r"best-of-(\d{1,9})(?::([^/]*))?/(.*)", re.DOTALL)
 _MOST_METHODS_REMEMBERED = 256
@@ -35,35 +36,91 @@ class Chat:
         self._one_at_a_time: set[str] = set()
         self._usable_methods = {config.method}
 
-    async def answer(self, request: Request) -> Response:
+    async def answer(self, request: Request, api: Api) -> Response:
         raw = await request.body()
         given = object_in(raw)
         body, how = self._split(given)
-        method = chosen_method(how.method, self._config)
-        require_suited(self._config.settings, *method)
-        fields = how.problem_fields(self._config)
-        if forced := bool(fields):
+        method, settings = chosen_method(how.method, self._config), self._config.settings
+        try:
+            least = how.min_confidence or settings.min_confidence
+            require_suited(settings.but(min_confidence=least), *method)
+        except OptionError as error:
+            raise InputError(str(error)) from None
+        if fields := how.problem_fields(self._config):
             # A fault in them must not cost tokens.
             await asyncio.to_thread(check_fields, fields, self._queue.engine)
-        task = self._task_fields(body, fields) if how.n != 1 else None
-        if task is None:
+        is_asked = body != given
+        sent = json.dumps(body).encode() if is_asked else raw
+        if how.n == 1 or not api.can_repeat(body):
             self._metrics.chats.labels("passed").inc()
-            sent = raw if body == given else json.dumps(body).encode()
-            return await self._upstream.relay(request, "/chat/completions", sent)
-        with self._queue.place():
-            await self._require(*method)
-            sampler = Sampler(self._upstream, request, body, self._one_at_a_time, self._metrics)
-            prompt = content_of(body["messages"][-1])
-            completion = await self._best(sampler, prompt, task, how, method, forced=forced)
+            return await self._upstream.relay(request, api.path, sent)
+        await self._require(*method)
+        sampler = Sampler(self._upstream, request, api, body, self._one_at_a_time, self._metrics)
+        best = BestOfN(sampler, how, method, fields, self._config, self._queue, self._prompts)
+        with self._queue.place() if is_asked else nullcontext():
+            best.has_place = is_asked
+            async with AsyncExitStack() as stack:
+                first = await self._upstream.open(request, api.path, sent)
+                stack.push_async_callback(first.aclose)
+                headers = returned_headers(first)
+                if not first.headers.get("content-type", "").startswith(EVENTS):
+                    content = b"".join([chunk async for chunk in chunks_of(first)])
+                    return await self._whole(best, api, body, content, headers, is_asked)
+                stream = FirstStream(chunks_of(first), api)
+                stack.callback(stream.reading.cancel)
+                # A response names its parts, so cannot be made of two.
+                may_flow = not (fields or (is_asked and api is not COMPLETIONS))
+                if may_flow and await stream.is_prose():
+                    best.has_place = False
+                    return Streamed(self._flow(best, api, body, stream), headers, stack.pop_all())
+                reply = await self._picked(best, api, await stream.whole(), is_asked)
+        events = as_events(api.events(reply, body)) if reply else stream.rest()
+        return _with_headers(Response(events, media_type=EVENTS), [] if reply else headers)
+
+    async def _whole(
+        self,
+        best: BestOfN,
+        api: Api,
+        body: Json,
+        content: bytes,
+        headers: list[Any],
+        is_asked: bool,
+    ) -> Response:
+        answer = None
+        with suppress(ValueError, RecursionError):
+            answer = json.loads(content)
+        if api is COMPLETIONS and not api.replies(answer):
+            raise self._upstream.no_reply(content)
+        if not (reply := await self._picked(best, api, answer, is_asked)):
+            return _with_headers(Response(content), headers)
+        if body.get("stream"):
+            return Response(as_events(api.events(reply, body)), media_type=EVENTS)
+        return as_json(reply)
+
+    async def _picked(self, best: BestOfN, api: Api, answer: Any, is_asked: bool) -> Json | None:
+        """None where the first reply is to go on untouched."""
+        reply = await best.after(answer) if api.replies(answer) else None
+        is_ranked = bool(reply and reply["codepick"]["ranked"])
+        has_code = reply and CODE_BEGINS.search(api.said(reply)[0])
+        if not (reply and (is_ranked or reply["codepick"]["n"] > 1)):
+            # Replaying a stream keeps it byte for byte, which is worth more than our note.
+            reply = reply if (is_asked or has_code) and not best.is_streamed else None
         self._metrics.chats.labels(
-            "ranked" if completion["codepick"]["ranked"] else "unranked"
+            "ranked" if is_ranked else "unranked" if reply else "passed"
         ).inc()
-        completion |= {"usage": sampler.usage} if sampler.usage else {}
-        if not body.get("stream"):
-            return as_json(completion)
-        options = body.get("stream_options")
-        with_usage = isinstance(options, dict) and bool(options.get("include_usage"))
-        return as_events(completion, with_usage=with_usage)
+        return reply
+
+    async def _flow(
+        self, best: BestOfN, api: Api, body: Json, stream: FirstStream
+    ) -> AsyncIterator[bytes]:
+        async for chunk in stream.passed_on(until_code=api is COMPLETIONS):
+            yield chunk
+        answer = await stream.whole()
+        if api is not COMPLETIONS or not (rest := stream.rest()):
+            self._metrics.chats.labels("passed").inc()
+            return
+        reply = await self._picked(best, api, answer, False)
+        yield as_events(api.events(_continued(reply, answer, stream.sent), body)) if reply else rest
 
     async def _require(self, name: str, method: Method) -> None:
         """A method that lacks its model or ranker must not cost tokens."""
@@ -89,80 +146,21 @@ class Chat:
                 raise InputError(f"{name} is {count}, over the limit of {config.max_n} (--max-n)")
         return body, how
 
-    def _task_fields(self, body: dict[str, Any], given: dict[str, Any]) -> dict[str, Any] | None:
-        """None for a chat that is passed through."""
-        if not intent.is_plain_chat(body):
-            return None
-        if given:
-            return given
-        wanted = intent.asked_for(body["messages"])
-        if wanted == "query" and len(self._config.databases) == 1:
-            return dict(*self._config.databases.values())
-        return {} if wanted == "program" else None
 
-    async def _best(
-        self,
-        sampler: Sampler,
-        prompt: str,
-        fields: dict[str, Any],
-        how: BestOf,
-        method: tuple[str, Method],
-        *,
-        forced: bool,
-    ) -> Completion:
-        completions = [await sampler.first()]
-        draft = await asyncio.to_thread(self._draft, prompt, completions, fields)
-        if draft is None and forced:
-            completions += await sampler.more(how.n - 1)
-            draft = await asyncio.to_thread(self._draft, prompt, completions, fields)
-        if draft is None:
-            return _unranked(completions, "no reply holds a program that can be run")
-        asking = ""
-        if how.test_samples and method[1].runs_programs:
-            asking = await asyncio.to_thread(draft.tests_prompt, self._prompts)
-        batches: list[list[Any]] = await together(
-            sampler.more(how.n - len(completions)),
-            sampler.answers_to(asking, how.test_samples if asking else 0),
-        )
-        completions += batches[0]
-        replies = list(map(text_of, completions))
-        try:
-            ranking = await self._queue.run(
-                ranking_by(*method), lambda: draft.problem(replies, batches[1])
-            )
-        except InputError as error:
-            if forced or isinstance(error, SetupError):
-                raise
-            # The problem was of our making, so the request is not at fault.
-            return _unranked(completions, str(error))
-        return completions[ranking.best] | {"codepick": _evidence(ranking)}
-
-    def _draft(
-        self, prompt: str, completions: Sequence[Completion], fields: dict[str, Any]
-    ) -> ChatProblem | None:
-        """From the first reply that holds a program."""
-        for completion in completions:
-            try:
-                draft = ChatProblem(prompt, text_of(completion), fields, self._queue.engine)
-            except InputError:
-                continue
-            if draft.holds_program:
-                return draft
-        return None
+def _with_headers(response: Response, headers: list[Any]) -> Response:
+    own = dict(response.raw_headers)
+    response.raw_headers += (header for header in headers if header[0] not in own)
+    return response
 
 
-def _unranked(completions: Sequence[Completion], why: str) -> Completion:
-    return completions[0] | {
-        "codepick": {"ranked": False, "n": len(completions), "warnings": [why]}
-    }
-
-
-def _evidence(ranking: Ranking) -> dict[str, Any]:
-    return {
-        "ranked": True,
-        "n": len(ranking.scores),
-        **{name: getattr(ranking, name) for name in ("method", "best", "scores", "confidence")},
-        "abstained": ranking.abstained,
-        "explanation": ranking.explanation(),
-        "warnings": list(ranking.warnings),
-    }
+def _continued(reply: Json, first: Json, sent: str) -> Json:
+    """The pick from where its code begins, behind the words of the first reply that were sent."""
+    message, text = reply["choices"][0]["message"], COMPLETIONS.said(reply)[0]
+    if text.startswith(sent):
+        rest = text[len(sent) :]
+    else:
+        code = CODE_BEGINS.search(text)
+        rest = "\n" * (not sent.endswith("\n")) + text[code.start() :] if code else ""
+    kept = {name: message.get(name) for name in ("tool_calls", "function_call")}
+    choice = reply["choices"][0] | {"message": kept | {"content": rest}}
+    return reply | {"id": first.get("id"), "choices": [choice]}

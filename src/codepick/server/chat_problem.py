@@ -1,17 +1,58 @@
 """Makes a problem of a chat and its replies. The first reply settles what the task leaves open."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from ..errors import InputError
+from ..languages import language_of
 from ..models.loader import USUAL_SAMPLING
 from ..models.prompts import Prompts
 from ..pipeline.engine import Engine
 from ..problem import Problem, Task
 
+_FILE = re.compile(r"[\w~./\\:@ -]{0,300}\w\.[a-z+]{1,5}", re.IGNORECASE).fullmatch
+
 
 def check_fields(fields: Mapping[str, Any], engine: Engine) -> None:
     engine.kind(Task.of(Problem(prompt="", candidates=[], **{"entry_point": "f", **fields})))
+
+
+def program_in(text: str, calls: Sequence[str], history: str) -> str:
+    """The reply's text or, where it calls a tool with new code, that as a block."""
+    for arguments in calls:
+        try:
+            values = list(_strings(json.loads(arguments, strict=False)))
+        except (ValueError, RecursionError):
+            values = [arguments]
+        files = [Path(value) for value in values if _FILE(value)]
+        # What an edit replaces has been seen before.
+        new = [v for v in values if not _FILE(v) and json.dumps(v)[1:-1] not in history]
+        language = next(filter(None, map(language_of, files)), None)
+        if (code := max(new or values, key=len, default="")) and (language or not files):
+            fence = "`" * (3 + 3 * code.count("```"))
+            return f"{fence}{language.name if language else ''}\n{code}\n{fence}"
+    return text
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def draft_from(
+    task: str, reply: str, fields: Mapping[str, Any], engine: Engine
+) -> "ChatProblem | None":
+    try:
+        draft = ChatProblem(task, reply, fields, engine)
+    except InputError:
+        return None
+    return draft if draft.holds_program and (fields or draft.is_runnable) else None
 
 
 class ChatProblem:
@@ -22,6 +63,10 @@ class ChatProblem:
         if self._kind.programs and self._kind.task.unusual_language:
             self._kind.programs.check_setup()  # without its compiler, more replies are of no use
         self._program, self._functions = self._kind.extract(reply), self._kind.functions
+
+    @property
+    def is_runnable(self) -> bool:
+        return self._kind.executes and not self._kind.changes_files
 
     @property
     def holds_program(self) -> bool:

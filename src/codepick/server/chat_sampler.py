@@ -1,38 +1,23 @@
 """Samples one chat several times, as its client wrote it, and adds up what that costs."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable, Mapping
-from typing import Any, TypeVar
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from fastapi import Request
 
-from ..formats.messages import content_of
+from ..errors import ModelError
+from ..lazy import lazy
 from ..models.loader import USUAL_SAMPLING
+from .apis import Api, Json
+from .chat_problem import program_in
 from .prometheus import Metrics
 from .responses import HttpError
 from .upstream import Upstream
 
-T = TypeVar("T")
-Completion = dict[str, Any]
-"""As the upstream wrote it, but with one choice."""
-
-_FOR_THE_ANSWER_ONLY = ("stop", "logprobs", "top_logprobs", "prediction")
-_MAY_BE_ABOUT_N = (400, 403, 422, 500, 501)
+_MAY_BE_ABOUT_N = (400, 403, 422, 501)
 _MOST_MODELS_REMEMBERED = 256
-
-
-def text_of(completion: Completion) -> str:
-    return content_of(completion["choices"][0]["message"])
-
-
-async def together(*work: Coroutine[Any, Any, T]) -> list[T]:
-    """The first failure cancels the rest."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = list(map(group.create_task, work))
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
-    return [task.result() for task in tasks]
 
 
 class Sampler:
@@ -40,53 +25,81 @@ class Sampler:
         self,
         upstream: Upstream,
         request: Request,
+        api: Api,
         body: Mapping[str, Any],
         one_at_a_time: set[str],
         metrics: Metrics,
     ) -> None:
         """`one_at_a_time` holds the models that are known to ignore or refuse `n`."""
-        self._upstream, self._request, self._metrics = upstream, request, metrics
+        self._upstream, self._request, self.api, self._metrics = upstream, request, api, metrics
         self._body = {k: v for k, v in body.items() if k not in ("stream", "stream_options", "n")}
         self._one_at_a_time, self._model = one_at_a_time, str(body.get("model"))[:200]
-        self.usage: dict[str, Any] = {}
+        self.task, self.is_streamed = api.task(body), bool(body.get("stream"))
+        self._turns = 1
+        self.usage: Json = {}
+        self.warnings: list[str] = []
 
-    async def first(self) -> Completion:
-        return (await self._ask(self._body))[0]
+    @lazy
+    def _history(self) -> str:
+        return json.dumps(self.api.history(self._body))
 
-    async def more(self, count: int) -> list[Completion]:
-        return await self._several(self._body, count)
+    def program_in(self, reply: Json) -> str:
+        return program_in(*self.api.said(reply), self._history)
 
-    async def answers_to(self, prompt: str, count: int) -> list[str]:
-        """To this in place of the last message."""
-        body = {k: v for k, v in self._body.items() if k not in _FOR_THE_ANSWER_ONLY}
-        body["messages"] = [*body["messages"][:-1], {"role": "user", "content": prompt}]
-        return list(map(text_of, await self._several(body, count)))
+    async def more(self, count: int) -> list[Json]:
+        """Those that arrive. One that fails is a warning."""
+        turn, self._turns = self._turns, self._turns + count
+        return await self._several(self._body, count, turn)
 
-    async def _several(self, body: Mapping[str, Any], count: int) -> list[Completion]:
+    async def answers_to(self, prompt: str, count: int) -> list[Json]:
+        return await self._several(self.api.asking(self._body, prompt), count, 1)
+
+    async def _several(self, body: Json, count: int, turn: int) -> list[Json]:
         if body.get("temperature") == 0:  # which would only repeat one reply
             body = {**body, "temperature": USUAL_SAMPLING.temperature}
-        found: list[Completion] = []
-        if count > 1 and self._model not in self._one_at_a_time:
+        found: list[Json] = []
+        is_lone = False
+        if count > 1 and self.api.takes_n and self._model not in self._one_at_a_time:
             try:
-                found = await self._ask(_reseeded(body, 1) | {"n": count})
-            except HttpError as error:
-                if error.response.status_code not in _MAY_BE_ABOUT_N:
-                    raise
-        lone = count > 1 and len(found) <= 1
-        asks = (self._ask(_reseeded(body, turn + 1)) for turn in range(len(found), count))
-        found += [completions[0] for completions in await together(*asks)]
-        if lone and len(self._one_at_a_time) < _MOST_MODELS_REMEMBERED:
+                found = await self._ask(_reseeded(body, turn) | {"n": count})
+                is_lone = len(found) == 1
+            except (HttpError, ModelError) as error:
+                status = error.response.status_code if isinstance(error, HttpError) else 0
+                if status == 429:  # more requests would only make that worse
+                    return self._lost(error)
+                is_lone = status in _MAY_BE_ABOUT_N
+        asks = (self._one(_reseeded(body, turn + at)) for at in range(len(found), count))
+        singles = [reply for replies in await asyncio.gather(*asks) for reply in replies[:1]]
+        if is_lone and singles and len(self._one_at_a_time) < _MOST_MODELS_REMEMBERED:
             self._one_at_a_time.add(self._model)
-        return found[:count]
+        return (found + singles)[:count]
 
-    async def _ask(self, body: Mapping[str, Any]) -> list[Completion]:
-        completion = await self._upstream.complete(self._request, body)
-        if isinstance(usage := completion.get("usage"), dict):
+    async def _one(self, body: Json) -> list[Json]:
+        try:
+            return await self._ask(body)
+        except (HttpError, ModelError) as error:
+            return self._lost(error)
+
+    def _lost(self, error: HttpError | ModelError) -> list[Json]:
+        cause = f"status {error.response.status_code}" if isinstance(error, HttpError) else error
+        if (warning := f"some samples are missing: {cause}") not in self.warnings:
+            self.warnings.append(warning)
+        return []
+
+    async def _ask(self, body: Json) -> list[Json]:
+        return self.counted(await self._upstream.complete(self._request, self.api, body))
+
+    def counted(self, answer: Json) -> list[Json]:
+        if isinstance(usage := answer.get("usage"), dict):
             self.usage = _summed(self.usage, usage.items())
-            for kind in ("prompt", "completion"):
-                if isinstance(tokens := usage.get(f"{kind}_tokens"), int) and tokens > 0:
-                    self._metrics.tokens.labels(kind).inc(tokens)
-        return [completion | {"choices": [c | {"index": 0}]} for c in completion["choices"]]
+            counts = {name: value for name, value in usage.items() if type(value) is int}
+            read = counts.get("prompt_tokens") or counts.get("input_tokens", 0)
+            written = counts.get("completion_tokens") or counts.get("output_tokens", 0)
+            self._metrics.tokens.labels("prompt").inc(max(read, 0))
+            self._metrics.tokens.labels("completion").inc(
+                max(written, counts.get("total_tokens", 0) - read, 0)
+            )
+        return self.api.replies(answer)
 
 
 def _reseeded(body: Mapping[str, Any], turn: int) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from ..pipeline.engine import Engine, Work
 from ..pipeline.preflight import require_method
 from ..pipeline.result_cache import cached_result
 from ..problem import Problem
+from ..settings import Settings
 from .gate import log
 from .prometheus import Metrics
 from .responses import refusal
@@ -25,10 +26,14 @@ class Queue:
         self._length = 0
         metrics.queued.set_function(lambda: self._length)
 
+    @property
+    def is_full(self) -> bool:
+        return self._length >= self._longest
+
     @contextmanager
     def place(self) -> Iterator[None]:
         """Taken before anything is paid for."""
-        if self._length >= self._longest:
+        if self.is_full:
             message = f"{self._longest} requests are under way already (--max-queue); try again"
             raise refusal(429, message, {"Retry-After": "1"})
         self._length += 1
@@ -44,24 +49,24 @@ class Queue:
 
     async def run(self, work: Work[R], problem: Callable[[], Problem]) -> R:
         """The problem is made off the event loop too, since a large one takes a while."""
-        engine = Engine(self.engine.settings, within=self.engine)
 
-        def job() -> R:
-            with engine:
-                made = problem()
-                self._metrics.candidates.inc(len(made.candidates))
-                try:
-                    return cached_result(work, made, engine)
-                except InputError as error:
-                    if not (made.database and str(error).startswith("database: ")):
-                        raise
-                    # It is the owner's database, and where it lies is the owner's to know.
-                    log.error("%s", error)
-                    raise refusal(503, "the database failed; the server's log says why") from None
+        def job(engine: Engine) -> R:
+            made = problem()
+            self._metrics.candidates.inc(len(made.candidates))
+            try:
+                return cached_result(work, made, engine)
+            except InputError as error:
+                if not (made.database and str(error).startswith("database: ")):
+                    raise
+                # It is the owner's database, and where it lies is the owner's to know.
+                log.error("%s", error)
+                raise refusal(503, "the database failed; the server's log says why") from None
 
+        return await self.on_engine(job, self.engine.settings)
+
+    async def on_engine(self, job: Callable[[Engine], R], settings: Settings) -> R:
         try:
-            return await asyncio.wrap_future(self.engine.submit(job))
+            return await Engine(settings, within=self.engine).run_async(job)
         finally:
-            engine.sandbox.cancelled.set()
             for warning in self.engine.take_warnings():
                 log.warning("%s", warning)

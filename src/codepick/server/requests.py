@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -20,6 +21,7 @@ from .responses import refusal
 MOST_CANDIDATES = 1000
 _LARGEST_OPTION = 10_000
 
+_Confidence = Annotated[float | None, Field(ge=0, le=1)]
 Tests = str | list[str | dict[str, Any]] | None
 
 
@@ -42,17 +44,10 @@ class TaskFields(BaseModel):
         given = {
             name: value
             for name, value in self
-            if value is not None and name not in ("method", "n", "test_samples")
+            if value is not None and name not in ("method", "n", "test_samples", "min_confidence")
         }
         require_language(self.language)
-        if (name := given.pop("database", None)) is None:
-            return given
-        if name not in config.databases:
-            known = ", ".join(config.databases) or "none"
-            raise InputError(f"database: give one of the names that the server has: {known}")
-        if "schema_" in given:
-            raise InputError("give either `database` or `schema`, not both")
-        return given | dict(config.databases[name])
+        return with_registered(given, config)
 
 
 class CheckRequest(TaskFields):
@@ -69,28 +64,38 @@ class CheckRequest(TaskFields):
     base: str | None = Field(None, description="A revision of it.")
     run: str | None = Field(None, description="A command given to `serve --run`.")
 
-    def problem_fields(self, config: Config) -> dict[str, Any]:
-        fields = super().problem_fields(config)
-        if self.repository is None:
-            return fields
-        if self.repository not in config.repositories:
-            known = ", ".join(config.repositories) or "none"
-            raise InputError(f"repository: give one of the names that the server has: {known}")
-        folder, allowed = config.repositories[self.repository]
-        fields = {"kind": PATCH, "run": allowed[0]} | fields | {"repository": folder}
-        if (problem := Problem(**fields)).repository is None:
-            raise InputError(f"repository: the kind {problem.kind} takes none")
-        hidden = problem.reference.tests if problem.reference else ()
-        for test in (fields["run"], *problem.tests, *problem.examples, *hidden):
-            if (command := getattr(test, "command", test)) and command not in allowed:
-                raise InputError(f"the server runs only these commands there: {'; '.join(allowed)}")
+
+def with_registered(given: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    """With the server's database and repository in place of their names."""
+    fields = dict(given)
+    if (name := fields.pop("database", None)) is not None:
+        if not isinstance(name, str) or name not in config.databases:
+            known = ", ".join(config.databases) or "none"
+            raise InputError(f"database: give one of the names that the server has: {known}")
+        if fields.keys() & {"schema", "schema_"}:
+            raise InputError("give either `database` or `schema`, not both")
+        fields |= config.databases[name]
+    if (name := fields.get("repository")) is None:
         return fields
+    if not isinstance(name, str) or name not in config.repositories:
+        known = ", ".join(config.repositories) or "none"
+        raise InputError(f"repository: give one of the names that the server has: {known}")
+    folder, allowed = config.repositories[name]
+    fields = {"kind": PATCH, "run": allowed[0]} | fields | {"repository": folder}
+    if (problem := Problem(**{"prompt": "", "candidates": [], **fields})).repository is None:
+        raise InputError(f"repository: the kind {problem.kind} takes none")
+    hidden = problem.reference.tests if problem.reference else ()
+    for test in (fields["run"], *problem.tests, *problem.examples, *hidden):
+        if (command := getattr(test, "command", test)) and command not in allowed:
+            raise InputError(f"the server runs only these commands there: {'; '.join(allowed)}")
+    return fields
 
 
 class RankRequest(CheckRequest):
     """One problem, as on a line of a pool, and how to rank it."""
 
     method: str | None = None
+    min_confidence: _Confidence = None
 
 
 class BestOf(TaskFields):
@@ -99,6 +104,7 @@ class BestOf(TaskFields):
     n: int = Field(ge=1, strict=True, description="Replies to sample; by default the server's.")
     method: str | None = None
     test_samples: int = Field(ge=0, strict=True, description="Replies to ask for tests.")
+    min_confidence: _Confidence = Field(None, description="Stop sampling once the pick has it.")
 
 
 M = TypeVar("M", bound=BaseModel)
@@ -132,6 +138,12 @@ def chosen_method(asked: str | None, config: Config) -> tuple[str, Method]:
         if isinstance(value := getattr(method, option), int) and value > _LARGEST_OPTION:
             raise InputError(f"method: {option} may be at most {_LARGEST_OPTION:,}")
     return asked, method
+
+
+def with_threshold(ranking: Ranking, least: float | None) -> Ranking:
+    return (
+        ranking if least is None else replace(ranking, abstained=(ranking.confidence or 0) < least)
+    )
 
 
 def ranking_by(name: str, method: Method) -> Work[Ranking]:

@@ -1,13 +1,17 @@
 """Answers in JSON or as a stream's events, and errors in OpenAI's form."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from fastapi import Response
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from ..errors import InputError, ModelError, SetupError, cause_of
 from ..formats.output import json_line
 
+EVENTS = "text/event-stream"
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
@@ -40,19 +44,28 @@ def response_for(error: Exception) -> Response:
     return refusal(status, cause_of(error)).response
 
 
-def as_events(completion: Mapping[str, Any], *, with_usage: bool) -> Response:
-    events = (f"data: {json_line(chunk)}\n" for chunk in _chunks(completion, with_usage))
-    body = "".join(events) + "data: [DONE]\n\n"
-    return Response(body, media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
+def as_events(events: Iterable[Mapping[str, Any] | str]) -> bytes:
+    def written(event: Mapping[str, Any] | str) -> str:
+        if isinstance(event, str):
+            return f"data: {event}\n\n"
+        return f"event: {event.get('type')}\n" * ("type" in event) + f"data: {json_line(event)}\n"
+
+    return "".join(map(written, events)).encode()
 
 
-def _chunks(completion: Mapping[str, Any], with_usage: bool) -> Iterator[dict[str, Any]]:
-    common = {k: v for k, v in completion.items() if k not in ("choices", "usage", "codepick")}
-    common["object"] = "chat.completion.chunk"
-    choice = dict(completion["choices"][0])
-    delta = {name: value for name, value in choice.pop("message").items() if value is not None}
-    said = {"index": 0, "delta": delta, "logprobs": choice.pop("logprobs", None)}
-    yield common | {"choices": [said | {"finish_reason": None}]}
-    yield common | {"choices": [choice | {"delta": {}}], "codepick": completion["codepick"]}
-    if with_usage:
-        yield common | {"choices": [], "usage": completion.get("usage")}
+class Streamed(StreamingResponse):
+    """`held` is closed however it ends."""
+
+    def __init__(
+        self,
+        chunks: AsyncIterator[bytes],
+        headers: list[tuple[bytes, bytes]],
+        held: AbstractAsyncContextManager[object],
+        status: int = 200,
+    ) -> None:
+        super().__init__(chunks, status)
+        self.raw_headers, self._held = headers, held
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._held:
+            await self.stream_response(send)

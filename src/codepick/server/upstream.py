@@ -1,19 +1,21 @@
 """The model's server. What is passed through arrives as it was sent, in both directions."""
 
+import asyncio
 import json
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from itertools import count
 
 import httpx
 from fastapi import Request, Response
-from fastapi.responses import StreamingResponse
-from starlette.types import Receive, Scope, Send
 
 from ..errors import InputError, ModelError
 from ..models.server_model import SHORTEST_SECRET
+from .apis import Api, Json
 from .config import Config
-from .responses import HttpError, refusal
+from .responses import HttpError, Streamed, refusal
 
 _PATIENCE = httpx.Timeout(600, connect=10)
 _FOR_ONE_HOP = frozenset(
@@ -25,6 +27,8 @@ _NOT_SENT = _FOR_ONE_HOP | {"cookie", "origin"}
 _NOT_RETURNED = _FOR_ONE_HOP | {"set-cookie", "access-control-allow-origin"}
 # A gateway would answer every sample with the first one.
 _NOT_SAMPLED_WITH = {"accept", "accept-encoding", "content-type", "idempotency-key"}
+_PASSING = (408, 429, 500, 502, 503, 504, 529)
+_TRIES, _USUAL_WAIT, _LONGEST_WAIT = 3, 0.25, 8
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -59,7 +63,9 @@ class Upstream:
         with _faults_explained():
             answer = await self._client.send(outgoing, stream=True)
             if not (answer.is_error and self._config.upstream_key):
-                return _Relayed(answer)
+                headers = _without(_NOT_RETURNED, answer.headers.raw)
+                chunks = chunks_of(answer, raw=True)
+                return Streamed(chunks, headers, aclosing(answer), answer.status_code)
             try:
                 await answer.aread()
             finally:
@@ -68,7 +74,7 @@ class Upstream:
 
     def _refusal(self, answer: httpx.Response) -> Response:
         response = Response(self._without_key(answer.content), answer.status_code)
-        response.raw_headers += _without({*_NOT_RETURNED, "content-encoding"}, answer.headers.raw)
+        response.raw_headers += returned_headers(answer)
         return response
 
     def _without_key(self, said: bytes) -> bytes:
@@ -76,44 +82,57 @@ class Upstream:
         key = self._config.upstream_key.encode()
         return said.replace(key, b"***") if len(key) >= SHORTEST_SECRET else said
 
-    async def complete(self, request: Request, body: Mapping[str, Any]) -> dict[str, Any]:
-        """A chat completion with at least one choice. Any other answer is raised."""
+    async def open(self, request: Request, path: str, body: bytes) -> httpx.Response:
+        """A successful answer, with its body unread. Any other is raised, after some more tries."""
         headers = httpx.Headers(_without(_NOT_SAMPLED_WITH, self._headers(request).raw))
         headers["content-type"] = "application/json"
-        address = self._address("/chat/completions", request)
-        outgoing = _outgoing("POST", address, headers, json.dumps(body).encode())
-        with _faults_explained():
-            answer = await self._client.send(outgoing)
-        if not answer.is_success:
-            raise HttpError(self._refusal(answer))
-        try:
-            completion: dict[str, Any] = answer.json()
-            if completion["choices"] and all(
-                isinstance(choice["message"], dict) for choice in completion["choices"]
-            ):
-                return completion
-        except (ValueError, TypeError, KeyError, RecursionError):
-            pass
-        said = self._without_key(answer.content).decode(errors="replace")
-        raise ModelError(f"the upstream answered with no completion: {said[:400]!r}")
+        for tried in count(1):
+            with _faults_explained():
+                outgoing = _outgoing("POST", self._address(path, request), headers, body)
+                answer = await self._client.send(outgoing, stream=True)
+                if answer.is_success:
+                    break
+                async with aclosing(answer):
+                    await answer.aread()
+            wait = _retry_after(answer.headers) or _USUAL_WAIT * tried
+            if tried == _TRIES or answer.status_code not in _PASSING or wait > _LONGEST_WAIT:
+                raise HttpError(self._refusal(answer))
+            await asyncio.sleep(wait)
+        return answer
+
+    async def complete(self, request: Request, api: Api, body: Json) -> Json:
+        """An answer with at least one reply."""
+        async with aclosing(
+            await self.open(request, api.path, json.dumps(body).encode())
+        ) as answer:
+            content = b"".join([chunk async for chunk in chunks_of(answer)])
+        with suppress(ValueError, RecursionError):
+            if api.replies(found := json.loads(content)):
+                return dict(found)
+        raise self.no_reply(content)
+
+    def no_reply(self, content: bytes) -> ModelError:
+        said = self._without_key(content).decode(errors="replace")
+        return ModelError(f"the upstream answered with no completion: {said[:400]!r}")
 
 
-class _Relayed(StreamingResponse):
-    def __init__(self, answer: httpx.Response) -> None:
-        self._answer = answer
-        super().__init__(self._chunks(), answer.status_code)
-        self.raw_headers = _without(_NOT_RETURNED, answer.headers.raw)
+async def chunks_of(answer: httpx.Response, *, raw: bool = False) -> AsyncIterator[bytes]:
+    with _faults_explained():
+        async for chunk in answer.aiter_raw() if raw else answer.aiter_bytes():
+            yield chunk
 
-    async def _chunks(self) -> AsyncIterator[bytes]:
-        with _faults_explained():
-            async for chunk in self._answer.aiter_raw():
-                yield chunk
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await self.stream_response(send)
-        finally:
-            await self._answer.aclose()
+def returned_headers(answer: httpx.Response) -> Headers:
+    """For its body once that is decoded."""
+    return _without({*_NOT_RETURNED, "content-encoding"}, answer.headers.raw)
+
+
+def _retry_after(headers: httpx.Headers) -> float:
+    with suppress(ValueError):
+        return max(0.0, float(headers.get("retry-after", 0)))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return 0.0
 
 
 def _outgoing(method: str, url: httpx.URL, headers: httpx.Headers, body: bytes) -> httpx.Request:

@@ -38,6 +38,8 @@ def replies(row: Row) -> list[Sample]:
 
 def _choice(choice: Row, model: str) -> Sample:
     logprobs = choice.part("logprobs")
+    if refusal := choice.part("message").text("refusal", required=False):
+        raise choice.fault("message", f"the model refused: {refusal}")
     if choice.has("message"):
         return _sample(_text(choice.part("message"), "content"), logprobs.parts("content"), model)
     values = logprobs.items("token_logprobs")

@@ -19,17 +19,21 @@ MODULES = {
     "evalplus": ".benchmarks.evalplus",
     "humanevalpack": ".benchmarks.humanevalpack",
     "multipl-e": ".benchmarks.multiple",
+    "bigcodebench": ".benchmarks.bigcodebench",
     "human-eval": ".benchmarks.humaneval",
     "mbpp": ".benchmarks.mbpp",
     "codet": ".benchmarks.codet_files",
     "apps": ".benchmarks.apps",
     "codecontests": ".benchmarks.codecontests",
     "livecodebench": ".benchmarks.livecodebench",
+    "bird": ".benchmarks.bird",
     "spider": ".benchmarks.spider",
     "gsm8k": ".benchmarks.gsm8k",
     "swe-bench": ".benchmarks.swebench",
     "openai-batch": ".openai_batch",
+    "lm-eval": ".lm_eval",
     "table": ".table",
+    "messages": ".chats",
 }
 
 

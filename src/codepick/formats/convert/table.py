@@ -16,6 +16,7 @@ from .candidates import (
 )
 from .rows import Report, Row, is_blank, reported
 from .tasks import ID_FIELDS, PROMPT_FIELDS, Choices, Fields, Format, filled
+from .test_sets import read_tests
 
 _TEXTS = ("kind", "entry_point", "setup", "schema", "dialect")
 _LISTS = ("tests", "examples", "inputs")
@@ -165,16 +166,21 @@ def _build(row: Row, choices: Choices, folder: Path) -> Fields:
     texts = {name: row.text(name, required=False) for name in _TEXTS}
     ordered = row.get("ordered")
     written = any(s["text"] if isinstance(s, dict) else s for s in row.items("candidates"))
+    reference, told = _reference(row), Fields()
+    if hidden := reference.get("tests"):
+        told = read_tests(hidden[0] if len(hidden) == 1 else hidden, texts["entry_point"])
+        is_own_form = told["tests"] == hidden
+        reference, told = reference | {"tests": told.pop("tests")}, {} if is_own_form else told
     return {
-        "kind": texts.pop("kind").strip() or choices.kind,
+        "kind": texts.pop("kind").strip() or choices.kind or told.get("kind"),
         "prompt": row.text(*PROMPT_FIELDS, required=not written),
-        **texts,
+        **{name: text or told.get(name) for name, text in texts.items()},
         "database": _database(row, choices, folder),
         "candidates": row.items("candidates"),
         "ordered": (ordered is not None and _truth(row, "ordered", ordered)) or None,
         **{name: _one_or_more(row, name) for name in _LISTS},
-        "compare": row.decoded("compare"),
-        "reference": _reference(row),
+        "compare": row.decoded("compare") or told.get("compare"),
+        "reference": reference,
         "meta": _meta(row),
         "pool_version": row.get("pool_version"),
     }

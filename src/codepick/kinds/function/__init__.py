@@ -14,7 +14,7 @@ from .runner import FunctionRunner
 
 class FunctionKind(Kind):
     name = "function"
-    rules = ("unordered", "set")
+    rules = ("unordered", "set", "wrapped")
     test_forms = (str, CallTest)
     invented_inputs = 30
     gives_typed_values = True

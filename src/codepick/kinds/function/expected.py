@@ -83,6 +83,9 @@ def expects_changes(calls: Sequence[tuple[Step, str]]) -> bool:
 def _matches(actual: Any, expected: Any, how: Compare, *, loose: bool) -> bool:
     try:
         forms = [values.normal(value, loose=loose) for value in (actual, expected)]
+        if how.rule == "wrapped":
+            exact = how.model_copy(update={"rule": None})
+            return any(_matches(actual, e, exact, loose=loose) for e in (expected, [expected]))
         if how.rule:
             forms = [values.unordered(form, distinct=how.rule == "set") for form in forms]
         return values.is_close(forms[0], forms[1], how.atol or 0.0, how.rtol or 0.0)

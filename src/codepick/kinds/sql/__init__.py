@@ -35,7 +35,7 @@ class SqlKind(Kind):
     name = "sql"
     only_language = "sql"
     rules = ("spider", "bird", "wikitq")
-    nothing = None
+    nothing, has_answer = None, True
     normalizes_likelihood = False
 
     @classmethod

@@ -13,6 +13,7 @@ from ...languages.cases import Case, Program, ReplyMemory, Result, failure
 from ...languages.chat_tokens import after_reasoning
 from ...languages.markdown import blocks
 from ...problem import Input, QueryCallback, Reference
+from ...results import QueryResult
 from ...sandbox import Failed
 from ...sandbox.guest.sqlite_variations import REPEATED, SHUFFLED, THINNED
 from ...strings import shorten
@@ -24,7 +25,7 @@ from .backend import Backend, Row, Rows, show
 from .database import NO_ROWS
 from .embedded import Connections
 
-_MOST_KEPT_ROWS = 500
+_MOST_KEPT_ROWS = 10_000
 _VARIED = {SHUFFLED: "values shuffled", THINNED: "rows removed", REPEATED: "rows repeated"}
 _SPIDER_EDITS = re.compile(
     r"""('[^']*'|"[^"]*")|([<>!]) =|(\bDISTINCT\b)|YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)""", re.I
@@ -159,6 +160,14 @@ class SqlRunner(StepwiseRunner[SqlCase]):
         wrong = Result("wrong", show(found.rows), message=case.label())
         how = matching.mismatch(found.rows, case.expected)
         return wrong._replace(expected=show(case.expected), mismatch=how)
+
+    def answer(self, program: Program) -> QueryResult | None:
+        if isinstance(found := self._query(program.code, self.settings.timeout), Failed):
+            return None
+        rows, has_more = found.rows[:_MOST_KEPT_ROWS], len(found.rows) > _MOST_KEPT_ROWS
+        return QueryResult(
+            columns=list(found.columns), rows=list(map(tuple, rows)), truncated=has_more
+        )
 
     def reference(self, reference: Reference) -> list[SqlCase]:
         if reference.answer is not None:

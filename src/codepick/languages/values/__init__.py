@@ -148,7 +148,7 @@ def behaviour(value: Any, how: Compare | None = None) -> str | None:
         form = normal(value)
         if how and (how.atol or how.rtol):
             form = _rounded(form, how.atol or 0.0, how.rtol or 0.0)
-        if how and how.rule:
+        if how and how.rule in ("unordered", "set"):
             form = unordered(form, distinct=how.rule == "set")
         return digest(_canonical(form))
     except MALFORMED:

@@ -1,18 +1,16 @@
-"""From a trainer's prompts, completions and columns to problems."""
+"""A trainer's prompts, completions and columns, as the fields of a problem."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..formats.messages import content_of
-from ..kinds import infer_kind, kind_class
 from ..languages.python import syntax
-from ..problem import PATCH, PATCH_FIELDS, USUAL_LANGUAGE, Problem, Sample, Task, fenced_language
+from ..problem import PATCH_FIELDS
+from .messages import content_of
 
 Text = str | Sequence[Mapping[str, Any]]
 """Plain text, or chat messages."""
@@ -32,7 +30,6 @@ TASK = (
 HIDDEN = ("tests", "answer", "solution")
 
 _STRUCTURED = ("tests", "examples", "inputs", "compare", "database")
-_CALL = re.compile(r"(?<![\w.])[^\W\d]\w*\(")
 _PROGRAM = re.compile(r"^(?:```|def \w+\(|class \w+[(:])|\A\s*(?i:select\s[\s\S]*\sfrom)\s", re.M)
 
 
@@ -82,8 +79,12 @@ def fields_of(row: Mapping[str, Any]) -> dict[str, Any]:
         name: from_json(plain(value)) if name in _STRUCTURED else plain(value)
         for name, value in row.items()
     }
-    if isinstance(tests := fields.get("tests"), Mapping):
-        fields = _from_paired_lists(tests) | {n: v for n, v in fields.items() if v and n != "tests"}
+    if not _is_missing(fields.get("tests")):
+        from .convert.test_sets import read_tests
+
+        own = {name: value for name, value in fields.items() if not _is_missing(value)}
+        found = read_tests(own.pop("tests"), own.get("entry_point"), own.get("language"))
+        fields = found | own
     fields = {name: value for name, value in fields.items() if not _is_missing(value)}
     if isinstance(fields.get("answer"), str) and "tests" not in fields:
         fields["answer"] = _final_answer(fields["answer"])
@@ -96,9 +97,9 @@ def _final_answer(text: str) -> Any:
         raise InputError(
             'answer: it holds a program, and not a value; give columns={"solution": "answer"}'
         )
-    from ..formats.convert.benchmarks.gsm8k import FORMAT
-    from ..formats.convert.rows import Row
-    from ..formats.convert.tasks import Choices
+    from .convert.benchmarks.gsm8k import FORMAT
+    from .convert.rows import Row
+    from .convert.tasks import Choices
 
     row = Row("answer", {"question": "unused", "answer": text})
     if not FORMAT.recognises(row):
@@ -108,51 +109,3 @@ def _final_answer(text: str) -> Any:
 
 def _is_missing(value: Any) -> bool:
     return value is None or value in ("", []) or (isinstance(value, float) and value != value)
-
-
-def _from_paired_lists(tests: Mapping[str, Any]) -> dict[str, Any]:
-    """APPS' `{"inputs", "outputs", "fn_name"}`, which most data sets for training use."""
-    if "inputs" not in tests or "outputs" not in tests:
-        return {"tests": [tests]}
-    from ..formats.convert.benchmarks.apps import FORMAT
-    from ..formats.convert.rows import Row
-    from ..formats.convert.tasks import Choices
-
-    row = Row("tests", {"question": "unused", "input_output": dict(tests)})
-    built = FORMAT.build(row, Choices(), Path())
-    task = {name: built[name] for name in ("kind", "entry_point", "setup")}
-    return task | {"tests": built["reference"].get("tests")}
-
-
-def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> Problem:
-    """Its kind, language and name are settled without the rollouts, lest one choose its judge."""
-    if "repository" in fields and not fields.keys() & {"kind", "entry_point", *DATA}:
-        tests = [*fields.get("tests", ()), *(fields.get("reference") or {}).get("tests", ())]
-        if "run" in fields or any(
-            isinstance(test, Mapping) and "command" in test for test in tests
-        ):
-            fields = {"kind": PATCH, **fields}
-    problem = Problem(prompt=prompt, candidates=list(texts), **fields)
-    language = problem.language or fenced_language(prompt) or USUAL_LANGUAGE
-    problem, hidden = problem.model_copy(update={"language": language}), problem.reference
-    if not (hidden or problem.tests or problem.examples or problem.inputs or problem.kind):
-        return problem  # there is nothing to go by but what most rollouts do
-    trusted = [Sample(hidden.solution)] if hidden and hidden.solution else []
-    task = replace(Task.of(problem), samples=trusted)
-    kind = kind_class(infer_kind(task, hidden))
-    try:
-        name = kind.entry_point(task, hidden)
-    except InputError:
-        if problem.entry_point:
-            raise
-        name = kind.stated_entry_point(task, hidden) or _named_in(prompt)
-        if hidden and not name:
-            raise
-    if name == "candidate" and not problem.entry_point and not (name := _named_in(prompt)):
-        raise InputError("cannot tell which function the tests check: add `entry_point`")
-    return problem.model_copy(update={"kind": kind.name, "entry_point": name or None})
-
-
-def _named_in(prompt: str) -> str:
-    names = set(_CALL.findall(prompt))
-    return names.pop().removesuffix("(") if len(names) == 1 else ""

@@ -1,0 +1,146 @@
+"""The rewards of one prompt's rollouts, on a trainer's machine or on a server's."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import CancelledError, InputError
+from ..evaluation.grading import Grader
+from ..evidence.executor import Executor
+from ..evidence.gathering import Evidence
+from ..evidence.time_budget import BudgetedExecutor
+from ..formats.trainer_rows import DATA, HIDDEN, fields_of
+from ..kinds import infer_kind, kind_class
+from ..languages.cases import Result
+from ..methods.agreement import Vote
+from ..problem import PATCH, USUAL_LANGUAGE, Problem, Sample, Task, fenced_language
+from ..results import Verdict
+from ..sandbox import retried
+from .engine import Engine
+
+Mark = float | Exception | None
+"""A reward, our failure to find one, or None where the reward does not apply."""
+Fields = dict[str, Any]
+
+SENT_OPTIONS = ("timeout", "memory", "seed", "strict", "repair", "rule", "exhaustive")
+"""Those that a server takes from its client."""
+# Programs that ignore their input agree all too easily, and training would soon find that out.
+_VOTE = Vote(nontrivial=True)
+_CALL = re.compile(r"(?<![\w.])[^\W\d]\w*\(")
+_FORGEABLE = (
+    "a test needs the program's live objects, so a rollout could forge its verdict; "
+    "rewrite the test, or accept that with strict=False"
+)
+
+
+class Group(NamedTuple):
+    """The rollouts of one prompt."""
+
+    prompt: str
+    row: Mapping[str, Any]
+    texts: list[str]
+
+
+class Marked(NamedTuple):
+    marks: Sequence[Mark]
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Marking:
+    reward: str
+    fractional: bool
+    time_budget: float
+
+    def of(
+        self, group: Group, engine: Engine, resolve: Callable[[Fields], Fields] = dict
+    ) -> Marked:
+        """`resolve` has the last word on the problem's fields."""
+        try:
+            return self._marked(group, engine, resolve)
+        except CancelledError:
+            raise
+        except Exception as error:
+            return Marked([error] * len(group.texts))
+
+    @retried
+    def _marked(self, group: Group, engine: Engine, resolve: Callable[[Fields], Fields]) -> Marked:
+        fields, is_graded = fields_of(group.row), self.reward == "hidden_tests"
+        if is_graded:
+            if not (hidden := {name: fields.pop(name) for name in HIDDEN if name in fields}):
+                return Marked([None] * len(group.texts))  # a row of another task, in a mixed set
+            fields["reference"] = hidden
+        elif len(group.texts) < 2:
+            raise InputError("a prompt has one rollout here, so there is nothing to agree with")
+        problem = problem_of(group.prompt, group.texts, resolve(fields))
+        kind = engine.kind(Task.of(problem), problem.reference)
+        is_budgeted = not kind.changes_files
+        made = (
+            BudgetedExecutor(kind, self.time_budget) if is_budgeted else Executor(kind, kind.cache)
+        )
+        with closing(made) as executor:
+            marks = self._graded(executor, problem) if is_graded else self._agreeing(executor)
+            return Marked(marks, executor.warnings())
+
+    def _graded(self, executor: Executor, problem: Problem) -> list[Mark]:
+        grader = Grader(executor, problem.reference)
+        if self.fractional and executor.kind.executes:
+            return list(map(_share, grader.results()))
+        return [_share([verdict]) for verdict in grader.verdicts()]
+
+    def _agreeing(self, executor: Executor) -> list[Mark]:
+        scores = _VOTE.rank(Evidence(executor))
+        if not scores.basis:
+            if not any(program.parses for program in executor.programs):
+                return [0.0] * len(executor.candidates)
+            raise InputError("there are no inputs to compare on: add `inputs`, or type hints")
+        # Nothing is easier to agree on than no output, or no rows.
+        silent = [all(executor.kind.oddities(r).empty for r in row) for row in scores.basis.rows]
+        others = np.where(silent, 0, scores.values - 1).clip(min=0)
+        if self.fractional:
+            return [float(count) / (len(others) - 1) for count in others]
+        return [float(0 < count == others.max()) for count in others]
+
+
+def _share(results: Sequence[Result | Verdict]) -> Mark:
+    if any(result.error == "NotIsolated" and not result.isolated for result in results):
+        return InputError(_FORGEABLE)
+    return sum(result.status == "pass" for result in results) / len(results)
+
+
+def problem_of(prompt: str, texts: Sequence[str], fields: Mapping[str, Any]) -> Problem:
+    """Its kind, language and name are settled without the rollouts, lest one choose its judge."""
+    if "repository" in fields and not fields.keys() & {"kind", "entry_point", *DATA}:
+        tests = [*fields.get("tests", ()), *(fields.get("reference") or {}).get("tests", ())]
+        if "run" in fields or any(
+            isinstance(test, Mapping) and "command" in test for test in tests
+        ):
+            fields = {"kind": PATCH, **fields}
+    problem = Problem(prompt=prompt, candidates=list(texts), **fields)
+    language = problem.language or fenced_language(prompt) or USUAL_LANGUAGE
+    problem, hidden = problem.model_copy(update={"language": language}), problem.reference
+    if not (hidden or problem.tests or problem.examples or problem.inputs or problem.kind):
+        return problem  # there is nothing to go by but what most rollouts do
+    trusted = [Sample(hidden.solution)] if hidden and hidden.solution else []
+    task = replace(Task.of(problem), samples=trusted)
+    kind = kind_class(infer_kind(task, hidden))
+    try:
+        name = kind.entry_point(task, hidden)
+    except InputError:
+        if problem.entry_point:
+            raise
+        name = kind.stated_entry_point(task, hidden) or _named_in(prompt)
+        if hidden and not name:
+            raise
+    if name == "candidate" and not problem.entry_point and not (name := _named_in(prompt)):
+        raise InputError("cannot tell which function the tests check: add `entry_point`")
+    return problem.model_copy(update={"kind": kind.name, "entry_point": name or None})
+
+
+def _named_in(prompt: str) -> str:
+    names = set(_CALL.findall(prompt))
+    return names.pop().removesuffix("(") if len(names) == 1 else ""
