@@ -128,14 +128,19 @@ class Evidence:
             if self.kind.executes and numbers:
                 runner, count = executor.runner, self.kind.invented_inputs
                 programs = sorted((executor.programs[n] for n in numbers), key=lambda p: p.key)
-                more = runner.probing_inputs(known, programs) or runner.invented_inputs(
-                    known, count
-                )
+                # Once the examples have left one program, it has none to agree with.
+                if len(programs) > 1 or not self._task.examples:
+                    more = runner.probing_inputs(known, programs) or runner.invented_inputs(
+                        known, count
+                    )
                 checks = runner.checks(known, programs)
             keys = {case.key for case in known}
             table, added, *checked = self._tables(
                 (known, Purpose.INPUTS),
-                ([case for case in more if case.key not in keys], Purpose.INVENTED),
+                (
+                    [case for case in more if case.key not in keys],
+                    Purpose.PROBES if known else Purpose.INVENTED,
+                ),
                 *(([case], Purpose.CHECKS) for case in checks.values()),
                 invented_for=numbers,
             )

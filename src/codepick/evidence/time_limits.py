@@ -41,6 +41,8 @@ class Purpose(Enum):
     """They give values, and cannot be failed."""
     INVENTED = auto()
     """Inputs that may well be invalid. Only a program that is slow on all gets the full limit."""
+    PROBES = auto()
+    """Invented inputs beside known ones, which have shown already what a slow program gives."""
     WRITTEN = auto()
     """A judge's inputs. It is shown the results, so each has the full limit."""
     CHECKS = auto()
@@ -84,6 +86,8 @@ def run_all(executor: Executor, tables: Sequence[Cases]) -> list[list[list[Resul
 def _limits(settings: Settings, table: Cases) -> list[float]:
     if table.purpose is Purpose.CHECKS:
         return [settings.timeout * (1 if settings.exhaustive else _SHARE_FOR_CHECKS)]
+    if table.purpose is Purpose.PROBES and not settings.exhaustive:
+        return sorted({min(limit, settings.timeout) for limit in (FIRST_LIMIT, SECOND_LIMIT)})
     is_full = settings.exhaustive or len(table.cases) == 1 or table.purpose is Purpose.WRITTEN
     lower = () if is_full else (FIRST_LIMIT, SECOND_LIMIT)
     return [*(limit for limit in lower if limit < settings.timeout), settings.timeout]

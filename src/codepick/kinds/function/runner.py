@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -141,7 +142,8 @@ class FunctionRunner(Runner[FunctionCase]):
 
     def _shape(self, known: Sequence[FunctionCase], programs: Sequence[Program]) -> Shape | None:
         if not self._learnt:
-            signatures = (self._functions.signature(program.code) for program in programs)
+            declared = re.compile(rf"\b{re.escape(self._entry)} ?\([^()]*\)").search
+            signatures = (found[0] for program in programs if (found := declared(program.code)))
             seeds = [case.step[2] for case in known if case.step]
             self._learnt = [shape_of(seeds, signatures, Constraints(self.task.prompt))]
         return self._learnt[0]

@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Container, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import CodeType
 
 from ...errors import InputError
@@ -21,9 +21,18 @@ from .source import TYPING_IMPORTS, USUAL_IMPORTS, Source
 
 _SERVICE = Service("program", parse_reply, ("math", "collections", "itertools", "heapq", "bisect"))
 _PRELOADED = frozenset({*_SERVICE.preload, "functools", "operator", "re", "typing"})
+# Contest programs import these as a habit, and that takes longer than most of their runs.
+_HABITUAL = ("copy", "datetime", "decimal", "fractions", "json", "random", "statistics", "string")
 _MOST_SETUPS_KEPT = 100
 _sound_setups: set[str] = set()
 _IMPORT = re.compile(r"^(?:from|import) +(\w[\w.]*)", re.MULTILINE)
+
+
+def service_for(usual: Service[Reply], imports: Sequence[str]) -> Service[Reply]:
+    """A worker with more modules forks more slowly, so serves only those that need several."""
+    if len(set(_HABITUAL).intersection(imports)) < 3:
+        return usual
+    return replace(usual, preload=(*usual.preload, *_HABITUAL, *sorted(_PRELOADED)))
 
 
 @dataclass(frozen=True)
@@ -132,7 +141,11 @@ class PythonPrograms(Programs):
         }
         threads = program.may_start_threads
         with self.sandbox.start(
-            _SERVICE, imports=imports, threads=threads, processes=not program.plain, streams=streams
+            service_for(_SERVICE, imports),
+            imports=imports,
+            threads=threads,
+            processes=not program.plain,
+            streams=streams,
         ) as child:
             if not spec["prepare"]:
                 child.tell(spec)

@@ -20,7 +20,7 @@ from ....sandbox import (
 from ....sandbox.judges import IMPORT_SECONDS
 from ....sandbox.replies import modules_in
 from ...harness import Host
-from ..program import PythonProgram
+from ..program import PythonProgram, service_for
 from .testcode import TestCode
 from .ties import SEEDED_MODULES
 
@@ -61,7 +61,7 @@ class PythonHost(Host):
         if self.program.absent:
             imports = []  # loading will fail, so no slow import is worth waiting for
         process = self._process = self._sandbox.start(
-            _SERVICE, imports=imports, threads=threads, processes=not plain
+            service_for(_SERVICE, imports), imports=imports, threads=threads, processes=not plain
         )
         spec = self._spec | {
             "code": self._code,
