@@ -4,9 +4,14 @@ Its own front end would re-tokenise each pair, and drop the spaces that characte
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
 
 ORDER = 4
+_DENSE_FROM, _CELLS_AT_ONCE = 20, 1 << 20
 
 
 def characters(text: str) -> list[str]:
@@ -48,6 +53,35 @@ def bleu(totals: Sequence[float], *, smooth: bool = False) -> float:
     return round(found.score / 100, 12)
 
 
-def sentence_bleu(prediction: Grams, reference: Grams) -> float:
-    """Smoothed, since one short text often shares no 4-gram with another."""
-    return bleu(statistics(prediction, reference), smooth=True)
+def _matches(sets: Sequence[set[int]]) -> Callable[[slice], NDArray[np.float32]]:
+    """For some of the sets, how much each has in common with every one."""
+    from scipy.sparse import csr_array
+
+    sizes = list(map(len, sets))
+    grams = np.fromiter(chain(*sets), np.int64, sum(sizes))
+    _, columns, counts = np.unique(grams, return_inverse=True, return_counts=True)
+    marks = np.ones(len(grams), np.float32), columns, np.cumsum([0, *sizes])
+    table = csr_array(marks, shape=(len(sets), len(counts)))
+    # A gram that many texts have is quicker to count in a dense product.
+    is_common = counts * _DENSE_FROM > len(sets)
+    dense, sparse = table[:, is_common].toarray(), table[:, ~is_common]
+    return lambda rows: dense[rows] @ dense.T + (sparse[rows] @ sparse.T).toarray()
+
+
+def summed_bleu(texts: Sequence[Grams], weights: Sequence[int]) -> NDArray[np.float64]:
+    """Each text's BLEU against them all, weighted. It is smoothed, as `bleu` can be."""
+    orders = [[text.by_order[n] for text in texts] for n in range(ORDER)]
+    matches, lengths = list(map(_matches, orders)), np.array([t.length for t in texts], float)
+    sums, step = [], max(_CELLS_AT_ONCE // len(texts), 1)
+    for rows in (slice(start, start + step) for start in range(0, len(texts), step)):
+        own = lengths[rows, None]
+        logs, misses = np.zeros((2, len(own), len(texts)))
+        for n, matched in enumerate(match(rows) for match in matches):
+            misses += matched == 0
+            precision = np.where(matched > 0, matched, 0.5**misses) / np.maximum(own - n, 1)
+            logs += np.log(precision) * (own > n)
+        brevity = np.minimum(1 - lengths / np.maximum(own, 1), 0)
+        scores = np.exp(brevity + logs / np.clip(own, 1, ORDER)) * (misses < ORDER)
+        # In one order, so that a shuffle changes no sum.
+        sums.append(np.sort(scores.round(12) * weights).sum(axis=1))
+    return np.concatenate(sums)

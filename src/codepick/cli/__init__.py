@@ -1,6 +1,5 @@
 """The `codepick` command."""
 
-import gc
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ..errors import CodepickError, CodepickWarning
+from ..pipeline.engine import tune_interpreter
 from ..strings import long_integers
 from ..version import __version__
 from . import (
@@ -64,14 +64,6 @@ def _root(
     ] = False,
 ) -> None:
     pass
-
-
-def tune_interpreter() -> None:
-    # Syntax trees and result tables are many small objects, which hold no cycles.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
-    # While one thread parses, those that feed the sandbox must not wait 5 ms for each turn.
-    sys.setswitchinterval(0.001)
 
 
 def main() -> None:

@@ -50,6 +50,7 @@ _FLAGS: Panels = {
         Flag("max_n", int, "N", "The most replies for one request.", 32),
         Flag("max_body", str, "SIZE", "The largest request.", "32MB"),
         Flag("max_queue", int, "N", "The most requests under way.", 64),
+        Flag("deadline", float, "SECONDS", "The longest that one request's programs take.", 900.0),
     ],
 }
 

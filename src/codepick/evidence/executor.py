@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from ..cache.store import Cache
+from ..errors import CancelledError
 from ..hashing import digest
 from ..kinds.base import Kind
 from ..kinds.running import ProgramRun, Runner
 from ..languages.cases import Case, Program, ReplyMemory, Result
 from ..lazy import lazy
 from ..sandbox.mechanisms import EXPOSED
+from ..sandbox.process import ASLEEP
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,8 +29,11 @@ class CaseBatch(NamedTuple):
     limit: float
     patience: int
     """The cases after so many time-outs are not run, and get None."""
+    spares_sleepers: bool = False
+    """Nor are any, for a program that has only ever slept through this limit."""
 
 
+_SLEEPS = 2
 _UNREACHABLE = ("PermissionError", "FileNotFoundError", "ModuleNotFoundError")
 MISSING_MODULE = re.compile(r"(\d+) candidates? failed to import (.*), which is not installed")
 
@@ -91,6 +97,8 @@ class Executor:
         self._records: dict[str, _Record] = {}
         self._missing: dict[str, set[str]] = ranking._missing if ranking else {}
         self._withheld: set[str] = set()
+        self._slept = Counter[tuple[str, float]]()
+        self._woke: set[str] = set()
         self.notes: list[str] = []
         """Warnings about evidence that comes from elsewhere."""
 
@@ -121,6 +129,9 @@ class Executor:
     def run(self, program: Program, cases: Sequence[Case], limit: float, patience: int) -> Row:
         return self.run_together(program, [CaseBatch(cases, limit, patience)])[0]
 
+    def only_sleeps(self, program: Program, limit: float) -> bool:
+        return program.key not in self._woke and self._slept[program.key, limit] >= _SLEEPS
+
     def run_together(self, program: Program, batches: Sequence[CaseBatch]) -> list[Row]:
         """In one process, as far as that lasts."""
         with ExitStack() as stack:
@@ -134,7 +145,11 @@ class Executor:
         cases: Sequence[Case],
         limit: float,
         patience: int,
+        spares_sleepers: bool,
     ) -> Row:
+        if spares_sleepers and self.only_sleeps(program, limit):
+            return [None] * len(cases)
+        asked = limit
         if program.key not in self._records:
             self.look_up([program])
         record = self._records[program.key]
@@ -154,6 +169,10 @@ class Executor:
         reach = _reach(row, patience)
         for cell in set(row[:reach]):
             self.notice(program, cell)
+            if cell and cell.status == "timeout" and (cell.message or "").endswith(ASLEEP):
+                self._slept[program.key, asked] += row.count(cell)
+            else:
+                self._woke.add(program.key)
         return row[:reach] + [None] * (len(row) - reach)
 
     @contextmanager
@@ -215,7 +234,11 @@ def lending_processes(
 
 def _extracted(kind: Kind) -> list[Program]:
     texts = [sample.text for sample in kind.task.samples]
-    by_text = {text: kind.extract(text) for text in dict.fromkeys(texts)}
+    by_text = {}
+    for text in dict.fromkeys(texts):
+        if kind.sandbox.cancelled.is_set():
+            raise CancelledError
+        by_text[text] = kind.extract(text)
     return [by_text[text] for text in texts]
 
 

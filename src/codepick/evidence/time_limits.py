@@ -8,6 +8,7 @@ change which programs lead. Each decision rests on whole rounds of results, not 
 from collections import Counter
 from collections.abc import Container, Hashable, Sequence
 from enum import Enum, auto
+from functools import partial
 from itertools import compress, takewhile
 from typing import NamedTuple
 
@@ -63,7 +64,12 @@ def run_all(executor: Executor, tables: Sequence[Cases]) -> list[list[list[Resul
     """For each table, a row of results for each distinct program. They share the first process."""
     schedules = [_limits(executor.settings, table) for table in tables]
     batches = [
-        CaseBatch(table.cases, limits[0], PATIENCE if len(limits) > 1 else len(table.cases))
+        CaseBatch(
+            table.cases,
+            limits[0],
+            PATIENCE if len(limits) > 1 else len(table.cases),
+            len(limits) > 1,
+        )
         for table, limits in zip(tables, schedules, strict=True)
     ]
     executor.look_up(executor.programs)
@@ -215,6 +221,13 @@ class _Reruns:
             patterns.append(Pattern(passed, pending, self._copies[program]))
         return patterns
 
+    def _sleeps(self, program: int, limit: float, patterns: list[Pattern]) -> bool:
+        """One that has never woken is waited for only if no other does all that is asked."""
+        executor, everything = self._executor, (1 << len(self._cases)) - 1
+        sleeps = partial(executor.only_sleeps, executor.programs[program])
+        is_beaten = sleeps(FIRST_LIMIT) and any(each.passed == everything for each in patterns)
+        return sleeps(limit) or (is_beaten and self._purpose is not Purpose.EXAMPLES)
+
     def _plans(self, limit: float, timeouts: Counter[int]) -> list[tuple[int, list[int]]]:
         patterns = self._patterns()
         standings, by_passes = (
@@ -225,6 +238,8 @@ class _Reruns:
         plans = []
         for program, pattern in enumerate(patterns):
             if not pattern.pending or timeouts[program] >= PATIENCE + (program in self._slow):
+                continue
+            if self._sleeps(program, limit, patterns):
                 continue
             if self._purpose is Purpose.EXAMPLES:
                 wanted = pattern.passed | pattern.pending == (1 << len(self._cases)) - 1

@@ -1,12 +1,11 @@
 """MBR-BLEU (Shi et al., 2022): the candidate whose text is most like the others. Runs nothing."""
 
 from collections import Counter
-from math import fsum
 from typing import Literal
 
 import numpy as np
 
-from ..bleu import Grams, characters, sentence_bleu
+from ..bleu import Grams, characters, summed_bleu
 from ..evidence.gathering import Evidence
 from .base import Method, Scores
 
@@ -27,9 +26,6 @@ class MbrBleu(Method):
     def _against(self, evidence: Evidence, texts: list[str]) -> Scores:
         split = characters if self.unit == "char" else evidence.kind.language.tokens
         copies = Counter(texts)
-        grams = {text: Grams(split(text)) for text in copies}
-        totals = {
-            text: fsum(count * sentence_bleu(grams[text], grams[t]) for t, count in copies.items())
-            for text in copies
-        }
+        sums = summed_bleu([Grams(split(text)) for text in copies], list(copies.values()))
+        totals = dict(zip(copies, sums, strict=True))
         return Scores(np.array([totals[text] for text in texts]))

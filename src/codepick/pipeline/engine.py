@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -38,6 +40,15 @@ sent to a cluster, and its results cached."""
 _READ_AHEAD = 64  # so that one slow problem does not leave the other cores idle
 
 
+def tune_interpreter() -> None:
+    """For a process that is codepick's own."""
+    # Syntax trees and result tables are many small objects, which hold no cycles.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+    # While one thread parses, those that feed the sandbox must not wait 5 ms for each turn.
+    sys.setswitchinterval(0.001)
+
+
 def _open_judge(settings: Settings) -> Model | None:
     in_batches = settings.judge_batch or settings.judge_answers
     if in_batches and (settings.judge is None or getattr(settings, "ray", None)):
@@ -65,8 +76,12 @@ class Engine:
             self.scorer: Model | None = within.scorer
             self._judge: Model | None = within._judge
             self.rankers: tuple[SavedRanker, ...] = within.rankers
-            self._threads: ThreadPoolExecutor = within._threads
-            return
+        else:
+            self._open(settings)
+        # One more than can run, so that the next problem is being parsed meanwhile.
+        self._threads = ThreadPoolExecutor(self.sandbox.workers + 1, "codepick-problem")
+
+    def _open(self, settings: Settings) -> None:
         self.scorer = None if settings.scorer is None else open_model(settings.scorer)
         self._judge = _open_judge(settings)
         self.rankers = tuple(map(open_ranker, settings.ranker))
@@ -76,8 +91,6 @@ class Engine:
         self.cache = open_cache(place if settings.cache else Location(None), self._warnings.append)
         hidden = [os.path.abspath(place.folder)] if place.folder else []
         self.sandbox = Sandbox(settings, hidden=hidden)
-        # One more than can run, so that the next problem is being parsed meanwhile.
-        self._threads = ThreadPoolExecutor(self.sandbox.workers + 1, "codepick-problem")
 
     @property
     def session(self) -> Session:
@@ -162,8 +175,8 @@ class Engine:
 
     def close(self) -> None:
         self.sandbox.cancelled.set()
+        self._threads.shutdown(cancel_futures=True)
         if not self._is_within:
-            self._threads.shutdown(cancel_futures=True)
             self.cache.close()
         self.sandbox.close()
 

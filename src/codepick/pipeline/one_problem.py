@@ -28,6 +28,7 @@ from .explanation import leading_groups
 if TYPE_CHECKING:
     from ..training.calibration import GradedProblem
 
+MOST_ITEMS, MOST_RUNS = 200_000, 20_000_000
 NOT_ISOLATED = (
     "a test needed the candidates' live objects, so its verdicts could be forged; "
     "the strict option refuses such tests"
@@ -41,6 +42,14 @@ OTHER_TASK = (
 def task_of(problem: Problem) -> Task:
     if not problem.candidates:
         raise InputError("candidates: there are none")
+    candidates, hidden = len(problem.candidates), problem.reference
+    tests = len(problem.tests) + len(problem.examples) + len(problem.inputs)
+    tests += len(hidden.tests) + len(hidden.inputs) if hidden else 0
+    if max(candidates, tests) > MOST_ITEMS or candidates * tests > MOST_RUNS:
+        raise InputError(
+            f"{candidates:,} candidates with {tests:,} tests and inputs are over the limits of "
+            f"{MOST_ITEMS:,} each and {MOST_RUNS:,} for their product: split the problem"
+        )
     return Task.of(problem)
 
 

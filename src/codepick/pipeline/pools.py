@@ -1,7 +1,8 @@
-"""A pool of problems, over threads or a cluster. One problem's trouble does not stop the rest."""
+"""A pool, over threads, processes or a cluster. One's trouble does not stop the rest."""
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, islice
 from typing import TypeVar
 
 from ..errors import CancelledError, SandboxError, SetupError, cause_of
@@ -9,10 +10,14 @@ from ..formats.pool_files import Entry, Pool, entries
 from ..results import Failure
 from ..settings import PoolSettings
 from ..strings import long_integers
+from ..version import __version__
+from . import helpers
+from .cluster.node import Job
 from .engine import Engine, Work
 from .result_cache import cached_result
 
 R = TypeVar("R")
+_LEAST_FOR_EACH = 3
 
 
 def over_pool(pool: Pool, settings: PoolSettings, work: Work[R]) -> Iterator[R | Failure]:
@@ -30,7 +35,14 @@ def _streamed(
     todo: Iterator[Entry | Failure], engine: Engine, work: Work[R]
 ) -> Iterator[R | Failure]:
     with engine:
-        yield from engine.stream(lambda entry: _handle(entry, engine, work), todo)
+        job = Job("", __version__, engine.settings.but(on_usage=None), partial(_handle, work=work))
+        count = helpers.count_for(engine, job)
+        # A few problems are better spread over the workers, candidate by candidate.
+        first = list(islice(todo, _LEAST_FOR_EACH * count))
+        if count and len(first) == _LEAST_FOR_EACH * count:
+            yield from helpers.with_helpers(chain(first, todo), engine, job, count)
+        else:
+            yield from engine.stream(lambda entry: job.handle(entry, engine), chain(first, todo))
 
 
 def _handle(

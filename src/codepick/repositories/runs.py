@@ -10,7 +10,7 @@ from pathlib import Path
 from ..cache.store import Cache
 from ..hashing import digest, digest_of
 from ..sandbox import Command, Limits, Sandbox, program_seconds, run_command
-from ..sandbox.cores import usable_cores
+from ..sandbox.machine import usable_cores
 from ..sandbox.project import MOST_FILES
 from ..settings import Settings
 from ..strings import shorten

@@ -78,9 +78,13 @@ class Usage:
             states = (psutil.Process(thread.id).status() for thread in process.threads())
             self.wants_a_core = any(state in _WANTS_A_CORE for state in states)
 
+    @property
+    def resident(self) -> int:
+        return sum(self._resident.values())
+
     def holds_over(self, memory: int) -> bool:
         """Pages that processes share count once. Finding those is slow, so it comes second."""
-        if sum(self._resident.values()) <= memory:
+        if self.resident <= memory:
             return False
         shares = dict(self._resident)
         for process in shares:
@@ -98,7 +102,7 @@ class Stopwatch:
 
     def __init__(self, seconds: float, start: float | None = None) -> None:
         self._seconds, self._start = seconds, start
-        self._idle = 0.0
+        self._idle, self.mostly_slept = 0.0, False
 
     def overrun(self, usage: Usage, waited: float) -> bool:
         """Whether the test is over its limits, after another wait of so many seconds."""
@@ -107,6 +111,7 @@ class Stopwatch:
             return False
         self._idle += waited * (_QUEUEING_WEIGHT if usage.wants_a_core else 1)
         cpu = usage.cpu - self._start
+        self.mostly_slept = self._idle > 10 * cpu and not usage.wants_a_core
         # A Python child's own timer is exact. This is for its children, or if it has stopped it.
         return cpu > 1.05 * self._seconds + _CPU_SLACK or cpu + self._idle > wall_limit(
             self._seconds

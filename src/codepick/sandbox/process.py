@@ -15,7 +15,8 @@ from ..errors import CancelledError, LostRunError, SandboxError
 from . import watch
 from .attempts import attempt
 from .guest.channel import DONE, OUT_OF_MEMORY, READY, SPENT, frame
-from .limits import FILE_BYTES, Stopwatch, Usage
+from .limits import FILE_BYTES, Stopwatch, Usage, memory_bytes
+from .machine import LARGE_BYTES, room_for_large
 from .replies import Failed
 from .worker import Worker
 
@@ -24,6 +25,7 @@ _TICK = 0.05
 _SPOOL_KEPT = 1 << 20
 _USUAL_REPLIES = 1 << 14
 _START_SECONDS = 120
+ASLEEP = ", and was asleep"
 
 
 def anonymous_file(content: bytes = b"", *, append: bool = False) -> int:
@@ -42,8 +44,8 @@ def anonymous_file(content: bytes = b"", *, append: bool = False) -> int:
     return descriptor
 
 
-def timed_out(seconds: float) -> Failed:
-    return Failed("timeout", f"it took over {seconds:g} s")
+def timed_out(seconds: float, *, asleep: bool = False) -> Failed:
+    return Failed("timeout", f"it took over {seconds:g} s" + ASLEEP * asleep)
 
 
 def crashed(code: int, worker: Worker) -> Failed:
@@ -62,6 +64,12 @@ def crashed(code: int, worker: Worker) -> Failed:
             f"a program was ended from outside ({name}); is the machine short of memory?"
         )
     return Failed("crash", f"it was ended by a signal: {name}")
+
+
+def _signal(pids: list[int], number: int) -> None:
+    for pid in pids:
+        with suppress(OSError):
+            os.kill(pid, number)
 
 
 class Progress(NamedTuple):
@@ -91,7 +99,8 @@ class Process(Generic[R]):
         self._order, self._parse, self.service = order, parse, worker.service
         self._pid = self._read_up_to = 0
         self._unsent = b""
-        self._reaped = self._closed = self._sleeps = False
+        self._reaped = self._closed = self._sleeps = self._is_large = False
+        self._room = room_for_large(order["memory"], are_rare="address_space" in order)
         self._stopwatch: Stopwatch | None = None
         self._unchecked = self._metered = 0.0
         self.usable = True
@@ -133,7 +142,12 @@ class Process(Generic[R]):
         data = self._send(data)
         if not self._pid:
             self._await_confinement()
-        ending = self._wait(data, seconds, tests, progress)
+        try:
+            ending = self._wait(data, seconds, tests, progress)
+        finally:
+            if self._is_large:
+                self._is_large = False
+                self._room.release()
         lines, size = self._new_lines()
         # Only a child that may have threads has any means of writing a file.
         if self._order["threads"]:
@@ -200,6 +214,7 @@ class Process(Generic[R]):
                 if reason := self._check(self._stopwatch, min(waited, 4 * _TICK), seconds):
                     self.end()
                     return reason
+                last = time.monotonic()
             if events and events[0][1] != select.POLLOUT:
                 bell = self._recv(1)
                 if attempt.seconds is not None:
@@ -221,8 +236,23 @@ class Process(Generic[R]):
             waited = 0.0
         self._meter(usage, waited)
         if stopwatch.overrun(usage, waited):
-            return timed_out(seconds)
+            return timed_out(seconds, asleep=stopwatch.mostly_slept)
+        if not self._is_large and usage.resident > LARGE_BYTES:
+            self._await_room(usage, pids)
         return self.watch.overrun(usage, pids)
+
+    def _await_room(self, usage: Usage, pids: list[int]) -> None:
+        """It stands still until it may grow to its limit, and that time is not its own."""
+        if usage.resident - len(pids) * memory_bytes(self.worker.pid) <= LARGE_BYTES:
+            return
+        if not self._room.acquire(blocking=False):
+            _signal(pids, signal.SIGSTOP)
+            try:
+                while not self._room.acquire(timeout=_TICK):
+                    self._check_cancelled()
+            finally:
+                _signal(pids, signal.SIGCONT)
+        self._is_large = True
 
     def _meter(self, usage: Usage, waited: float) -> None:
         if attempt.seconds is not None:

@@ -9,7 +9,9 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..errors import CancelledError, NoSandboxError
@@ -17,13 +19,14 @@ from ..hashing import digest
 from ..settings import Settings
 from . import mechanisms
 from .attempts import attempt, retried
-from .cores import usable_cores
 from .interpreter import Interpreter, inodes, interpreter_for, own_interpreter
 from .launch import UnavailableError
 from .limits import MOST_TASKS, Space
+from .machine import usual_workers
 from .mechanisms import Mechanism
 from .process import Process
 from .reuse import Reusable, ReusePool
+from .turns import Caller, Turns
 from .worker import Worker
 
 T = TypeVar("T")
@@ -153,25 +156,27 @@ class Sandbox:
         within: Sandbox | None = None,
         landlock_version: int | None = None,
     ) -> None:
-        """One `within` another shares its threads and its view of the user's project.
+        """One `within` another shares its workers and its view of the user's project.
 
         `hidden` is more to leave out of that project. `landlock_version` is the newest to use, so
         that an older kernel can be tried.
         """
         self._settings, self._landlock_version = settings, landlock_version
         self._mode, self._memory = settings.sandbox, settings.memory
-        # A run spends part of its time waiting for codepick, which would leave a core idle.
-        self.workers: int = within.workers if within else settings.workers or usable_cores() + 1
+        self.workers: int = (
+            within.workers if within else settings.workers or usual_workers(self._memory)
+        )
         self.interpreter: Callable[[], Interpreter] = (
             within.interpreter if within else interpreter_for(settings, hidden)
         )
-        self._threads: ThreadPoolExecutor = (
-            within._threads if within else ThreadPoolExecutor(self.workers, "codepick-program")
-        )
-        self._owns_threads = within is None
+        self._threads = ThreadPoolExecutor(self.workers, "codepick-program")
+        self._turns: Turns = within._turns if within else Turns(self.workers)
         self._most_heavy = 2 * self.workers + 2
         self._most_pools = self.workers + 1  # as many as there are problems under way
         self.cancelled = threading.Event()
+        self._turn = (
+            partial(self._turns.taken_by, Caller(self.cancelled)) if within else nullcontext
+        )
         self._identity = ""
         self._latest: dict[bool, Worker] = {}
         self._pools: dict[str, ReusePool[Any]] = {}
@@ -195,7 +200,8 @@ class Sandbox:
                 while taken := _take(todo):
                     if self.cancelled.is_set():
                         raise CancelledError
-                    done[taken[0]] = work(taken[1])
+                    with self._turn():
+                        done[taken[0]] = work(taken[1])
             finally:
                 todo.clear()
 
@@ -225,8 +231,7 @@ class Sandbox:
 
     def close(self) -> None:
         self.cancelled.set()
-        if self._owns_threads:
-            self._threads.shutdown()
+        self._threads.shutdown()
         with self._lock:
             while self._pools:
                 self._pools.popitem()[1].close()

@@ -1,5 +1,6 @@
 """The routes."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -24,6 +25,7 @@ from .queue import Queue
 from .requests import (
     BestOf,
     CheckRequest,
+    M,
     RankRequest,
     chosen_method,
     object_in,
@@ -56,7 +58,7 @@ _ROLLOUTS = {
 
 def create_app(config: Config, engine: Engine) -> FastAPI:
     metrics = Metrics()
-    queue = Queue(engine, config.max_queue, metrics)
+    queue = Queue(engine, config, metrics)
     upstream = Upstream(config.upstream, config) if config.upstream else None
 
     @asynccontextmanager
@@ -82,7 +84,7 @@ def create_app(config: Config, engine: Engine) -> FastAPI:
     async def rank(request: Request) -> Response:
         """Pick the best candidate. The answer is a line of `codepick rank --json`."""
         with queue.place():
-            asked = validated(RankRequest, object_in(await request.body()))
+            asked = await _read(RankRequest, request)
             work = ranking_by(*chosen_method(asked.method, config))
             fields = asked.problem_fields(config)
             ranking = await queue.run(work, lambda: Problem(**fields))
@@ -92,7 +94,7 @@ def create_app(config: Config, engine: Engine) -> FastAPI:
     async def check(request: Request) -> Response:
         """Grade each candidate by `reference`. The answer is a line of `codepick check --json`."""
         with queue.place():
-            fields = validated(CheckRequest, object_in(await request.body())).problem_fields(config)
+            fields = (await _read(CheckRequest, request)).problem_fields(config)
             grading = await queue.run(one_problem.check_problem, lambda: Problem(**fields))
             return as_json(grading.to_dict())
 
@@ -100,7 +102,7 @@ def create_app(config: Config, engine: Engine) -> FastAPI:
     async def rewards(request: Request) -> Response:
         """What `codepick.rewards` calls when it is given a `server`."""
         with queue.place():
-            asked = validated(RewardsRequest, object_in(await request.body()))
+            asked = await _read(RewardsRequest, request)
             work = partial(asked.marks, config=config)
             return as_json({"groups": await queue.on_engine(work, asked.settings(config))})
 
@@ -144,6 +146,12 @@ def _add_openai_routes(app: FastAPI, upstream: Upstream, chat: Chat) -> None:
 
     for method, path in (*_RELAYED, ("GET", "/models/{model:path}")):
         app.add_api_route(f"/v1{path}", pass_through, methods=[method])
+
+
+async def _read(model: type[M], request: Request) -> M:
+    """Off the event loop, since a large one takes a while."""
+    body = await request.body()
+    return await asyncio.to_thread(lambda: validated(model, object_in(body)))
 
 
 def _takes(schema: dict[str, Any], example: dict[str, Any]) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Config(Validated):
     max_n: int
     max_body: PositiveCount
     max_queue: PositiveCount
+    deadline: float = Field(900, gt=0)
 
     @model_validator(mode="after")
     def _is_usable(self) -> Config:

@@ -59,10 +59,14 @@ class Gate:
         too_large = refusal(413, f"the request is over the limit of {most:,} bytes (--max-body)")
         if int(request.headers.get("content-length") or 0) > most:
             raise too_large
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > most:
-                raise too_large
+        try:
+            async with asyncio.timeout(self._config.deadline):
+                async for chunk in request.stream():
+                    body += chunk
+                    if len(body) > most:
+                        raise too_large
+        except TimeoutError:
+            raise refusal(408, "the request did not arrive in time (--deadline)") from None
         return bytes(body)
 
 

@@ -13,6 +13,7 @@ from ..pipeline.preflight import require_method
 from ..pipeline.result_cache import cached_result
 from ..problem import Problem
 from ..settings import Settings
+from .config import Config
 from .gate import log
 from .prometheus import Metrics
 from .responses import refusal
@@ -21,8 +22,9 @@ R = TypeVar("R")
 
 
 class Queue:
-    def __init__(self, engine: Engine, longest: int, metrics: Metrics) -> None:
-        self.engine, self._longest, self._metrics = engine, longest, metrics
+    def __init__(self, engine: Engine, config: Config, metrics: Metrics) -> None:
+        self.engine, self._metrics = engine, metrics
+        self._longest, self._deadline = config.max_queue, config.deadline
         self._length = 0
         metrics.queued.set_function(lambda: self._length)
 
@@ -66,7 +68,11 @@ class Queue:
 
     async def on_engine(self, job: Callable[[Engine], R], settings: Settings) -> R:
         try:
-            return await Engine(settings, within=self.engine).run_async(job)
+            async with asyncio.timeout(self._deadline):
+                return await Engine(settings, within=self.engine).run_async(job)
+        except TimeoutError:
+            message = f"the request's programs took over {self._deadline:g} s (--deadline)"
+            raise refusal(504, message) from None
         finally:
             for warning in self.engine.take_warnings():
                 log.warning("%s", warning)

@@ -14,7 +14,7 @@ from ..engine import Engine
 from .file_transfer import StoredFiles, unpacked
 
 R = TypeVar("R")
-Handle = Callable[[Entry, Engine], R | Failure]
+Handle = Callable[[Entry | Failure, Engine], R | Failure]
 
 # Ray gives a process one task at a time, and it keeps the latest job's models and connections.
 _engines: dict[str, Engine] = {}

@@ -1,0 +1,52 @@
+"""Shares the workers among callers, so that a large job cannot keep a small one waiting."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ..errors import CancelledError
+
+_POLL_SECONDS = 0.1
+
+
+@dataclass(eq=False)
+class Caller:
+    cancelled: threading.Event
+    running: int = 0
+    seconds: float = 0.0
+
+
+class Turns:
+    def __init__(self, workers: int) -> None:
+        self._workers, self._running = workers, 0
+        self._waiting: list[Caller] = []
+        self._changed = threading.Condition()
+
+    def _is_next(self, caller: Caller) -> bool:
+        """One with nothing running need not wait for another's long runs to end."""
+        is_first = caller is min(self._waiting, key=lambda each: (each.running, each.seconds))
+        return is_first and self._running < self._workers * (1 if caller.running else 2)
+
+    @contextmanager
+    def taken_by(self, caller: Caller) -> Iterator[None]:
+        with self._changed:
+            self._waiting.append(caller)
+            try:
+                while not self._is_next(caller):
+                    if caller.cancelled.is_set():
+                        raise CancelledError
+                    self._changed.wait(_POLL_SECONDS)
+            finally:
+                self._waiting.remove(caller)
+                self._changed.notify_all()
+            self._running, caller.running = self._running + 1, caller.running + 1
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running, caller.running = self._running - 1, caller.running - 1
+                caller.seconds += time.monotonic() - start
+                self._changed.notify_all()
