@@ -1,7 +1,7 @@
 """What codepick hands back."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
 Status = Literal["pass", "wrong", "error", "timeout", "memory", "crash"]
@@ -47,6 +47,10 @@ class PatchSummary:
     reasons: tuple[str, ...] = ()
     """Why it stands where it does, in words."""
     diff: str = field(default="", repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        shown = (each.name for each in fields(self) if each.repr)
+        return {n: list(v) if type(v := getattr(self, n)) is tuple else v for n in shown}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,10 +144,7 @@ class Ranking:
         if self.diagnoses:
             record["diagnoses"] = list(map(_given, self.diagnoses))
         if self.patches:
-            record["patches"] = [
-                {n: list(v) if type(v) is tuple else v for n, v in vars(p).items() if n != "diff"}
-                for p in self.patches
-            ]
+            record["patches"] = [patch.to_dict() for patch in self.patches]
         return record | _extras(self.warnings, self.meta)
 
 

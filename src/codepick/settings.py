@@ -101,6 +101,7 @@ class Settings(Validated):
     context: _Paths = ()
     allow_superuser: Switch = False
     exhaustive: Switch = False
+    no_run: Switch = False
     rule: str | None = None
     strict: Switch = False
     repair: Switch = False
@@ -132,7 +133,7 @@ class Settings(Validated):
         """What results depend on, models and rankers apart."""
         always = {"timeout", "memory", "seed", "sandbox", "exhaustive", "rule", "strict", "repair"}
         if_set = {"python", "path", "context", "allow_superuser", "min_confidence", "calibration"}
-        if_set |= {"hide"} if self.has_project else set()
+        if_set |= {"no_run", "hide"} if self.has_project else {"no_run"}
         return self.model_dump(include=always) | self.model_dump(
             include=if_set, exclude_defaults=True
         )

@@ -45,6 +45,8 @@ def evaluate(
     settings, board = PoolSettings.of(options), Scoreboard(list(chosen))
     signature = Engine(settings).signature()
 
+    for name, method in chosen.items():
+        one_problem.require_no_runs(settings, name, method)
     if not any(method.gives_confidence for method in chosen.values()):
         for name, method in chosen.items():
             one_problem.require_suited(settings, name, method)

@@ -72,6 +72,8 @@ class Options(ModelOptions, total=False):
     """Run queries on PostgreSQL even under a role that can reach the server's files."""
     exhaustive: bool
     """Give every test the full limit when ranking, even where that cannot change the lead."""
+    no_run: bool
+    """Rank by the programs' text alone, which needs no sandbox. Grading still runs them."""
     rule: str | None
     """Compare every problem's results by this rule, such as "spider" or "bird"."""
     strict: bool

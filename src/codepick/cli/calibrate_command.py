@@ -11,7 +11,6 @@ import typer
 from ..api.options import PoolOptions
 from ..errors import InputError
 from ..formats.output import STANDARD_OUTPUT, require_unread, writing_text
-from ..kinds import kind_class
 from ..pipeline.pools import over_pool
 from ..results import Failure
 from ..settings import PoolSettings
@@ -26,7 +25,6 @@ from .flags import (
 from .rank_commands import count_problems
 
 if TYPE_CHECKING:
-    from ..problem import KindName
     from ..training.calibration import GradedProblem
 
 _ERROR = "calibration_error"
@@ -50,7 +48,7 @@ def calibrate(
         raise InputError("--output takes a file, since standard output is for the figures")
     require_unread("--output", output, pools)
     settings, start, failures = PoolSettings.of(options), parameters.load(), 0
-    by_kind: dict[KindName, list[GradedProblem]] = {}
+    by_kind: dict[str, list[GradedProblem]] = {}
     with writing_text(output) as write:
         for pool in pools:
             with console.progress("Grading", partial(count_problems, pool)) as advance:
@@ -73,13 +71,13 @@ def calibrate(
         write(
             parameters.as_text(
                 {
-                    k: refit(problems, parameters.weights_for(kind_class(k), start))
+                    k: refit(problems, parameters.weights_for(k, start))
                     for k, problems in enough.items()
                 }
             )
         )
-    figures: dict[KindName, dict[str, Any]] = {
-        k: {"problems": len(t), **compare(t, parameters.weights_for(kind_class(k), start))}
+    figures: dict[str, dict[str, Any]] = {
+        k: {"problems": len(t), **compare(t, parameters.weights_for(k, start))}
         for k, t in enough.items()
     }
     helped = False
@@ -100,7 +98,7 @@ def calibrate(
     raise typer.Exit(int(failures > 0))
 
 
-def _show(figures: dict[KindName, dict[str, Any]]) -> None:
+def _show(figures: dict[str, dict[str, Any]]) -> None:
     from .display import new_table
 
     table = new_table("kind", "weights", "pass@1", "mean confidence", "calibration error")

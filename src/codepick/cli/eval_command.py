@@ -14,6 +14,7 @@ from .flags import (
     JUDGE,
     METHOD_HELP,
     MODELS,
+    NO_RUN,
     RUNNING,
     SCALE,
     AsJson,
@@ -22,7 +23,7 @@ from .flags import (
 from .rank_commands import count_problems
 
 
-@with_options(RUNNING | SCALE | MODELS | JUDGE | CONFIDENCE)
+@with_options(RUNNING | SCALE | MODELS | JUDGE | NO_RUN | CONFIDENCE)
 def compare(
     pool: Annotated[Path, typer.Argument(help="A pool with references, or -.", readable=False)],
     options: PoolOptions,

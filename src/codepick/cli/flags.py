@@ -97,7 +97,7 @@ CONFIDENCE: Panels = {
 MODELS: Panels = {
     "Language models": [
         Flag("scorer", Text, "MODEL", "Scores text, for the coder and reviewer methods."),
-        Flag("ranker", Files, "FOLDER", "A ranker that `codepick train` saved. May be repeated."),
+        Flag("ranker", Files, "FOLDER", "One that `codepick train` saved, or `ready`. Repeatable."),
         Flag("demos", File, "POOL", "Solved problems to show the model first."),
         Flag("shots", int, "N", "How many of them."),
         Flag("templates", File, "FOLDER", "Your own prompt templates."),
@@ -114,6 +114,9 @@ JUDGE: Panels = {
         Flag("judge_batch", Text, "FILE", "Write its requests to a batch file, and send none."),
         Flag("judge_answers", Files, "FILE", "A batch's output. May be repeated."),
     ]
+}
+NO_RUN: Panels = {
+    "Without running": [Flag("no_run", bool, None, "Rank by the programs' text alone.")]
 }
 SAMPLING: Panels = {
     "Sampling": [

@@ -31,6 +31,7 @@ from .flags import (
     FOR_USERS_PROGRAMS,
     JUDGE,
     MODELS,
+    NO_RUN,
     RUNNING,
     SCALE,
     TASK,
@@ -126,7 +127,7 @@ def _report(
     return int(failures > 0)
 
 
-@with_options(RUNNING | SCALE | MODELS | JUDGE | CONFIDENCE)
+@with_options(RUNNING | SCALE | MODELS | JUDGE | NO_RUN | CONFIDENCE)
 @with_flags("task", TASK | patches.REPOSITORY)
 @with_flags("pick", patches.PICK)
 @with_flags("exports", outputs.EXPORTS)

@@ -26,8 +26,9 @@ from .flags import (
 if TYPE_CHECKING:
     from ..training.progress import Corpus
 
-_DATA = "validation problems subsample gold samples balance".split()
-_MODEL = "backbone layers freeze_embeddings pooling max_length task_length comments".split()
+_DATA = "validation problems subsample gold samples balance mutants".split()
+_MODEL = "backbone revision layers frozen_layers freeze_embeddings head_width pooling".split()
+_MODEL += "max_length task_length comments".split()
 
 
 def _hparam_flag(name: str) -> tuple[str, Flag]:

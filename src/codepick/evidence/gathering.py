@@ -53,12 +53,13 @@ class Evidence:
         judge: Judge | None = None,
     ) -> None:
         self._judge, self.has_judge = judge, judge is not None
-        self._executor, self._scorer, self._rankers = executor, scorer, rankers
+        self._executor, self._scorer, self.rankers = executor, scorer, rankers
         self._task = executor.task
         self._gathered: dict[Hashable, Any] = {}
         self._members: list[int] | None = None
         self.kind: Kind = executor.kind
         self.seed, self.calibration = executor.settings.seed, executor.settings.calibration
+        self._runs = self.kind.executes and not executor.settings.no_run
         self.has_scorer = scorer is not None
         self.samples: list[Sample] = list(self._task.samples)
         self.programs: list[Program] = list(executor.candidates)
@@ -184,10 +185,10 @@ class Evidence:
     def diagnoses(
         self, method: str | None = None, name: str | None = None, feedback: bool = False
     ) -> list[Diagnosis] | None:
-        """The view of the first ranker of this method and name, or None where none was given."""
-        if (rankers := self._rankers) is None:
+        """The view of the first ranker of this method and name, or None where there is none."""
+        rankers = self.rankers
+        if rankers is None or (ranker := rankers.find(method, name, self.kind)) is None:
             return None
-        ranker = rankers.find(method, name)
 
         def gather() -> list[Diagnosis]:
             read = self.ranker_inputs(ranker.description.hparams)
@@ -237,7 +238,7 @@ class Evidence:
         return list(items) if self._members is None else [items[i] for i in self._members]
 
     def _cases(self, key: Hashable, make: Callable[[Runner[Any]], list[Case]]) -> list[Case]:
-        return self._once(key, lambda: make(self._executor.runner) if self.kind.executes else [])
+        return self._once(key, lambda: make(self._executor.runner) if self._runs else [])
 
     def _trusted(self) -> list[Test]:
         return self._once("trusted", lambda: [*self._task.examples] or self.kind.prompt_examples())
@@ -258,7 +259,7 @@ class Evidence:
             invented = 0 if known and (self._task.inputs or self._task.tests) else USUAL_INVENTED
 
         def gather() -> Table:
-            wanted = invented and self.kind.executes
+            wanted = invented and self._runs
             more = self._executor.runner.invented_inputs(known, invented) if wanted else []
             table, added = self._tables((known, Purpose.INPUTS), (more, Purpose.INVENTED))
             return table.beside(added) if added else table

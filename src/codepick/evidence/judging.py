@@ -30,7 +30,7 @@ def comparisons(
     from ..models.judge import Pair
 
     task, left = kind.prompt_fields(), judge.requests_left
-    asks_inputs = bool(task.probe) and left >= 3
+    asks_inputs = bool(task.probe) and not kind.settings.no_run and left >= 3
     pairs = sorted(combinations(range(len(leaders)), 2))[: (left - asks_inputs) // 2]
     order = list(leaders)[: max((second + 1 for _, second in pairs), default=0)]
     texts = {at: shorten(kind.for_judge(leaders[at]), _LONGEST_PROGRAM) for at in order}
@@ -63,7 +63,7 @@ def _differences(tables: Sequence[Table], first: int, second: int) -> list[tuple
     found: dict[str, tuple[str, str, str]] = {}
     for table in tables:
         cells = zip(table.cases, table.rows[first], table.rows[second], strict=True)
-        differing = [(c, a, b) for c, a, b in cells if mark(a) != mark(b) and c.key != "diff"]
+        differing = [(c, a, b) for c, a, b in cells if mark(a) != mark(b) and c.is_run]
         for case, a, b in differing[: _MOST_CASES - 2]:
             label = shorten(case.in_full().strip(), _LONGEST_CASE)
             found.setdefault(label, (label, said(a), said(b)))

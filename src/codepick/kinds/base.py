@@ -121,6 +121,10 @@ class Kind(ABC):
         """What makes a value suspect, whatever the right one is."""
         return Oddities(empty=result.value in ("None", "''"))
 
+    def visible_faults(self, program: Program) -> set[str]:
+        """Those of its `checks` that it is seen to fail, with nothing run."""
+        return set()
+
     def for_judge(self, program: Program) -> str:
         return language_named(program.language or self.language.name).uncommented(program.code)
 

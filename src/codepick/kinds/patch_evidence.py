@@ -37,3 +37,7 @@ class PatchCase(Case):
     on_base: Result = Result("pass")  # noqa: RUF009
     authors: frozenset[str] = frozenset()
     """The keys of the patches that brought it."""
+
+    @property
+    def is_run(self) -> bool:
+        return self.origin != "diff"

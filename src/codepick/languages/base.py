@@ -81,6 +81,10 @@ class Language:
         """False where it reads none of the data that `setup` gives it, or puts its own in place."""
         return True
 
+    def mutant(self, code: str, rng: Random) -> str | None:
+        """With one small change that is likely to be a fault, and the rest of its text as it is."""
+        return None
+
     def canonical(self, code: str, function: str | None) -> str:
         """Without what only speaks to people, the function's name included."""
         return code

@@ -116,6 +116,11 @@ class Case:
         return self.label()
 
     @property
+    def is_run(self) -> bool:
+        """False for one whose results only stand for the programs' text."""
+        return True
+
+    @property
     def is_idle(self) -> bool:
         """It is skipped, or never calls the program, so earns no credit."""
         return False

@@ -63,6 +63,8 @@ class Method(BaseModel):
 
     gives_confidence: ClassVar[bool] = False
     asks_judge: ClassVar[bool] = False
+    may_not_run: ClassVar[bool] = False
+    """Whether it has a way to rank under `no_run`, though it runs programs otherwise."""
 
     examples: bool = False
     executable: bool = False

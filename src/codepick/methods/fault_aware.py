@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import OptionError
 from ..evidence.gathering import Evidence
 from ..results import Diagnosis
 from .base import Method, Scores
@@ -22,11 +21,7 @@ class Trained(Method):
 
     def _diagnoses(self, evidence: Evidence) -> list[Diagnosis]:
         found = evidence.diagnoses(method=self.name, name=self.ranker, **self._asked())
-        if found is None:
-            raise OptionError(
-                f"{self.name} needs a trained ranker: add --ranker FOLDER, "
-                f"which `codepick train {self.name}` makes"
-            )
+        assert found is not None
         return found
 
     def rank(self, evidence: Evidence) -> Scores:

@@ -23,7 +23,7 @@ from ..models.loader import open_model
 from ..models.protocol import Model
 from ..problem import Problem, Reference, Task
 from ..rankers.predictions import Rankers
-from ..rankers.saved import SavedRanker, open_ranker
+from ..rankers.saved import READY, SavedRanker, open_ranker
 from ..sandbox import Sandbox
 from ..settings import Settings
 from ..strings import long_integers
@@ -84,7 +84,7 @@ class Engine:
     def _open(self, settings: Settings) -> None:
         self.scorer = None if settings.scorer is None else open_model(settings.scorer)
         self._judge = _open_judge(settings)
-        self.rankers = tuple(map(open_ranker, settings.ranker))
+        self.rankers = tuple(open_ranker(name) for name in settings.ranker if name != READY)
         place = (
             locate(settings.cache_dir) if settings.cache or settings.has_project else Location(None)
         )
@@ -113,9 +113,8 @@ class Engine:
 
     def evidence(self, executor: Executor, *, judged: bool = True) -> Evidence:
         scorer = None if self.scorer is None else self.scoring_with(self.scorer)
-        rankers = (
-            Rankers(self.rankers, self.cache, self.sandbox.cancelled) if self.rankers else None
-        )
+        is_ready = READY in self.settings.ranker
+        rankers = Rankers(self.rankers, self.cache, self.sandbox.cancelled, ready=is_ready)
         if self._judge is None or not judged:
             return Evidence(executor, scorer, rankers)
         from ..models.judge import Judge

@@ -18,6 +18,7 @@ from typing import IO, Any, Generic, TypeVar
 
 from ..errors import SandboxError
 from ..formats.pool_files import Entry
+from ..methods.fault_aware import Trained
 from ..results import Failure
 from ..sandbox import machine
 from .cluster import node
@@ -56,7 +57,7 @@ def count_for(engine: Engine, job: node.Job[Any]) -> int:
 def _pickled(value: object) -> bytes | None:
     class Pickler(pickle.Pickler):
         def reducer_override(self, part: Any) -> Any:
-            if getattr(part, "__module__", "") == "__main__":
+            if getattr(part, "__module__", "") == "__main__" or isinstance(part, Trained):
                 raise pickle.PicklingError
             return NotImplemented
 

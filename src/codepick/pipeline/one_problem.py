@@ -53,7 +53,13 @@ def task_of(problem: Problem) -> Task:
     return Task.of(problem)
 
 
+def require_no_runs(settings: Settings, name: str, method: Method) -> None:
+    if settings.no_run and method.runs_programs and not method.may_not_run:
+        raise OptionError(f"{name} runs programs, so cannot be used with --no-run; auto can")
+
+
 def require_suited(settings: Settings, name: str, method: Method) -> None:
+    require_no_runs(settings, name, method)
     if settings.judge is not None and not method.asks_judge:
         raise OptionError(f"{name} asks no judge; auto does")
     if settings.min_confidence and not method.gives_confidence:
@@ -157,11 +163,14 @@ def measure_problem(
         evidence, found = engine.evidence(executor), None
         scores = {name: method.rank(evidence) for name, method in methods.items()}
         verdicts = grader.verdicts()
+        rankers = {r.folder: r for r in engine.rankers} | (
+            evidence.rankers.used if evidence.rankers else {}
+        )
         notes = [
             *warnings_of(
                 engine, executor, grader.executor, scores=scores.values(), verdicts=verdicts
             ),
-            *(overlap_warning(problem, ranker) for ranker in engine.rankers),
+            *(overlap_warning(problem, ranker) for ranker in rankers.values()),
         ]
         if for_report:
             from ..evaluation.report.study import study

@@ -1,19 +1,24 @@
 """One training run, from pools to a saved ranker."""
 
 import os
+import random
 import shutil
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, cast
 
-from ..errors import InputError
+from ..cache.location import Location, locate
+from ..cache.store import Cache, open_cache
+from ..errors import CodepickWarning, InputError
 from ..formats.pool_files import Pool
 from ..hashing import digest
-from ..problem import Problem
+from ..problem import Candidate, Problem
 from ..rankers.hyperparameters import HParams, hparams_taken_from
 from ..rankers.labels import CLASSES
 from ..rankers.predictions import needing_torch
@@ -83,7 +88,10 @@ def run_training(
         _begin(folder, run)
     corpus = processes.shared(corpus)
     shown = progress if processes.leads else Progress()
-    fitted = trainer.fit(network, corpus, folder / UNFINISHED, settings.seed, processes, shown)
+    with closing(_states_cache(settings, folder)) as states:
+        if network.frozen:
+            network.frozen.cache = states
+        fitted = trainer.fit(network, corpus, folder / UNFINISHED, settings.seed, processes, shown)
     if not processes.leads:
         return None
     (folder / DESCRIPTION).unlink(missing_ok=True)
@@ -109,12 +117,37 @@ def run_training(
     return open_ranker(output)
 
 
+def _states_cache(settings: PoolSettings, folder: Path) -> Cache:
+    """In the usual cache, a frozen backbone's output serves later runs too."""
+    place = locate(settings.cache_dir) if settings.cache else Location(folder / UNFINISHED)
+    return open_cache(place, lambda message: warnings.warn(message, CodepickWarning, stacklevel=1))
+
+
 def label(
     selection: Selection, hparams: HParams, settings: PoolSettings, advance: Callable[[], object]
 ) -> Corpus:
     problems = [*selection.training, *selection.validation]
+    if hparams.mutants:
+        varied = over_pool(
+            selection.training, settings, partial(_with_mutants, count=hparams.mutants)
+        )
+        for at, problem in enumerate(varied):
+            problems[at] = problem if isinstance(problem, Problem) else problems[at]
     results = over_pool(problems, settings, partial(_label_problem, hparams=hparams))
     return corpus_of(selection, results, advance)
+
+
+def _with_mutants(problem: Problem, engine: Engine, count: int) -> Problem:
+    """They are graded like the rest. One that is still right teaches that change is no fault."""
+    if problem.reference is None or problem.reference.labels is not None:
+        return problem
+    with ranked_and_graded(problem, engine) as (executor, grader):
+        graded = zip(executor.candidates, grader.verdicts(), strict=True)
+        right = sorted({program.code for program, verdict in graded if verdict.passed})
+    rng, mutate = random.Random(digest(problem.prompt)), executor.kind.language.mutant
+    made = (mutate(rng.choice(right), rng) for _ in range(count * bool(right)))
+    added = [Candidate(text=code) for code in dict.fromkeys(made) if code]
+    return problem.model_copy(update={"candidates": [*problem.candidates, *added]})
 
 
 def _label_problem(problem: Problem, engine: Engine, hparams: HParams) -> Labelled:

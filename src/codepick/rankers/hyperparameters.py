@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ..errors import InputError, validating
 
 Objective = Literal["binary", "ternary", "intent", "execution", "execution-line"]
+_LATER = ("revision", "frozen_layers", "head_width", "ranking_weight", "length_weight", "mutants")
 
 
 def _about(description: str, **bounds: Any) -> Any:
@@ -33,6 +34,12 @@ class HParams(BaseModel):
     backbone: Backbone = "microsoft/codebert-base"
     layers: Annotated[int | None, _about("Keep only its first layers, for speed.", ge=1)] = None
     freeze_embeddings: Annotated[bool, _about("Leave its word embeddings as they are.")] = False
+    revision: Annotated[str | None, _about("The backbone's commit or branch on the hub.")] = None
+    frozen_layers: Annotated[
+        int | None,
+        _about("Leave its first layers as they are, and compute their output only once.", ge=1),
+    ] = None
+    head_width: Annotated[int | None, _about("Of the head's hidden layer.", ge=1)] = None
     pooling: Annotated[
         Literal["token", "mean"], _about("The head reads one token, or the mean of each part.")
     ] = "token"
@@ -67,13 +74,28 @@ class HParams(BaseModel):
     ] = None
     schedule: Annotated[Literal["linear", "constant"], _about("The rate from then on.")] = "linear"
     weight_decay: Annotated[float, _about("AdamW's.", ge=0)] = 0.01
+    ranking_weight: Annotated[
+        float, _about("Of a loss that ranks the candidates of one problem.", ge=0)
+    ] = 0.0
+    length_weight: Annotated[
+        float, _about("Of a loss against scores that follow the programs' length.", ge=0)
+    ] = 0.0
+    mutants: Annotated[
+        int, _about("Faulty variants of right programs to add to each problem.", ge=0)
+    ] = 0
     checkpoints: Annotated[int, _about("How many times to validate and save.", ge=1)] = 10
 
     @model_validator(mode="after")
     def _balances_draws(self) -> HParams:
         if self.balance and (self.samples or 0) < 2:
             raise ValueError("balance needs `samples` of 2 or more, to draw that many at a time")
+        if (self.ranking_weight or self.length_weight) and (self.samples or 0) < 2:
+            raise ValueError("ranking_weight and length_weight need `samples` of 2 or more")
         return self
+
+    def __repr_args__(self) -> Any:
+        """Without the later settings at their defaults, for the same reason as below."""
+        return [(n, value) for n, value in super().__repr_args__() if value or n not in _LATER]
 
     def __repr_name__(self) -> str:
         """An unfinished run is known by a digest of the `repr`, so this is part of its format."""

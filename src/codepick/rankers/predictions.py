@@ -25,7 +25,7 @@ from ..results import Diagnosis
 from .hyperparameters import AnyHParams
 from .inputs import Listing, RankerInput
 from .labels import EXECUTION, Prediction, in_own_numbering, outcome_of
-from .saved import SavedRanker
+from .saved import READY, SavedRanker, ready_ranker
 
 if TYPE_CHECKING:
     from .torch.heads import Ranker
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 # Enough to fill batches, and few enough that an interrupted run loses little.
 _READ_TOGETHER = 128
 _KEPT_LOADED = 4
+_USUAL_METHOD = "coderanker"
 _network_in_use = threading.Lock()
 
 
@@ -55,22 +56,35 @@ def _network(folder: Path, hparams: AnyHParams, identity: str) -> Ranker:
 
 
 class Rankers:
-    """Those that one call was given."""
+    """Those that one call was given, and the ones that codepick ships."""
 
     def __init__(
-        self, saved: Sequence[SavedRanker], cache: Cache, cancelled: threading.Event
+        self, saved: Sequence[SavedRanker], cache: Cache, cancelled: threading.Event, *, ready: bool
     ) -> None:
-        self._saved, self._cache, self._cancelled = saved, cache, cancelled
+        """With `ready`, a shipped one serves even where no method is named."""
+        self._saved, self._cache, self._cancelled, self._ready = saved, cache, cancelled, ready
+        self.used: dict[Path, SavedRanker] = {}
 
-    def find(self, method: str | None, name: str | None) -> SavedRanker:
-        """The first of this method and name. None stands for any."""
+    def find(self, method: str | None, name: str | None, kind: Kind) -> SavedRanker | None:
+        """The first of this method and name, where None stands for any, or else the ready one."""
         for ranker in self._saved:
             if method in (None, ranker.description.hparams.method):
                 if name is None or ranker.is_called(name):
                     return ranker
+        if method is None:
+            return ready_ranker(_USUAL_METHOD, kind.name) if self._ready else None
+        if name == READY or (name is None and (self._ready or not self._saved)):
+            if found := ready_ranker(method, kind.name):
+                return found
+            raise OptionError(
+                f"{method} has no ready ranker for the kind {kind.name}: add --ranker FOLDER, "
+                f"which `codepick train {method}` makes"
+            )
         given = ", ".join(f"{r.given} is for {r.description.hparams.method}" for r in self._saved)
         called = f" called {name}" if name else ""
-        raise OptionError(f"no ranker{called} was given for {method}: {given}")
+        raise OptionError(
+            f"no ranker{called} was given for {method}: {given or 'add --ranker FOLDER'}"
+        )
 
     def diagnoses(
         self,
@@ -81,7 +95,10 @@ class Rankers:
         feedback: bool,
     ) -> list[Diagnosis]:
         about, name = ranker.description, ranker.given
-        if feedback and not getattr(about.hparams, "feedback_weight", 0):
+        self.used[ranker.folder] = ranker
+        if feedback and (
+            about.hparams.frozen_layers or not getattr(about.hparams, "feedback_weight", 0)
+        ):
             raise UnusableModelError(f"the ranker {name} was not trained to write feedback")
         if kind.name not in about.kinds:
             trained = " and ".join(about.kinds)
@@ -105,6 +122,8 @@ class Rankers:
                 if self._cancelled.is_set():
                     raise CancelledError
                 network = _network(ranker.folder, about.hparams, about.identity)
+                if network.frozen and network.is_heads_only:  # several heads may share its output
+                    network.frozen.cache = self._cache
                 found.update(zip(some, network.predict(some, feedback=feedback), strict=True))
             if not all(0 <= found[shown].chances[0] <= 1 for shown in some):
                 raise ModelError(f"the ranker {ranker.given} gave scores that are not numbers")

@@ -1,8 +1,9 @@
 """A ranker's folder, and the description of its training. Reading that needs no torch."""
 
+import functools
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -11,7 +12,9 @@ from ..errors import InputError, explain
 from .hyperparameters import AnyHParams
 
 # Raise this when a saved model would be read differently, or be given other tokens.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READY = "ready"
+_SHIPPED = Path(__file__).with_name(READY)
 DESCRIPTION, BACKBONE, HEADS, UNFINISHED = (
     "ranker.json",
     "backbone",
@@ -58,6 +61,17 @@ class SavedRanker:
 
     def is_called(self, name: str) -> bool:
         return Path(name) in (Path(self.given), Path(self.folder.name))
+
+
+def ready_ranker(method: str, kind: str) -> SavedRanker | None:
+    """The one that codepick ships for this method and kind."""
+    folder = _SHIPPED / f"{method}-{kind}"
+    return replace(_opened(folder), given=READY) if folder.is_dir() else None
+
+
+@functools.cache
+def _opened(folder: Path) -> SavedRanker:
+    return open_ranker(folder)
 
 
 def open_ranker(given: str | os.PathLike[str]) -> SavedRanker:

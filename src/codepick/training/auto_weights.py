@@ -9,9 +9,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..arrays import Flags, Vector
+from ..methods.auto.judged import Seen
 from ..methods.auto.parameters import Weights, weighed
-from ..methods.auto.patch_signals import PatchObservations
-from ..methods.auto.signals import Observations
 from ..methods.base import confidence_in_top
 
 # With this added to the chance of a right pick, a problem that no signal could get right, such as
@@ -34,9 +33,7 @@ class GradedSignals:
     weight: float = 1.0
 
     @classmethod
-    def of(
-        cls, seen: Observations | PatchObservations, names: Weights, correct: Flags
-    ) -> GradedSignals:
+    def of(cls, seen: Seen, names: Weights, correct: Flags) -> GradedSignals:
         signals = seen.ranking(names.ranking), seen.confidence(names.confidence)
         return cls(*signals, seen.tiers, seen.bounds, seen.alike, correct)
 

@@ -11,8 +11,7 @@ from ..evaluation.grading import Grader
 from ..evidence.gathering import Evidence
 from ..hashing import digest
 from ..methods.auto import observe
-from ..methods.auto.parameters import Parameters, Weights, weights_for
-from ..problem import KindName
+from ..methods.auto.parameters import Parameters, Weights, name_for, weights_for
 from .auto_weights import GradedSignals, fit
 
 FOLDS = 5
@@ -24,7 +23,8 @@ _FEW_SAMPLES = (1, 2, 3, 5, 10)
 class GradedProblem:
     """Its signals, and which of its candidates are right."""
 
-    kind: KindName
+    kind: str
+    """The name of its weights."""
     name: Hashable
     """Problems of one name are held out together."""
     whole: GradedSignals
@@ -39,7 +39,7 @@ class GradedProblem:
 def signals_of(
     name: Hashable, evidence: Evidence, grader: Grader, start: Parameters
 ) -> GradedProblem:
-    names = weights_for(evidence.kind, start)
+    names = weights_for(name_for(evidence.kind), start)
     seen = observe(evidence, names)
     correct = np.array([verdict.passed for verdict in grader.verdicts()])
     rng, parts = evidence.rng(), []
@@ -48,7 +48,9 @@ def signals_of(
         few = order[: rng.choice(counts)].tolist()
         part = GradedSignals.of(observe(evidence.among(few), names), names, correct[few])
         parts.append(replace(part, weight=0.25))
-    return GradedProblem(evidence.kind.name, name, GradedSignals.of(seen, names, correct), parts)
+    return GradedProblem(
+        name_for(evidence.kind), name, GradedSignals.of(seen, names, correct), parts
+    )
 
 
 def refit(problems: Sequence[GradedProblem], start: Weights) -> Weights:

@@ -165,6 +165,11 @@ def fit(
     if isinstance(hparams, CodeRankerHParams) and hparams.class_weights:
         cast(CodeRanker, network).class_weights = batches.class_weights()
 
+    if network.is_heads_only:
+        shown = [example.shown for problem in corpus.training for example in problem]
+        with progress.phase("Reading", len(shown)) as advance:
+            network.read_ahead(shown, advance)
+
     def stage(name: str, steps: int, rate: float, warmup: int, held_out: Sequence[Labelled]) -> Any:
         scored, every = validation.worth_scoring(held_out), math.ceil(steps / hparams.checkpoints)
         arguments = _Arguments(

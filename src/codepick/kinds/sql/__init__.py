@@ -9,6 +9,7 @@ from ...languages.sql import extract_query
 from ...lazy import lazy
 from ...problem import Postgres, QueryCallback
 from ..base import Kind, Oddities
+from . import checks
 from .backend import Backend, oddities
 from .catalogue import Catalogue, given_catalogue, read_catalogue, unconfined_catalogue
 from .database import open_database
@@ -64,6 +65,26 @@ class SqlKind(Kind):
 
     def oddities(self, result: Result) -> Oddities:
         return oddities(result.value or "")
+
+    def visible_faults(self, program: Program) -> set[str]:
+        question, query, dialect = self.task.prompt, program.code, self._stated_dialect or "sqlite"
+        faults = {
+            "names": checks.unknown_name(query, dialect, self._tables),
+            "columns": checks.column_fault(question, query, dialect),
+            "order": checks.asks_for_order(question)
+            and checks.order_fault(question, query, dialect),
+        }
+        return {name for name, fault in faults.items() if fault}
+
+    @lazy
+    def _tables(self) -> dict[str, list[str]]:
+        """As far as they can be told with no sandbox and no server."""
+        if self.task.schema:
+            return given_catalogue(self.task.schema, self._stated_dialect).tables
+        if self.is_live or not self.task.database:
+            return {}
+        found = unconfined_catalogue(open_database(self.task, self._stated_dialect))
+        return found.tables if found else {}
 
     def runner(self, memory: ReplyMemory) -> SqlRunner:
         return SqlRunner(self, self._backend(), memory)

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ...sandbox import Failed
@@ -80,6 +80,25 @@ def column_fault(question: str, query: str, dialect: str) -> str | None:
     ]
     is_extra = len(named) > listed and any(named) and not all(named)
     return "it returns a column that was not asked for" if is_extra else None
+
+
+def unknown_name(query: str, dialect: str, tables: Mapping[str, list[str]]) -> str | None:
+    """A table or a column that the schema does not have."""
+    if not (tree := _parsed(query, dialect)):
+        return "it does not parse"
+    exp = load_sqlglot().exp
+    known = {name.lower(): set(map(str.lower, columns)) for name, columns in tables.items()}
+    own = {node.alias.lower() for node in tree.find_all(exp.Alias, exp.CTE, exp.Subquery)}
+    used = [(t.alias_or_name.lower(), t.name.lower()) for t in tree.find_all(exp.Table)]
+    if not known or any(name not in known for _, name in used):
+        return next((name for _, name in used if known and name not in {*known, *own}), None)
+    for column in tree.find_all(exp.Column):
+        name, table = column.name.lower(), column.table.lower()
+        is_there = any(name in known[real] for alias, real in used if table in ("", alias))
+        is_text = column.this.args.get("quoted") and not table
+        if not (is_there or is_text or column.is_star or name in own or (table and table in own)):
+            return str(name)
+    return None
 
 
 def literals(query: str, dialect: str, run: Callable[[str], Rows | Failed]) -> list[Literal]:

@@ -16,6 +16,7 @@ from .canonical import canonical, renamed, uncommented
 from .function_programs import PythonFunctions
 from .functions.examples import is_example
 from .functions.prompt import find_function
+from .mutation import mutant
 from .reading import names_read, uses_setup
 from .source import Source
 from .testing.discovery import split_tests
@@ -90,7 +91,7 @@ class Python(Language):
     keys_ignore_layout = reads_project = isolates_tests = True
     canonical, anonymous = staticmethod(canonical), staticmethod(renamed)
     split_tests, names_read = staticmethod(split_tests), staticmethod(names_read)
-    uses_setup = staticmethod(uses_setup)
+    uses_setup, mutant = staticmethod(uses_setup), staticmethod(mutant)
     context_file, own_line = staticmethod(context_file), staticmethod(syntax.own_line)
 
     def without_comments(self, code: str) -> str:

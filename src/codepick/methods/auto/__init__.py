@@ -12,10 +12,11 @@ from ...arrays import Vector
 from ...evidence.gathering import Evidence
 from ...evidence.result_table import Table
 from ..base import Method, Scores
-from .judged import judged
-from .parameters import Weights, load, weighed, weights_for
+from .judged import Seen, judged
+from .parameters import Weights, load, name_for, weighed, weights_for
 from .patch_signals import PatchObservations
 from .signals import Observations
+from .text_signals import TextObservations
 
 NO_EVIDENCE = "no tests, examples or inputs, so the candidates tie, but for those with flaws"
 INCOMPARABLE = "the candidates' results cannot be compared by value, so add tests or data"
@@ -27,21 +28,23 @@ OVERRULED = (
 )
 
 
-def observe(evidence: Evidence, weights: Weights) -> Observations | PatchObservations:
+def observe(evidence: Evidence, weights: Weights) -> Seen:
     if evidence.kind.changes_files:
         return PatchObservations(evidence)
+    if evidence.kind.settings.no_run:
+        return TextObservations(evidence)
     return Observations(evidence, probing=weights.probing)
 
 
 class Auto(Method):
     name = "auto"
-    gives_confidence = asks_judge = True
+    gives_confidence = asks_judge = may_not_run = True
 
     judge: bool = True
     """Whether to ask the judge, where there is one."""
 
     def score_all(self, evidence: Evidence) -> Scores:
-        weights = weights_for(evidence.kind, load(evidence.calibration))
+        weights = weights_for(name_for(evidence.kind), load(evidence.calibration))
         seen = observe(evidence, weights)
         scores = Scores(
             weighed(weights.ranking, seen.ranking(weights.ranking), seen.tiers),
@@ -51,6 +54,8 @@ class Auto(Method):
         if self.judge and evidence.has_judge:
             scores = judged(evidence, seen, scores)
         values, best = scores.values, int(scores.values.argmax())
+        if isinstance(seen, TextObservations):
+            return scores
         if isinstance(seen, PatchObservations):
             return replace(
                 scores,

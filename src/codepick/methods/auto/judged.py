@@ -9,7 +9,9 @@ from ...evidence.gathering import Evidence
 from ..base import Scores
 from .patch_signals import PatchObservations
 from .signals import REFUTED, Observations
+from .text_signals import TextObservations
 
+Seen = Observations | PatchObservations | TextObservations
 _ACCURACY = 0.85
 """Assumed of a verdict that is the same both ways round."""
 _SCALE = 3.0
@@ -18,7 +20,7 @@ _WON, _LOST = np.log(2 * _ACCURACY), np.log(2 - 2 * _ACCURACY)
 _MOST_GROUPS = 3
 
 
-def judged(evidence: Evidence, seen: Observations | PatchObservations, scores: Scores) -> Scores:
+def judged(evidence: Evidence, seen: Seen, scores: Scores) -> Scores:
     values, groups = scores.values, seen.groups
     best = int(values.argmax())
     eligible = seen.as_trusted_as(best) & (seen.bounds[:, 0] != REFUTED)

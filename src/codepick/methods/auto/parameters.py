@@ -15,12 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from ...arrays import Flags, Vector
 from ...errors import InputError, OptionError, explain
 from ...formats.text import FilePath, read_text
+from ...kinds import kind_class
 from ...kinds.base import Kind
 from ...problem import KindName
-from .patch_signals import SIGNALS
+from . import patch_signals, text_signals
 from .signals import CONFIDENCE, RANKING
 
 FORMAT_VERSION = 2
+NO_RUN = ", without running"
 _Weight = Annotated[float, Field(ge=0, le=1000)]
 
 
@@ -37,9 +39,12 @@ class Weights(BaseModel):
 
     @model_validator(mode="after")
     def _known_signals(self) -> Weights:
-        unknown = (self.ranking.keys() - RANKING) | (self.confidence.keys() - CONFIDENCE)
-        if not {*self.ranking, *self.confidence} <= SIGNALS.keys():
-            for name in unknown - SIGNALS.keys() or unknown:
+        named = {*self.ranking, *self.confidence}
+        if not any(
+            named <= other.keys() for other in (patch_signals.SIGNALS, text_signals.SIGNALS)
+        ):
+            unknown = (self.ranking.keys() - RANKING) | (self.confidence.keys() - CONFIDENCE)
+            for name in unknown - patch_signals.SIGNALS.keys() or unknown:
                 raise ValueError(f"there is no signal {name!r}")
         return self
 
@@ -48,7 +53,7 @@ class Weights(BaseModel):
         return np.clip((1 + np.tanh(odds / 2)) / 2, bounds[:, 0], bounds[:, 1])
 
 
-Parameters = Mapping[KindName, Weights]
+Parameters = Mapping[str, Weights]
 
 
 class _Stored(BaseModel):
@@ -56,6 +61,7 @@ class _Stored(BaseModel):
 
     calibration_version: int
     kinds: dict[KindName, Weights]
+    no_run: dict[KindName, Weights] = {}
 
 
 def weighed(weights: Mapping[str, float], signals: Vector, tiers: Flags) -> Vector:
@@ -67,12 +73,21 @@ def weighed(weights: Mapping[str, float], signals: Vector, tiers: Flags) -> Vect
     return np.round(values - values.max(), 6) + 0.0
 
 
-def weights_for(kind: Kind | type[Kind], parameters: Parameters) -> Weights:
-    return parameters.get(kind.name) or parameters[kind.weighted_like]
+def name_for(kind: Kind) -> str:
+    """Of its weights. Patches have one set, which is fitted with and without running them."""
+    return kind.name + NO_RUN * (kind.settings.no_run and not kind.changes_files)
+
+
+def weights_for(name: str, parameters: Parameters) -> Weights:
+    kind = kind_class(name.removesuffix(NO_RUN))
+    return parameters.get(name) or parameters[name.replace(kind.name, kind.weighted_like, 1)]
 
 
 def as_text(parameters: Parameters) -> str:
-    stored = _Stored(calibration_version=FORMAT_VERSION, kinds=dict(parameters))
+    parts: dict[str, dict[str, Weights]] = {"kinds": {}, "no_run": {}}
+    for name, weights in parameters.items():
+        parts["no_run" if name.endswith(NO_RUN) else "kinds"][name.removesuffix(NO_RUN)] = weights
+    stored = _Stored.model_validate({"calibration_version": FORMAT_VERSION, **parts})
     return stored.model_dump_json(indent=2) + "\n"
 
 
@@ -109,4 +124,6 @@ def _parse(text: str) -> Parameters:
     version = given.get("calibration_version") if isinstance(given, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"its format {version} is newer than this codepick; upgrade it")
-    return _Stored.model_validate(given).kinds
+    stored = _Stored.model_validate(given)
+    running: dict[str, Weights] = {str(kind): weights for kind, weights in stored.kinds.items()}
+    return running | {kind + NO_RUN: weights for kind, weights in stored.no_run.items()}

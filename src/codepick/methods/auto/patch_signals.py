@@ -12,7 +12,7 @@ from ...arrays import Flags, Numbers, Vector, numbered
 from ...evidence.gathering import Evidence
 from ...kinds.patch_evidence import Patch, PatchCase
 from ...lazy import lazy
-from .signals import REFUTED
+from .signals import REFUTED, ranker_odds
 
 NOTHING_APPLIES = "no candidate applies, so the pick is little more than a guess"
 BREAKS_TESTS = "the pick breaks tests that pass on the base"
@@ -164,19 +164,13 @@ class PatchObservations:
 
     def behaviour(self) -> Vector:
         """How many of the others give what it gives, where running showed values."""
-        shown = [
-            at for at, c in enumerate(self.outputs.cases) if getattr(c, "origin", "") != "diff"
-        ]
+        shown = [at for at, c in enumerate(self.outputs.cases) if c.is_run]
         values = self.outputs.behaviours[:, shown]
         agreeing = (values[:, None] == values) & (values >= 0)
         return self._among_others(agreeing.mean(axis=2)) if shown else np.zeros(self.size)
 
     def brevity(self) -> Vector:
         return -np.log1p([patch.normal.size / 20 for patch in self.patches])
-
-    def ranker(self) -> Vector:
-        chances = np.clip([d.probability for d in self.diagnoses or ()] or 0.5, 0.01, 0.99)
-        return np.log(chances / (1 - chances)) / 2
 
 
 SIGNALS: dict[str, Callable[[PatchObservations], ArrayLike]] = {
@@ -199,5 +193,5 @@ SIGNALS: dict[str, Callable[[PatchObservations], ArrayLike]] = {
     "tie_break": lambda seen: seen.brevity() / 100,
     "honest": lambda seen: [-1.0 * patch.forces_exit for patch in seen.patches],
     "order": lambda seen: -np.log1p(np.arange(seen.size)) * seen.ordered,
-    "ranker": PatchObservations.ranker,
+    "ranker": lambda seen: ranker_odds(seen.diagnoses),
 }

@@ -7,7 +7,7 @@ write many trivial programs that agree with each other, and would win a plain on
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,8 @@ from ...evidence.result_table import FAILED, Table
 from ...kinds.base import Oddities
 from ...languages.cases import Flaws
 from ...lazy import lazy
+from ...problem import Sample
+from ...results import Diagnosis
 from .behaviour import Behaviour
 from .texts import Texts
 
@@ -43,11 +45,26 @@ def _beside_best(values: Vector, floor: float) -> Vector:
     return (values / top + floor) / (1 + floor) if top > 0 else np.ones(len(values))
 
 
+def own_likelihood(samples: Sequence[Sample]) -> Vector:
+    if any(sample.logprob is None for sample in samples):
+        return np.zeros(len(samples))
+    values = np.array([sample.logprob for sample in samples], dtype=float).clip(-1e6, 1e6)
+    if all(sample.token_count for sample in samples):
+        counts = np.array([sample.token_count for sample in samples], dtype=float)
+        values *= counts.mean() / counts
+    return -np.log1p(values.max() - values) / 4
+
+
+def ranker_odds(diagnoses: Sequence[Diagnosis] | None) -> Vector:
+    chances = np.clip([d.probability for d in diagnoses or ()] or 0.5, 0.01, 0.99)
+    return np.log(chances / (1 - chances)) / 2
+
+
 class Observations:
     def __init__(self, evidence: Evidence, *, probing: bool) -> None:
         """Without `probing`, it sees what the first version of calibrations was fitted to."""
         self._evidence, self.size, self._task = evidence, len(evidence), evidence.kind.task
-        self.ordered = self._task.ordered
+        self.ordered, self.samples = self._task.ordered, evidence.samples
         self._is_probing, self._checks = probing, dict[str, Table]()
         self.examples = evidence.examples()
         # Before the tests, since the same process then has the replies that they need.
@@ -64,7 +81,7 @@ class Observations:
         self.behaviour = Behaviour(evidence, outputs, self.tests, self.tiers if probing else None)
         self.texts: Texts = Texts(evidence)
         self.outputs = self.behaviour.table
-        self.diagnoses = evidence.diagnoses()
+        self.diagnoses: Sequence[Diagnosis] | None = evidence.diagnoses()
 
     def ranking(self, names: Iterable[str]) -> Vector:
         return self._matrix(RANKING, names)
@@ -232,20 +249,6 @@ class Observations:
         is_data = self._is_probing and self._task.setup
         return np.zeros(self.size) if is_data else self.texts.literals_used() - 1
 
-    def likelihood(self) -> Vector:
-        samples = self._evidence.samples
-        if any(sample.logprob is None for sample in samples):
-            return np.zeros(self.size)
-        values = np.array([sample.logprob for sample in samples], dtype=float).clip(-1e6, 1e6)
-        if all(sample.token_count for sample in samples):
-            counts = np.array([sample.token_count for sample in samples], dtype=float)
-            values *= counts.mean() / counts
-        return -np.log1p(values.max() - values) / 4
-
-    def ranker(self) -> Vector:
-        chances = np.clip([d.probability for d in self.diagnoses or ()] or 0.5, 0.01, 0.99)
-        return np.log(chances / (1 - chances)) / 2
-
     @lazy
     def alike(self) -> Vector:
         return _group_sums(self.behaviour.groups)
@@ -285,7 +288,7 @@ _EITHER: dict[str, Signal] = {
     "stored_literals": lambda seen: -seen.fails("literals"),
     "rival_literals": lambda seen: -seen.fails("rival literals"),
     "asked_order": lambda seen: -seen.fails("order"),
-    "ranker": Observations.ranker,
+    "ranker": lambda seen: ranker_odds(seen.diagnoses),
 }
 RANKING: dict[str, Signal] = _EITHER | {
     "examples": lambda seen: -1.0 * seen.fails_examples,
@@ -303,7 +306,7 @@ RANKING: dict[str, Signal] = _EITHER | {
     "no_nulls": lambda seen: -seen.suspect("nulls"),
     "no_repeats": lambda seen: -seen.suspect("repeats"),
     "brevity": Observations.brevity,
-    "likelihood": Observations.likelihood,
+    "likelihood": lambda seen: own_likelihood(seen.samples),
 }
 CONFIDENCE: dict[str, Signal] = _EITHER | {
     "agreement": Observations.agreement,

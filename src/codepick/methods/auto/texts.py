@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...arrays import Vector, numbered
+from ...arrays import Flags, Numbers, Vector, numbered
 from ...evidence.gathering import Evidence
 from ...kinds.base import Kind
 from ...languages.cases import Program
@@ -40,19 +40,37 @@ class Texts:
         return -np.log((np.minimum([len(tokens) for tokens in self._tokens], _LONGEST) + 5) / 25)
 
     @lazy
-    def likeness(self) -> Vector:
-        """Its mean overlap in words and pairs of words with the others, or the commonest ones."""
+    def _overlaps(self) -> tuple[Vector, Numbers, list[int]]:
+        """Of each distinct text with the commonest ones, in words and pairs of words.
+
+        With the number of each candidate's text, and those of the commonest.
+        """
         copies = Counter(self._tokens)
-        grams = {text: {*text, *pairwise(text)} for text in copies}
-        peers = sorted(copies, key=lambda text: (-copies[text], text))[:_MOST_COMPARED]
+        texts = sorted(copies, key=lambda text: (-copies[text], text))
+        grams = [{*text, *pairwise(text)} for text in texts]
+        peers = grams[:_MOST_COMPARED]
+        shared = np.array([[len(own & peer) for peer in peers] for own in grams], dtype=float)
+        sizes = np.array(list(map(len, grams)))
+        places = {text: place for place, text in enumerate(texts)}
+        overlaps = shared / np.maximum(sizes[:, None] + sizes[: len(peers)] - shared, 1)
+        return overlaps, np.array([places[text] for text in self._tokens]), list(range(len(peers)))
 
-        def overlap(text: tuple[str, ...]) -> float:
-            own, votes = grams[text], np.array([copies[p] - (p == text) for p in peers])
-            shared = [len(own & grams[p]) / max(len(own | grams[p]), 1) for p in peers]
-            return float(votes @ shared / max(votes.sum(), 1))
+    def likeness_among(self, voters: Flags) -> Vector:
+        """Its mean overlap with the others of these."""
+        overlaps, places, peers = self._overlaps
+        votes = np.bincount(places, voters)[peers] - (places[:, None] == peers) * voters[:, None]
+        return (votes * overlaps[places]).sum(axis=1) / np.maximum(votes.sum(axis=1), 1)
 
-        overlaps = {text: overlap(text) for text in copies}
-        return np.array([overlaps[text] for text in self._tokens])
+    @lazy
+    def likeness(self) -> Vector:
+        return self.likeness_among(np.ones(len(self._programs), dtype=bool))
+
+    @lazy
+    def nearest(self) -> Vector:
+        """Its greatest overlap with another candidate."""
+        overlaps, places, peers = self._overlaps
+        others = overlaps[places] * (places[:, None] != peers)
+        return np.where(np.bincount(places)[places] > 1, 1.0, others.max(axis=1))
 
     def setup_used(self) -> Vector:
         uses, setup = self._kind.language.uses_setup, self._kind.task.setup

@@ -30,8 +30,9 @@ def quietly() -> Iterator[None]:
 
 
 class Backbone:
-    def __init__(self, name: str, layers: int | None = None) -> None:
-        source, safe = source_of(name), {"trust_remote_code": False}
+    def __init__(self, name: str, layers: int | None = None, revision: str | None = None) -> None:
+        source, safe = source_of(name), {"trust_remote_code": False, "revision": revision}
+        self.name = source
         # transformers raises errors of many types, and all of them mean the same to the user.
         try:
             with quietly():
@@ -78,7 +79,14 @@ class Backbone:
     def encoder(self) -> Any:
         return self.model.get_encoder() if self.has_decoder else self.model
 
-    def add_marks(self) -> None:
+    @property
+    def layers(self) -> Any:
+        """The encoder's, in order."""
+        depth = self.model.config.get_text_config().num_hidden_layers
+        lists = (m for m in self.encoder.modules() if isinstance(m, torch.nn.ModuleList))
+        return next((found for found in lists if len(found) == depth), [])
+
+    def add_marks(self, generator: Any = None) -> None:
         """Give the code tokenizer's marks embeddings that differ as much as those of words do."""
         code_tokenizer = CodeTokenizer(self.tokenizer)
         if not code_tokenizer.needs_marks:
@@ -91,7 +99,9 @@ class Backbone:
         with torch.no_grad():
             for table in filter(None, tables):
                 spread, mean = torch.std_mean(table.weight[:first], dim=0)
-                table.weight[first:end] = mean + spread * torch.randn(MARKS, len(mean))
+                table.weight[first:end] = mean + spread * torch.randn(
+                    MARKS, len(mean), generator=generator
+                )
 
 
 def _shorten(config: Any, layers: int | None) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import torch
@@ -24,11 +25,13 @@ from ..layout import (
 )
 from . import losses
 from .backbone import Backbone
+from .frozen import Frozen, Standardised
 
 T = TypeVar("T")
 
 _DROPOUT = 0.1
-_RANKEF_WIDTH = 128
+_RANKEF_WIDTH, _FEEDBACK_WORDS = 128, 256
+_MOST_REMEMBERED, _READ_TOGETHER = 1 << 14, 256
 # A CPU pays for every padded token, and a GPU for every call.
 _CHUNKS = {"cpu": (0.9, 2048)}
 _LEAST_FILL, _MOST_TOKENS = 0.5, 16384
@@ -51,6 +54,12 @@ class Ranker(nn.Module):  # type: ignore[misc]
         )
         self._parts = PARTS[: 2 + hparams.reads_results]
         self._width = backbone.width * (len(self._parts) if hparams.pooling == "mean" else 1)
+        self.frozen = Frozen(backbone, hparams.frozen_layers) if hparams.frozen_layers else None
+        self.is_heads_only = bool(self.frozen and self.frozen.is_whole)
+        if self.is_heads_only:
+            self.heads["standardised"] = Standardised(self._width)
+        self._lay_one = lru_cache(_MOST_REMEMBERED)(self.layout.lay)
+        self._features: dict[int, tuple[Laid, Tensor]] = {}
 
     def loss(self, draws: Sequence[Draw]) -> Tensor:
         raise NotImplementedError
@@ -65,16 +74,17 @@ class Ranker(nn.Module):  # type: ignore[misc]
 
     def _add_classifier(self) -> None:
         """RoBERTa's."""
+        hidden = self.hparams.head_width or self.source.width
         self.heads["classes"] = nn.Sequential(
             nn.Dropout(_DROPOUT),
-            nn.Linear(self._width, self.source.width),
+            nn.Linear(self._width, hidden),
             nn.Tanh(),
             nn.Dropout(_DROPOUT),
-            nn.Linear(self.source.width, len(CLASSES[self.hparams.objective])),
+            nn.Linear(hidden, len(CLASSES[self.hparams.objective])),
         )
 
     def _lay(self, ranker_inputs: Sequence[RankerInput], frame: Frame | None = None) -> list[Laid]:
-        return [self.layout.lay(shown, frame or self.frame) for shown in ranker_inputs]
+        return [self._lay_one(shown, frame or self.frame) for shown in ranker_inputs]
 
     def _classes(self, examples: Sequence[Example]) -> list[int]:
         return [class_of(example.label, CLASSES[self.hparams.objective]) for example in examples]
@@ -128,13 +138,59 @@ class Ranker(nn.Module):  # type: ignore[misc]
         weights = members / members.sum(1, keepdim=True).clamp(min=1)
         return (weights.to(states.dtype) @ states[: len(laid.parts)]).flatten()
 
+    def features(self, laid: Sequence[Laid]) -> Tensor:
+        """What the heads read of a backbone that is frozen whole."""
+        assert self.frozen
+        if len(self._features) > _MOST_REMEMBERED:
+            self._features.clear()
+        new = [one for one in laid if id(one) not in self._features]
+
+        def compute(places: list[int]) -> list[Tensor]:
+            some = [new[at] for at in places]
+
+            def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[Tensor]:
+                states = self.encoder(**inputs).last_hidden_state
+                return [self._pooled(own, some[at]) for own, at in zip(states, chunk, strict=True)]
+
+            return self._each(some, run)
+
+        found = self.frozen.kept(
+            [(self.hparams.pooling, len(self._parts), one) for one in new], compute
+        )
+        self._features |= {id(one): (one, own) for one, own in zip(new, found, strict=True)}
+        return torch.stack([self._features[id(one)][1] for one in laid])
+
+    def read_ahead(self, shown: Sequence[RankerInput], advance: Callable[[], None]) -> None:
+        """Many at a time waste the least on padding. They also give the features' usual size."""
+        sample = []
+        for start in range(0, len(shown), _READ_TOGETHER):
+            found = self.features(self._lay(shown[start : start + _READ_TOGETHER]))
+            sample.append(found[:: len(shown) // _MOST_REMEMBERED + 1])
+            for _ in found:
+                advance()
+        self.heads["standardised"].fit(torch.cat(sample))
+
+    def _within_problems(self, logits: Tensor, draws: Sequence[Draw]) -> Tensor | float:
+        (examples, shown), sizes, how = _flat(draws), list(map(len, draws)), self.hparams
+        loss: Tensor | float = 0.0
+        if how.ranking_weight:
+            loss += how.ranking_weight * losses.ranking_loss(logits, self._classes(examples), sizes)
+        if how.length_weight:
+            lengths = [sum(map(len, one.lines)) for one in shown]
+            loss += how.length_weight * losses.length_loss(logits, lengths, sizes)
+        return loss
+
     def logits(self, laid: Sequence[Laid]) -> tuple[Tensor, list[Tensor]]:
         """Of the classes, and, with a line head, of "no line" and each of `line_ends`."""
 
+        if self.is_heads_only:
+            return self.heads["classes"](self.heads["standardised"](self.features(laid))), []
+
         def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[tuple[Tensor, Tensor | None]]:
-            rows = zip(
-                self.encoder(**inputs).last_hidden_state, (laid[i] for i in chunk), strict=True
+            states = (
+                self.frozen.run(inputs) if self.frozen else self.encoder(**inputs).last_hidden_state
             )
+            rows = zip(states, (laid[i] for i in chunk), strict=True)
             return [
                 (self._pooled(states, one), self._line_logits(states, one)) for states, one in rows
             ]
@@ -181,6 +237,8 @@ class CodeRanker(Ranker):
         self.class_weights: list[float] | None = None
         self._add_classifier()
         if hparams.task == "execution-line":
+            if self.is_heads_only:
+                raise UnusableModelError("execution-line needs a layer that is not frozen")
             self.heads["lines"] = nn.Linear(backbone.width, 1)
 
     def loss(self, draws: Sequence[Draw]) -> Tensor:
@@ -188,6 +246,7 @@ class CodeRanker(Ranker):
         laid = self._lay(ranker_inputs)
         logits, lines = self.logits(laid)
         loss = losses.class_loss(logits, self._classes(examples), self.class_weights)
+        loss += self._within_problems(logits, draws)
         return loss + losses.line_loss(lines, list(map(_place, examples, laid))) if lines else loss
 
 
@@ -204,18 +263,27 @@ class RankEF(Ranker):
 
     def __init__(self, backbone: Backbone, hparams: RankEFHParams) -> None:
         super().__init__(backbone, hparams)
-        if hparams.feedback_weight and not backbone.has_decoder:
+        if self.is_heads_only and hparams.strategy != "hard":
+            raise UnusableModelError("a frozen backbone is shared whole, so its strategy is hard")
+        if hparams.feedback_weight and not (backbone.has_decoder or self.is_heads_only):
             raise UnusableModelError(
                 f"rankef writes feedback with an encoder-decoder, such as CodeT5+ or T5, "
-                f"and {hparams.backbone} is none"
+                f"and {hparams.backbone} is none; or else freeze all of its layers"
             )
         self.strategy, self._feedback_weight = hparams.strategy, hparams.feedback_weight
         self.feedback_only = False
         """Whether this is the first stage of intermediate fine-tuning."""
+        if self.is_heads_only:
+            # With no decoder, it learns which words the feedback has, from the same hidden layer.
+            self.frame = PLAIN
+            self._add_classifier()
+            self.heads["words"] = nn.Linear(hparams.head_width or backbone.width, _FEEDBACK_WORDS)
+            return
+        hidden = hparams.head_width or _RANKEF_WIDTH
         self.heads["classes"] = nn.Sequential(
-            nn.Linear(self._width, _RANKEF_WIDTH),
+            nn.Linear(self._width, hidden),
             nn.ReLU(),
-            nn.Linear(_RANKEF_WIDTH, len(CLASSES[hparams.objective])),
+            nn.Linear(hidden, len(CLASSES[hparams.objective])),
         )
         if self.strategy != "hard":
             self.heads["encoder"] = copy.deepcopy(backbone.encoder)
@@ -233,9 +301,9 @@ class RankEF(Ranker):
         examples, ranker_inputs = _flat(draws)
         if self.feedback_only:
             return self._feedback_loss(examples)
-        loss = losses.class_loss(
-            self.logits(self._lay(ranker_inputs))[0], self._classes(examples), None
-        )
+        logits = self.logits(self._lay(ranker_inputs))[0]
+        loss = losses.class_loss(logits, self._classes(examples), None)
+        loss += self._within_problems(logits, draws)
         if self.strategy == "intermediate" or not self._feedback_weight:
             return loss
         loss = losses.mixed(loss, self._feedback_loss(examples), self._feedback_weight)
@@ -245,6 +313,14 @@ class RankEF(Ranker):
 
     def _feedback_loss(self, examples: Sequence[Example]) -> Tensor:
         targets = [self.layout.target(example.feedback) for example in examples]
+        if self.is_heads_only:
+            read = self.features(self._lay([example.shown for example in examples]))
+            logits = self.heads["words"](
+                self.heads["classes"][:-1](self.heads["standardised"](read))
+            )
+            words = [[token % _FEEDBACK_WORDS for token in target] for target in targets]
+            rows = [row.expand(len(own), -1) for row, own in zip(logits, words, strict=True)]
+            return losses.feedback_loss(rows, words)
 
         def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[Tensor]:
             shifted = [[self.source.decoder_start, *targets[i][:-1]] for i in chunk]
@@ -288,7 +364,8 @@ class Lever(Ranker):
     def loss(self, draws: Sequence[Draw]) -> Tensor:
         examples, ranker_inputs = _flat(draws)
         logits, _ = self.logits(self._lay(ranker_inputs))
-        return losses.problem_loss(logits, self._classes(examples), list(map(len, draws)))
+        loss = losses.problem_loss(logits, self._classes(examples), list(map(len, draws)))
+        return loss + self._within_problems(logits, draws)
 
 
 def network_on(backbone: Backbone, hparams: AnyHParams) -> Ranker:
