@@ -272,3 +272,39 @@ def test_a_key_reaches_neither_programs_nor_files(serve, monkeypatch, own_cache)
     assert KEY not in str(solution.to_dict())
     assert (own_cache / "replies.sqlite").exists()
     assert not [path for path in own_cache.iterdir() if KEY.encode() in path.read_bytes()]
+
+
+def test_gemini_is_asked_for_eight_at_most_and_its_thinking_is_counted(serve):
+    def answer(body):
+        if body.get("n", 1) > 8:
+            return refusal(
+                "Unable to submit request because it has a candidateCount value of 16 but the supported range is from 1 (inclusive) to 9 (exclusive)."
+            )
+        status, reply = numbered(body)
+        return status, reply | {
+            "usage": {"prompt_tokens": 10, "completion_tokens": 40, "total_tokens": 550}
+        }
+
+    solution = solve(serve(answer).model, n=16)
+    assert len(solution.scores) == 16
+    assert (solution.usage.requests, solution.usage.completion_tokens) == (2, 1080)
+
+
+def test_claude_keeps_the_temperature_and_loses_top_p(serve):
+    both = "`temperature` and `top_p` cannot both be specified for this model. Please use only one."
+    server = serve(lambda b: refusal(both) if {"temperature", "top_p"} <= b.keys() else numbered(b))
+    assert len(solve(server.model).scores) == 4
+    assert server.bodies[-1].keys() & {"temperature", "top_p"} == {"temperature"}
+
+
+def test_a_refusal_is_reported_as_one_and_paid_for_once(serve):
+    def answer(body):
+        status, reply = chat(*[None] * body.get("n", 1))
+        for choice in reply["choices"]:
+            choice["message"]["refusal"] = "I can't help with that."
+        return status, reply
+
+    server = serve(answer)
+    with pytest.raises(ModelError, match="refused to answer: I can't help with that"):
+        solve(server.model)
+    assert sum(body.get("n", 1) for body in server.bodies) == 4

@@ -1,7 +1,7 @@
 """TRL's own trainer, on a tiny model whose every token is a whole program."""
 
 import pytest
-from harness import need
+from harness import need, serving
 
 from codepick.rewards import Agreement, HiddenTests
 
@@ -9,8 +9,14 @@ BODIES = ["x * 2", "x + x", "x * x", "x + 1"]
 WORDS = ["<end>", "<task>", *(f"def double(x): return {body}" for body in BODIES)]
 
 
+@pytest.fixture
+def elsewhere():
+    with serving() as server:
+        yield server.url
+
+
 @pytest.mark.filterwarnings("ignore")
-def test_grpo_takes_a_step_towards_the_correct_programs(tmp_path, monkeypatch):
+def test_grpo_steps_towards_the_correct_programs(tmp_path, monkeypatch, elsewhere):
     need("torch", "trl")
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
@@ -44,12 +50,12 @@ def test_grpo_takes_a_step_towards_the_correct_programs(tmp_path, monkeypatch):
     before = chance_of_a_correct_program()
     trainer = GRPOTrainer(
         model,
-        reward_funcs=[HiddenTests(), Agreement(group_size=32)],
+        reward_funcs=[HiddenTests(server=elsewhere), Agreement(group_size=32)],
         train_dataset=Dataset.from_list([row]),
         processing_class=tokenizer,
         args=GRPOConfig(
             output_dir=str(tmp_path),
-            max_steps=1,
+            max_steps=3,
             num_generations=32,
             per_device_train_batch_size=32,
             max_completion_length=1,

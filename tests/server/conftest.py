@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 
+import openai
 import pytest
 from harness import need, serving
 from models.fakes import ScriptedServer
@@ -58,3 +59,8 @@ def connect():
 @pytest.fixture
 def http(server, connect):
     return connect(server)
+
+
+@pytest.fixture
+def client(server, http):
+    return openai.OpenAI(base_url=f"{server.url}/v1", api_key="theirs", max_retries=0)

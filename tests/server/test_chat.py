@@ -3,12 +3,10 @@
 import itertools
 import json
 import threading
+import time
 
-import openai
 import pytest
 from models.fakes import ALSO_RIGHT, RIGHT, TESTS, WRONG, asks_for_tests, chat, refusal
-
-from codepick.server.intent import asked_for
 
 pytestmark = pytest.mark.xdist_group("server")
 PATH = "/v1/chat/completions"
@@ -42,11 +40,6 @@ def ask(http, *, messages=(TASK,), **fields):
     return http.post(PATH, json={"model": next(_names), "messages": list(messages), **fields})
 
 
-@pytest.fixture
-def client(server, http):
-    return openai.OpenAI(base_url=f"{server.url}/v1", api_key="theirs", max_retries=0)
-
-
 def test_the_best_reply_comes_back_unchanged_with_evidence_and_summed_usage(client, upstream):
     upstream.answer = writes(*map(fenced, (WRONG, RIGHT, RIGHT)))
     messages = [{"role": "system", "content": "Be brief."}, TASK]
@@ -75,7 +68,7 @@ def test_the_best_reply_is_streamed(client, upstream):
     )
     assert (ended.choices[0].finish_reason, ended.codepick["best"]) == ("stop", 1)
     assert (counted.choices, counted.usage.completion_tokens) == ([], 25)
-    assert not any(body.keys() & options.keys() for body in upstream.bodies)
+    assert not any(body.keys() & options.keys() for body in upstream.bodies[1:])
 
 
 @pytest.mark.parametrize(
@@ -143,11 +136,58 @@ def test_a_first_reply_without_a_program_is_the_only_one_paid_for(http, upstream
     upstream.answer = writes("Which language would you like?")
     answer = ask(http).json()
     assert answer["choices"][0]["message"]["content"] == "Which language would you like?"
-    assert (answer["codepick"]["ranked"], answer["codepick"]["n"], len(upstream.raw)) == (
-        False,
-        1,
-        1,
+    assert ("codepick" in answer, len(upstream.raw)) == (False, 1)
+    found = ask(http, codepick={"n": 4}).json()["codepick"]
+    assert (found["ranked"], found["n"], len(upstream.raw)) == (False, 1, 2)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"messages": [{"role": "user", "content": f"Fix this\n```python\n{WRONG}```"}]},
+        {"messages": [{"role": "user", "content": "Schreibe double(x), das x verdoppelt."}]},
+        {"messages": [TASK, {"role": "tool", "tool_call_id": "1", "content": "4"}]},
+        {"tools": [TOOL]},
+    ],
+)
+def test_whatever_was_asked_a_first_reply_with_a_program_is_ranked(http, upstream, fields):
+    upstream.answer = writes(*map(fenced, (WRONG, RIGHT, RIGHT)))
+    assert ask(http, **fields).json()["choices"][0]["message"]["content"] == fenced(RIGHT)
+
+
+def test_sampling_stops_once_the_pick_is_confident(http, upstream):
+    upstream.answer = writes(RIGHT, ALSO_RIGHT)
+    how = {"n": 8, "min_confidence": 0.6}
+    found = ask(http, codepick=how).json()["codepick"]
+    assert (found["n"], found["abstained"]) == (3, False) and found["confidence"] >= 0.6
+    found = ask(http, codepick=how | {"min_confidence": 0.9999}).json()["codepick"]
+    assert (found["n"], found["abstained"]) == (8, True)
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_sample_that_fails_is_asked_for_again_after_the_stated_wait(http, upstream, status):
+    model, times = writes(WRONG, RIGHT, RIGHT), []
+
+    def answer(body):
+        if body["messages"] == [TASK]:
+            times.append(time.monotonic())
+            if len(times) == 2:
+                return refusal("later", status, headers={"Retry-After": "1"})
+        return model(body)
+
+    upstream.answer = answer
+    assert ask(http).json()["codepick"]["n"] == 3
+    assert times[2] - times[1] >= 1
+
+
+def test_what_arrived_is_ranked_when_a_sample_never_does(http, upstream):
+    model = writes(WRONG, RIGHT, RIGHT, most=1)
+    upstream.answer = lambda body: (
+        refusal("down", 500) if body["seed"] == 3 and body["messages"] == [TASK] else model(body)
     )
+    answer = ask(http, seed=0, codepick={"n": 4}).json()
+    assert (answer["codepick"]["n"], answer["choices"][0]["message"]["content"]) == (3, RIGHT)
+    assert "some samples are missing: status 500" in answer["codepick"]["warnings"]
 
 
 @pytest.mark.parametrize(
@@ -182,7 +222,7 @@ def test_a_stream_passes_through_as_it_arrives_without_the_prefix(client, upstre
         yield "data: [DONE]\n\n"
 
     upstream.answer = lambda body: (200, events())
-    pieces, fields = [], {"messages": [TASK], "tools": [TOOL], "stream": True}
+    pieces, fields = [], {"messages": [TASK], "tools": [TOOL], "stream": True, "n": 2}
     for chunk in client.chat.completions.create(model="best-of-4/m", **fields):
         pieces.append(chunk.choices[0].delta.tool_calls[0].function.arguments)
         seen.set()
@@ -205,13 +245,11 @@ def test_models_pass_through_and_routes_that_manage_the_upstream_do_not(client, 
 
 
 @pytest.mark.parametrize("status", [401, 404, 429, 503])
-@pytest.mark.parametrize("stage", ["passed", "first", "later"])
+@pytest.mark.parametrize("stage", ["passed", "first"])
 def test_upstream_errors_keep_their_status_and_body(http, upstream, status, stage):
     fault = refusal("no", status, headers={"Retry-After": "9"})
-    upstream.answer = lambda b: (
-        chat(RIGHT) if stage == "later" and len(upstream.raw) == 1 else fault
-    )
-    answer = ask(http, stream=True, tools=[TOOL] if stage == "passed" else None)
+    upstream.answer = lambda body: fault
+    answer = ask(http, stream=True, n=2 if stage == "passed" else 1)
     assert (answer.status_code, answer.json()) == fault[:2]
     assert answer.headers["retry-after"] == "9"
 
@@ -232,7 +270,7 @@ def test_an_answer_that_is_no_completion_is_a_502(http, upstream, reply):
         ({"codepick": 4}, "should be an object"),
         ({"model": "best-of-2:codte/m"}, "Did you mean codet"),
         ({"model": "best-of-2:coder/m"}, "--scorer"),
-        ({"codepick": {"method": "lever"}}, "--ranker"),
+        ({"codepick": {"method": "lever:ranker=mine"}}, "only the server's own"),
         ({"codepick": {"upstream": "x"}}, "codepick.upstream: unknown field"),
         ({"codepick": {"database": "shop.sqlite"}}, "names that the server has: shop"),
         ({"codepick": {"kind": "stdio", "tests": ["assert f()"]}}, "tests[0]"),
@@ -242,55 +280,3 @@ def test_a_bad_request_is_refused_before_anything_is_paid_for(http, upstream, fi
     answer = ask(http, **fields)
     assert (answer.status_code, upstream.bodies) == (422, [])
     assert cause in answer.json()["error"]["message"]
-
-
-@pytest.mark.parametrize(
-    ("text", "wanted"),
-    [
-        ("Write a Python function that merges intervals.", "program"),
-        ("write is_prime(n)", "program"),
-        ("Implement binary search.", "program"),
-        ('def add(a,\n        b) -> int:\n    """The sum."""\n', "program"),
-        ("Can you give me a program that reads n and prints n squared?", "program"),
-        ("Write a Python function that strips HTML tags.", "program"),
-        ("Write an SQL query for the top city.", "query"),
-        ("Write a JavaScript function that merges intervals.", None),
-        ("Write a function in C++ that sorts.", None),
-        ("Explain how to write a function in Python.", None),
-        ("Write a poem about code.", None),
-        ("What is the capital of Peru?", None),
-        ("How do I reverse a string in Python?", "program"),
-        ("Python function to check if a number is prime", "program"),
-        ("Find two that add up.\n\nclass Solution:\n    def twoSum(self, nums):\n", "program"),
-        ("Refactor this code:\n```python\ndef f(x): return x\n```", "program"),
-        ("Write a function to strip HTML tags from a string", "program"),
-        ("Write a function that escapes a string for SQL", "program"),
-        ("Write a class Stack with push and pop.", "program"),
-        ("Give a solution. The input is one line with n.", "program"),
-        ("Write a query for the top customer", "query"),
-        ("Explain how to write an SQL query with a join.", None),
-        ("Make a study program for my maths class", None),
-        ("Write a script for a 30 second advert", None),
-        ("Give me a solution to climate change", None),
-        ("Write a Dockerfile for my Python program", None),
-        ('Write unit tests for this function:\ndef f(x):\n    """Doc."""\n    return x', None),
-        ('Is this thread safe?\ndef f(x):\n    """Doc."""\n    return x', None),
-        ("Convert this Python function to Rust and give me the code", None),
-        ("Write a JavaScript version of this Python function", None),
-        ("Write a Node.js function that adds", None),
-        ("Write a bash script that lists files", None),
-        ("Fix this function:\n```rust\nfn f() {}\n```", None),
-    ],
-)
-def test_what_counts_as_asking_for_a_program(text, wanted):
-    assert asked_for([{"role": "user", "content": text}]) == wanted
-
-
-def test_the_system_message_may_be_what_asks():
-    system = {"role": "system", "content": "Write a SQLite query for each question."}
-    assert asked_for([system, {"role": "user", "content": "What sold best?"}]) == "query"
-
-
-def test_the_system_message_may_name_another_language():
-    system = {"role": "system", "content": "You are a Java expert."}
-    assert asked_for([system, TASK]) is None

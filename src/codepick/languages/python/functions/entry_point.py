@@ -1,6 +1,9 @@
 """Which function is the answer, where the task does not say."""
 
+import ast
+import importlib.util
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -11,6 +14,7 @@ from ..source import USUAL_IMPORTS, Source
 
 _DEFINITION = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _METHOD = re.compile(r"^[ \t]+(?:async +)?def +([^\W_]\w*)\(self", re.MULTILINE)
+_INSTANCE = "Solution()"
 _CALL = re.compile(r"(?<!\w)([^\W\d]\w*)\(")
 
 
@@ -69,12 +73,40 @@ def _uncalled_names(text: str) -> list[str]:
     return [name for name in names if name not in helpers]
 
 
+def solution_methods(test: Source) -> list[str]:
+    """What it takes from instances of `Solution`, as LeetCode's tests do."""
+    nodes = list(ast.walk(test.tree)) if "Solution(" in test.text else []
+    assigned = (n for n in nodes if isinstance(n, ast.Assign) and ast.unparse(n.value) == _INSTANCE)
+    instances = {_INSTANCE, *(ast.unparse(target) for n in assigned for target in n.targets)}
+    taken = (node for node in nodes if isinstance(node, ast.Attribute))
+    return [node.attr for node in taken if ast.unparse(node.value) in instances]
+
+
+def _from_no_module(test: Source) -> list[str]:
+    """What it takes from a module that does not exist, which can only be the program."""
+    names, nodes = list[str](), list(ast.walk(test.tree))
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and (node.level or _is_absent(node.module or "")):
+            names += (alias.name for alias in node.names if alias.name != "*")
+        elif isinstance(node, ast.Import):
+            owners = {a.asname or a.name for a in node.names if _is_absent(a.name)}
+            taken = (n for n in nodes if owners and isinstance(n, ast.Attribute))
+            names += (n.attr for n in taken if ast.unparse(n.value) in owners)
+    return names
+
+
+def _is_absent(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package not in sys.modules and not importlib.util.find_spec(package)
+
+
 def stated_name(prompt: str, tests: Sequence[str]) -> str:
     """What the tests call without defining it, or else what the prose names."""
     names = Counter[str]()
     for source in filter(None, map(Source.of, tests)):
         unknown = source.survey.undefined - USUAL_IMPORTS.keys()
-        names.update(name for name in sorted(unknown) if f"{name}(" in source.text)
+        asked = solution_methods(source) or _from_no_module(source) or sorted(unknown)
+        names.update(name for name in dict.fromkeys(asked) if f"{name}(" in source.text)
     if names:
         return names.most_common(1)[0][0]
     called = re.search(r"(?:function|`)\s*`?([^\W\d]\w*)\(", prompt)

@@ -14,6 +14,7 @@ from ....sandbox.interpreter import Interpreter
 from ....sandbox.judges import Judges
 from ....strings import unix_lines
 from .. import syntax
+from ..functions.entry_point import solution_methods
 from ..program import PythonPrograms, first_absent, imports_of
 from ..source import Source, merge_imports
 from .comparisons import marked_lines
@@ -119,6 +120,11 @@ def prepare(
         if guarded or not selected:
             preamble.append("__name__ = '__main__'")
     free = found.undefined - helpers.names - {entry, "__decode__", "__checker__", "__file__"}
+    if programs.settings.strict and set(solution_methods(source)) == {entry}:
+        # The instance serves only to reach the method, so it need not cross from the program.
+        free -= {"Solution"}
+        stand_in = f"Solution = type('Solution', (), {{{entry!r}: staticmethod({entry})}})"
+        preamble.append(stand_in)
     if "candidate" in free:
         preamble.append(f"candidate = {entry}")
     assumed = merge_imports(usual[name] for name in free if name in usual)
