@@ -15,7 +15,8 @@ METHODS = {
     "wikitq": ON_RESULTS,
     "svamp": ON_RESULTS,
     "gsm8k": ON_RESULTS,
-    "apps": ["random:examples=true", "vote"],
+    "ds1000": ON_RESULTS,
+    **dict.fromkeys(["apps", "codeforces", "lcb"], ("random:examples=true", "vote:examples=true")),
     "nl2bash": ["mbr-bleu", "mbr-exec", "first"],
 }
 

@@ -24,7 +24,7 @@ def parser(description):
 
 def pools_in(data):
     """Those of Python, SQL and Bash. Patches and the other languages have their own scripts."""
-    names = "apps gsm8k humaneval mbpp nl2bash spider svamp wikitq".split()
+    names = "apps codeforces ds1000 gsm8k humaneval lcb mbpp nl2bash spider svamp wikitq".split()
     return [path for name in names for path in sorted((data / "pools").glob(f"{name}-*.jsonl.gz"))]
 
 

@@ -17,6 +17,7 @@ from ..settings import PoolSettings
 from . import console
 from .flags import (
     MODELS,
+    NO_RUN,
     RUNNING,
     SCALE,
     AsJson,
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _ERROR = "calibration_error"
 
 
-@with_options(RUNNING | SCALE | MODELS)
+@with_options(RUNNING | SCALE | MODELS | NO_RUN)
 def calibrate(
     pools: Annotated[list[Path], typer.Argument(help="Pools with references.", readable=False)],
     options: PoolOptions,

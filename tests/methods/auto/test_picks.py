@@ -1,9 +1,10 @@
 """What `auto` picks from each sort of evidence, how sure it is, and why."""
 
 import random
+from pathlib import Path
 
 import pytest
-from support import function
+from support import function, json_lines
 
 import codepick
 from codepick import CodepickWarning, InputError
@@ -219,3 +220,68 @@ def test_a_short_query_does_not_outvote_two_long_ones():
         long,
     ]
     assert codepick.rank("", queries, schema=SCHEMA).code == long
+
+
+CASES = json_lines(Path(__file__).with_name("picks.jsonl").read_text())
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
+def test_what_a_person_sees_at_once(case):
+    ranking, wanted = codepick.rank(codepick.Problem(**case)), case["meta"]
+    assert ranking.best in wanted.get("best", [ranking.best])
+    assert (
+        wanted.get("least_confidence", 0) <= ranking.confidence <= wanted.get("most_confidence", 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "most", "one"),
+    [
+        (
+            "Names, oldest first.",
+            "SELECT name FROM t ORDER BY age",
+            "SELECT name FROM t ORDER BY age DESC",
+        ),
+        (
+            "How many are called bo?",
+            "SELECT count(*) FROM t WHERE name = 'bo'",
+            "SELECT count(*) FROM t WHERE name = 'Bo'",
+        ),
+    ],
+)
+def test_one_query_that_fits_the_question_and_the_data_beats_several(question, most, one):
+    assert codepick.rank(question, [most] * 4 + [one], schema=SCHEMA).best == 4
+
+
+def test_queries_that_agree_by_luck_come_apart_on_varied_data():
+    queries = ["SELECT count(*) FROM t WHERE age > 20", "SELECT count(*) FROM t WHERE name = 'Ann'"]
+    ranking = codepick.rank(
+        "How many are over 20?", [queries[1], queries[0], queries[0]], schema=SCHEMA
+    )
+    assert [group.candidates for group in ranking.groups] == [(1, 2), (0,)]
+
+
+CONTEST = "The first line has n (1 <= n <= 200000). The second has n integers a_i (1 <= a_i <= 1000000000).\n"
+READS = "n = int(input())\na = list(map(int, input().split()))\n"
+
+
+def test_a_large_invented_input_exposes_the_slow():
+    slow = READS + "print(sum(a[i] not in a[:i] for i in range(n)))"
+    examples = [{"input": "3\n1 2 1\n", "output": "2\n"}, {"input": "2\n5 7\n", "output": "2\n"}]
+    candidates = [slow, slow, READS + "print(len(set(a)))"]
+    assert (
+        codepick.rank(
+            CONTEST + "Count the distinct ones.", candidates, examples=examples, timeout=1
+        ).best
+        == 2
+    )
+
+
+def test_a_script_that_copies_its_data_loses_to_one_that_reads_it():
+    candidates = ["xs = [1, 2, 4]\nanswer = sum(xs)"] * 2 + ["answer = sum(xs)"]
+    assert (
+        codepick.rank(
+            "Sum xs, such as [1, 2, 4].", candidates, kind="script", setup="xs = [1, 2, 4]"
+        ).best
+        == 2
+    )

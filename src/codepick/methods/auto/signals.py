@@ -32,7 +32,7 @@ UNBACKED = 0.5
 _FLAWLESS = 4
 """Votes for passing every test. Set by hand: users' tests are right more often than a model's."""
 _CLEAR_MAJORITY = 0.7
-_MOST_RIVALS, _OFTEN = 5, 3
+_MOST_RIVALS, _OFTEN, _USUAL_EXAMPLES, _SPLIT_SLOPE = 5, 3, 4, 4
 
 
 def _group_sums(groups: Numbers, weights: ArrayLike | None = None) -> Vector:
@@ -65,6 +65,7 @@ class Observations:
         """Without `probing`, it sees what the first version of calibrations was fitted to."""
         self._evidence, self.size, self._task = evidence, len(evidence), evidence.kind.task
         self.ordered, self.samples = self._task.ordered, evidence.samples
+        self.has_setup = bool(self._task.setup)
         self._is_probing, self._checks = probing, dict[str, Table]()
         self.examples = evidence.examples()
         # Before the tests, since the same process then has the replies that they need.
@@ -139,8 +140,19 @@ class Observations:
             settled = np.where(refuted | (broken & (not self._evidence.kind.executes)), REFUTED, 0)
         passes = self.tests.passed.any(axis=1) | self.examples.passed.any(axis=1)
         backed = passes if self.tests else self.alike > 1
-        most = np.where(backed, 1, UNBACKED)
-        return np.column_stack([settled, np.where(settled > 0, settled, most)])
+        least, most = np.zeros(self.size), np.where(backed, 1, UNBACKED)
+        if self._is_probing:
+            most = np.minimum(most, self._most_in_doubt())
+            # Many trusted tests leave little room for a fault. A few may have been in the prompt.
+            passed = self.examples.passed.sum(axis=1) * self.examples.passed.all(axis=1)
+            least = np.minimum(1 - 1.5 / np.maximum(passed - _USUAL_EXAMPLES, 1.5), most)
+        return np.where(settled[:, None] > 0, settled[:, None], np.column_stack([least, most]))
+
+    def _most_in_doubt(self) -> Vector:
+        """Agreement on a value that no row holds, or against the tests, proves nothing."""
+        is_doubted = (self.fails("literals") > 0) | self.fails_repeated_test
+        even_split = 1 / (1 + np.exp(-_SPLIT_SLOPE * np.abs(self.lead)))
+        return np.where(is_doubted, UNBACKED, 1 if self.ordered else even_split)
 
     @lazy
     def flaws(self) -> dict[str, Vector]:
@@ -173,7 +185,9 @@ class Observations:
     def lead(self) -> Vector:
         """The log of its support over that of the strongest group which gives other values."""
         values, firsts = self.behaviour.values, row_groups(self.behaviour.groups[:, None])[1]
-        rivals = sorted(firsts[self.tiers[firsts]], key=lambda c: -self.support[c])[:_MOST_RIVALS]
+        faults = self.slow + self.fails("rival literals") + self.fails("order")
+        standing = self.tiers & (faults <= faults[self.tiers].min())
+        rivals = sorted(firsts[standing[firsts]], key=lambda c: -self.support[c])[:_MOST_RIVALS]
         given = self.outputs.passed & ~self.behaviour.opaque
         strongest = np.zeros(self.size)
         for rival in rivals if self.outputs else ():
@@ -246,7 +260,7 @@ class Observations:
 
     def literals(self) -> Vector:
         """With `setup`, the task's numbers are data, which a program should read and not copy."""
-        is_data = self._is_probing and self._task.setup
+        is_data = self._is_probing and self.has_setup
         return np.zeros(self.size) if is_data else self.texts.literals_used() - 1
 
     @lazy
@@ -282,6 +296,7 @@ _EITHER: dict[str, Signal] = {
     "uses_setup": lambda seen: seen.texts.setup_used() - 1,
     "asked_columns": lambda seen: -seen.fails("columns"),
     "likeness": lambda seen: np.log(seen.texts.likeness + 0.05),
+    "likeness_with_setup": lambda seen: np.log(seen.texts.likeness + 0.05) * seen.has_setup,
     "order": lambda seen: seen.order,
     "fast": lambda seen: -seen.slow,
     "large_runs": lambda seen: -seen.fails("large"),
