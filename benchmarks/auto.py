@@ -15,56 +15,69 @@ from common import parser, pools_in
 import codepick
 from codepick.evaluation import confidence, metrics
 from codepick.methods.auto import parameters
-from codepick.methods.auto.parameters import Weights
+from codepick.methods.auto.parameters import NO_RUN, Weights
 from codepick.pipeline.one_problem import graded_problem
 from codepick.pipeline.pools import over_pool
 from codepick.settings import PoolSettings
 from codepick.training import calibration as refitting
 
-ANY_KIND = "sound order likelihood ranker"
-ON_INPUTS = Weights(
-    ranking=dict.fromkeys(f"examples tests support support_if_ordered overlap runs reads_arguments {ANY_KIND}".split(), 1),
-    confidence=dict.fromkeys("agreement share_alike ways copies passes_examples fails_no_example tests_passed passes_all_tests not_trivial sound ranker".split(), 0),
-    intercept=0,
-)  # fmt: skip
-# Where the fit starts. A signal that no pool varies, such as a ranker's, stays there.
+# No pool varies some signals enough, such as a ranker's, so they stay near where the fit starts.
+BY_HAND = {"asked_order": 3, "fast": 3, "scored": 3}
+
+
+def start(ranking, confidence):
+    ranked = [*ranking.split(), "sound", "order", "likelihood", "ranker"]
+    return Weights(
+        ranking={name: BY_HAND.get(name, 1) for name in ranked},
+        confidence=dict.fromkeys([*confidence.split(), "ranker"], 0),
+        intercept=0,
+        probing=True,
+    )
+
+
+ON_INPUTS = "examples tests support support_if_ordered overlap runs reads_arguments fast"
+ON_TESTS = "passes_examples fails_no_example tests_passed passes_all_tests not_trivial sound"
 START = {
-    "function": ON_INPUTS,
-    "stdio": ON_INPUTS,
-    "script": Weights(
-        ranking=dict.fromkeys(f"support support_if_ordered runs literals {ANY_KIND}".split(), 1),
-        confidence=dict.fromkeys("agreement share_alike ways literals ranker".split(), 0),
-        intercept=0,
+    "function": start(ON_INPUTS, f"agreement share_alike ways copies {ON_TESTS}"),
+    "stdio": start(
+        f"{ON_INPUTS} large_runs likeness",
+        f"share_alike copies share_passing contenders_alike lead likeness fast large_runs {ON_TESTS}",
     ),
-    "sql": Weights(
-        ranking=dict.fromkeys(f"support support_if_ordered runs not_empty no_nulls no_repeats brevity {ANY_KIND}".split(), 1),
-        confidence=dict.fromkeys("agreement ways copies not_empty no_nulls no_repeats briefest_alike order ranker".split(), 0),
-        intercept=0,
+    "script": start(
+        "support support_if_ordered runs literals uses_setup likeness_with_setup",
+        "agreement share_alike ways literals uses_setup",
     ),
-    "bash": Weights(
-        ranking=dict.fromkeys(f"support likeness literals {ANY_KIND}".split(), 1),
-        confidence=dict.fromkeys("copies likeness briefest_alike literals ranker".split(), 0),
-        intercept=0,
+    "sql": start(
+        "support support_if_ordered known_support runs not_empty no_nulls no_repeats brevity "
+        "likeness asked_columns stored_literals rival_literals asked_order",
+        "agreement ways not_empty no_nulls no_repeats briefest_alike order asked_columns stored_literals",
     ),
-}  # fmt: skip
-WITHOUT_TESTS = ", no tests"
+    "bash": start("support likeness literals", "copies likeness briefest_alike literals"),
+}
+ON_TEXT = start(
+    "reads_arguments uses_setup literals likeness nearest copies brevity substance asked_columns asked_order scored",
+    "share_sound sound likeness nearest copies brevity literals order",
+)
+START |= {kind + NO_RUN: ON_TEXT for kind in START}
 
 
-def gather(path, name):
-    """Each problem's signals. Folds go by id across all pools, and for Spider by database."""
-    problems = list(codepick.read_pool(path))
-    if name.endswith(WITHOUT_TESTS):
-        problems = [problem.model_copy(update={"tests": []}) for problem in problems]
-    work = partial(graded_problem, start=START)
-    graded = over_pool(problems, PoolSettings(timeout=timeout_of(path)), work)
-    return [
-        replace(each, name=problem.database.stem if name.startswith("spider") else problem.id)
-        for problem, each in zip(problems, graded, strict=True)
-    ]
+def in_folds(path, graded):
+    """Folds go by id across all pools, for Spider by database, and for DS-1000 by its groups."""
+    for problem, each in zip(codepick.read_pool(path), graded, strict=True):
+        group = (problem.meta or {}).get("split_group", problem.id)
+        if not isinstance(each, codepick.Failure):
+            yield replace(each, name=problem.database.stem if "spider" in path.name else group)
+
+
+def gather(path, no_run):
+    settings = PoolSettings(timeout=timeout_of(path), no_run=no_run)
+    return list(in_folds(path, over_pool(path, settings, partial(graded_problem, start=START))))
 
 
 def generator(name):
-    return name.removesuffix(WITHOUT_TESTS).partition("-")[2]
+    """A pool of several models is its own, but for two that have the same ones."""
+    model = name.rpartition("-")[2]
+    return name.replace("codeforces", "lcb-v6") if model == "mixed" else model
 
 
 class Fits:
@@ -74,67 +87,67 @@ class Fits:
 
     def _weights(self, kind, fold=None, left_out=None):
         """Without the fold's problems in any pool, and without one generator."""
-        # One small pool cannot fit stdio alone, so it starts from what functions graded.
-        start = self.weights("function", fold, left_out) if kind == "stdio" else START[kind]
-        pools = [n for n in self.pools if generator(n) != left_out and WITHOUT_TESTS not in n]
-        graded = [t for n in pools for t in self.pools[n] if t.kind == kind and t.fold != fold]
-        return refitting.refit(graded, start) if graded else start
+        pools = (pool for name, pool in self.pools.items() if generator(name) != left_out)
+        graded = [t for pool in pools for t in pool if t.kind == kind and t.fold != fold]
+        return refitting.refit(graded, START[kind]) if graded else None
 
-    def held_out(self, name, *, new_generator):
-        pool, left_out = self.pools[name], generator(name) if new_generator else None
-        return refitting.held_out(pool, lambda fold: self.weights(pool[0].kind, fold, left_out))
+    def held_out(self, name, left_out=None):
+        """Each problem's pass@1, confidence and verdict, or None with no other generator."""
+        fitted = [(t.whole, self.weights(t.kind, t.fold, left_out)) for t in self.pools[name]]
+        return np.array([t.outcome(weights) for t, weights in fitted]) if fitted[0][1] else None
 
 
 def calibration(outcomes):
     found = confidence.summary(outcomes[:, 1], outcomes[:, 2])
     ratio = (1 - found["accuracy_at_half"]) / (1 - found["accuracy"])
-    return f"ECE {found['calibration_error']:.3f}, error at half coverage {ratio:.2f} of full"
+    return f"{found['calibration_error']:.3f} | {ratio:.2f}"
 
 
-def report(fits, *, new_generator):
-    print("\nNew problems" + " and a new generator" * new_generator)
+def report(fits):
+    print("| Pool | pass@1 | Over random (95%) | Gap | ECE | Half | New generator |")
     by_kind, gaps = {}, []
     for name, pool in fits.pools.items():
-        peers = {generator(n) for n, p in fits.pools.items() if START[p[0].kind] is START[pool[0].kind]}  # fmt: skip
-        if new_generator and len(peers) == 1:
-            continue
-        outcomes = fits.held_out(name, new_generator=new_generator)
+        seen, new = fits.held_out(name), fits.held_out(name, generator(name))
         floor = np.array([t.whole.correct.mean() for t in pool])
-        gain = outcomes[:, 0] - floor
-        gap = gain.mean() / (np.mean([t.whole.correct.any() for t in pool]) - floor.mean())
+        gain, oracle = seen[:, 0] - floor, np.mean([t.whole.correct.any() for t in pool])
+        gaps.append(gain.mean() / (oracle - floor.mean()))
         low, high = metrics.interval(metrics.resampled_means(gain[:, None], 0))
         print(
-            f"  {name:32}{100 * outcomes[:, 0].mean():5.1f}  {100 * gain.mean():+5.1f} over random "
-            f"({100 * low:+.1f} to {100 * high:+.1f}), gap {gap:.0%}, {calibration(outcomes)}"
+            f"| `{name}` | {100 * seen[:, 0].mean():.1f} | {100 * gain.mean():+.1f} ({100 * low:+.1f} to {100 * high:+.1f}) "
+            f"| {gaps[-1]:.0%} | {calibration(seen)} | {'' if new is None else f'{100 * new[:, 0].mean():.1f}'} |"
         )
-        if not name.endswith(WITHOUT_TESTS):
-            by_kind.setdefault(pool[0].kind, []).append(outcomes)
-            gaps += [gap] * (pool[0].kind == "function")
-    print(f"  mean gap closed on functions: {np.mean(gaps):.1%}")
-    for kind, outcomes in by_kind.items():
-        print(f"  {kind:10}{calibration(np.vstack(outcomes))}")
+        for at, each in enumerate(pool):
+            both = by_kind.setdefault(each.kind, ([], []))
+            both[0].append(seen[at])
+            both[1].extend([] if new is None else [new[at]])
+    print(
+        f"Mean gap closed: {np.mean(gaps):.1%}\n| Kind | ECE | Half | New generator: ECE | Half |"
+    )
+    for kind, both in by_kind.items():
+        print(f"| `{kind}` |", *(f"{calibration(np.array(own))} |" for own in both if own))
 
 
 def main():
     arguments = parser(__doc__)
+    arguments.add_argument("--no-run", action="store_true", help="the weights for --no-run")
     arguments.add_argument("--write", action="store_true", help="rebuild parameters.json")
     arguments.add_argument("--keep", type=Path, help="a folder that keeps the signals between runs")
     given, pools = arguments.parse_args(), {}
     for path in pools_in(given.data):
-        stem = path.name.removesuffix(".jsonl.gz")
-        # Only HumanEval's prompts have examples or type hints.
-        for name in [stem] + [stem + WITHOUT_TESTS] * stem.startswith("humaneval"):
-            kept = given.keep and given.keep / f"{name}.pickle"
-            pools[name] = pickle.loads(kept.read_bytes()) if kept and kept.exists() else gather(path, name)  # fmt: skip
-            if kept:
-                kept.write_bytes(pickle.dumps(pools[name]))
-    fits = Fits(pools)
-    report(fits, new_generator=False)
-    report(fits, new_generator=True)
-    if given.write:
-        text = parameters.as_text(
-            {**parameters.load(), **{kind: fits.weights(kind) for kind in START}}
+        name = path.name.removesuffix(".jsonl.gz")
+        kept = given.keep and given.keep / f"{name}{'.no-run' * given.no_run}.pickle"
+        pools[name] = (
+            pickle.loads(kept.read_bytes())
+            if kept and kept.exists()
+            else gather(path, given.no_run)
         )
+        if kept:
+            kept.write_bytes(pickle.dumps(pools[name]))
+    fits = Fits(pools)
+    report(fits)
+    if given.write:
+        fitted = {kind: weights for kind in START if (weights := fits.weights(kind))}
+        text = parameters.as_text({**parameters.load(), **fitted})
         Path(parameters.__file__).with_suffix(".json").write_text(text)
 
 

@@ -1,209 +1,238 @@
-"""Trains small stand-ins for CodeRanker, RankEF and LEVER, and scores them on held-out problems.
+"""Trains the ready rankers, and scores them on problems that they have not seen.
 
-Half of each benchmark is held out, Spider by database. A part of the other half chooses
-LEVER's checkpoint. Finished runs and scores are kept in --work, so the script resumes.
+`settings` compares choices on validation problems, `scores` uses the test problems, `speed` times
+one ranking, and `ship` copies the first seed's rankers into the package. Rankers are kept in
+--work and the backbone's output in the cache, so the script resumes.
 """
 
 import json
 import random
+import shutil
+import time
 import warnings
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from accuracy import timeout_of
 from common import machine, parser
 
 import codepick
 from codepick.evaluation.metrics import interval, resampled_means
+from codepick.rankers import saved
 from codepick.training.splits import split
 
-HUMANEVAL, GSM8K, SPIDER = "humaneval-codegen16b", "gsm8k-codex", "spider-chatgpt"
-# The limit that this pool's authors graded with.
-TIMEOUTS = {HUMANEVAL: 0.1}
-SCORER = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
-VALIDATION_SHARE, VALIDATION_CANDIDATES = 0.2, 30
-# What counts, and the lowest score that is picked. Tied picks count as their mean.
-METRICS = {
-    "pass@1": ("pass", np.max),
-    "exec@1": ("exec", np.max),
-    "top ten": ("pass", lambda scores: np.unique(scores)[-10:][0]),
-    "upper half": ("pass", np.median),
+METHODS = ("coderanker", "rankef", "lever")
+LAYERS = 3
+HEADS = {
+    "backbone": "answerdotai/ModernBERT-base",
+    "revision": "8949b909ec900327062f0ebf497f51aef5e6f0c8",
+    "layers": LAYERS,
+    "frozen_layers": LAYERS,
+    "pooling": "mean",
+    "comments": False,
+    "head_width": 16,
+    "max_length": 192,
+    "task_length": 32,
+    "gold": False,
+    "samples": 6,
+    "balance": True,
+    "batch_size": 16,
+    "steps": 200,
+    "checkpoints": 5,
+    "learning_rate": 1e-3,
+    "weight_decay": 1.0,
+    "ranking_weight": 1.0,
+    "length_weight": 0.5,
 }
+TRAINED_ON, TESTED_ON = 6, 20
+"""The most candidates of one problem in one pool."""
 
 
-class Run(NamedTuple):
-    method: str
-    pools: list[str]
-    """The first also gives the validation problems."""
+class Kind(NamedTuple):
+    training: list[str]
+    test: list[str]
+    """Of a pool that is also trained on, half is held out."""
     options: dict
+    seeds: int = 3
 
 
-class Row(NamedTuple):
-    run: str | None
-    pool: str
-    method: str
-    rival: "Row | None" = None
-    scorer: str | None = None
-
-
-SMALL = {"freeze_embeddings": True, "pooling": "mean", "comments": False, "balance": True}
-MINILM = SMALL | {"backbone": "sentence-transformers/all-MiniLM-L6-v2"}
-T5 = SMALL | {"backbone": "google-t5/t5-small"}
-# 82 problems are too few to learn what a task means from, or to spare any for validation.
-FUNCTIONS = {"layers": 1, "samples": 32, "max_length": 160, "task_length": 1, "validation": 0}
-CODERANKER = MINILM | FUNCTIONS | {"epochs": 8, "batch_size": 8, "learning_rate": 3e-4}
-RANKEF = T5 | FUNCTIONS | {"epochs": 5, "batch_size": 4, "learning_rate": 1e-3}
-DEEP = CODERANKER | {"layers": None, "max_length": 176, "task_length": 48}
-DEEP |= {"epochs": 2.5, "batch_size": 4, "learning_rate": 1e-4}
-MBPPS = ["mbpp-gpt35", "mbpp-llama8b", "mbpp-ministral8b"]
-LEVER = MINILM | {
-    "layers": 3,
-    "samples": 4,
-    "batch_size": 4,
-    "checkpoints": 3,
-    "learning_rate": 3e-4,
-}
-WORDS = LEVER | {"max_length": 160, "steps": 120}
-QUERIES = LEVER | {"max_length": 128, "steps": 150}
-SPIDERS = [SPIDER, "spider-gpt4", "spider-picard", "spider-resdsql"]
-
-RUNS = {
-    "coderanker-ternary": Run("coderanker", [HUMANEVAL], CODERANKER),
-    "coderanker-binary": Run("coderanker", [HUMANEVAL], CODERANKER | {"task": "binary"}),
-    "coderanker-deep": Run("coderanker", [HUMANEVAL, *MBPPS], DEEP),
-    "rankef-hard": Run("rankef", [HUMANEVAL], RANKEF),
-    "rankef-no-feedback": Run("rankef", [HUMANEVAL], RANKEF | {"feedback_weight": 0}),
-    "lever-spider": Run("lever", SPIDERS, QUERIES),
-    "lever-spider-no-result": Run("lever", SPIDERS, QUERIES | {"result": False}),
-    "lever-gsm8k": Run("lever", [GSM8K], WORDS),
-    "lever-gsm8k-no-result": Run("lever", [GSM8K], WORDS | {"result": False}),
-    "lever-gsm8k-250": Run("lever", [GSM8K], WORDS | {"problems": 250}),
-}
-
-
-def over_vote(run, pool, options="", scorer=None):
-    return Row(run, pool, f"lever{options}", Row(None, pool, "vote"), scorer)
-
-
-ROWS = [
-    *(Row(name, HUMANEVAL, run.method) for name, run in RUNS.items() if run.method != "lever"),
-    Row("rankef-hard", HUMANEVAL, "rankef", Row("rankef-no-feedback", HUMANEVAL, "rankef")),
-    *(over_vote(name, run.pools[0]) for name, run in RUNS.items() if run.method == "lever"),
-    *(
-        over_vote(run, pool, options)
-        for run, pool in (("lever-gsm8k", GSM8K), ("lever-spider", SPIDER))
-        for options in (":aggregate=false", ":combine=reject")
+SPIDERS = ["spider-chatgpt", "spider-gpt4", "spider-picard", "spider-resdsql"]
+KINDS = {
+    "function": Kind(
+        ["mbpp-llama8b", "mbpp-ministral8b", "mbpp-gpt35"],
+        ["humaneval-codegen16b", "humaneval-ministral8b", "humaneval-gpt4o"],
+        {"mutants": 2},
     ),
-    Row("lever-gsm8k-250", GSM8K, "lever", Row("lever-gsm8k", GSM8K, "lever")),
-    Row("coderanker-ternary", "humaneval-ministral8b", "coderanker"),
-    Row("coderanker-ternary", "mbpp-llama8b", "coderanker"),
-    over_vote("lever-gsm8k", "svamp-codex"),
-    over_vote("lever-spider", SPIDER, scorer=SCORER),
-    over_vote("lever-spider", SPIDER, ":normalize=true", SCORER),
-]
+    "sql": Kind(SPIDERS, SPIDERS[:2], {"max_length": 128}),
+    "script": Kind(["gsm8k-codex"], ["gsm8k-codex"], {"task_length": 64}),
+    # The statements belong to the contest sites, so it learns from the programs alone.
+    "stdio": Kind(["lcb-v5-mixed"], ["codeforces-mixed"], {"task_length": 1, "max_length": 256}, 1),
+}
+SETTINGS = {
+    "as shipped": {},
+    "no ranking loss": {"ranking_weight": 0},
+    "no loss against length": {"length_weight": 0},
+    "no mutants": {"mutants": 0},
+    "25 problems": {"problems": 25},
+    "100 problems": {"problems": 100},
+    "1 layer": {"layers": 1, "frozen_layers": 1},
+    "8 layers": {"layers": 8, "frozen_layers": 8},
+}
 
 
-@cache
-def parts(data, name):
-    """Pools of one benchmark are all split as its first is."""
-    problems = list(codepick.read_pool(data / "pools" / f"{name}.jsonl.gz"))
-    first = next((p for p in (HUMANEVAL, SPIDER) if p.split("-")[0] == name.split("-")[0]), name)
-    if first == name:
-        rest, test = ([problems[i] for i in side] for side in split(problems, 0.5, seed=0))
-        fit, validation = ([rest[i] for i in side] for side in split(rest, VALIDATION_SHARE, 0))
-        validation = list(map(thinned, validation))
-        return {"train": fit, "validation": validation, "all but test": rest, "test": test}
-    ids = {part: {p.id for p in found} for part, found in parts(data, first).items()}
-    return {part: [p for p in problems if p.id in wanted] for part, wanted in ids.items()}
+def among(problem, places):
+    reference = problem.reference
+    if reference.labels is not None:
+        reference = reference.model_copy(update={"labels": [reference.labels[at] for at in places]})
+    candidates = [problem.candidates[at] for at in places]
+    return problem.model_copy(update={"candidates": candidates, "reference": reference})
 
 
-def thinned(problem):
-    count = min(len(problem.candidates), VALIDATION_CANDIDATES)
-    return problem.model_copy(
-        update={"candidates": random.Random(0).sample(problem.candidates, count)}
-    )
+class Data:
+    def __init__(self, folder):
+        self._folder = folder / "pools"
+        self.parts, self.outcomes = cache(self._parts), cache(self._outcomes)
+
+    def options(self, name):
+        return {"timeout": timeout_of(self._folder / name)}
+
+    def _parts(self, kind, name):
+        """Pools of one benchmark are split alike, and Spider by database."""
+        pool = codepick.read_pool(self._folder / f"{name}.jsonl.gz")
+        problems, own = [p for p in pool if p.kind in (kind, None)], KINDS[kind]
+        share = 0.5 * (own.training[0] in own.test)
+        rest, test = ([problems[at] for at in side] for side in split(problems, share, seed=0))
+        training, validation = ([rest[at] for at in side] for side in split(rest, 0.25, seed=0))
+        test = test if name in own.training else problems
+        return {
+            "training": list(map(self._drawn, training)),
+            "validation": list(map(self._drawn, validation)),
+            "test": [among(p, range(len(p.candidates))[:TESTED_ON]) for p in test],
+        }
+
+    def _drawn(self, problem):
+        distinct = list({each.text: at for at, each in enumerate(problem.candidates)}.values())
+        return among(problem, random.Random(0).sample(distinct, min(len(distinct), TRAINED_ON)))
+
+    def _outcomes(self, kind, name):
+        """For each test problem, which candidates pass and which run."""
+        gradings = codepick.check_pool(self.parts(kind, name)["test"], **self.options(name))
+        statuses = (np.array([verdict.status for verdict in each.verdicts]) for each in gradings)
+        return [np.array([own == "pass", np.isin(own, ["pass", "wrong"])]) for own in statuses]
 
 
-def pool_options(name):
-    return {"timeout": TIMEOUTS.get(name, 3)}
+class Study:
+    def __init__(self, data, work):
+        self.data, self.work = data, work
 
+    def ranker(self, method, kind, seed=0, setting="as shipped"):
+        folder, own = self.work / f"{method}-{kind}-{seed}-{setting.replace(' ', '-')}", KINDS[kind]
+        if not (folder / saved.DESCRIPTION).exists():
+            parts = [self.data.parts(kind, name) for name in own.training]
+            pools, validation = ([p[part] for p in parts] for part in ("training", "validation"))
+            options = HEADS | own.options | SETTINGS[setting] | {"seed": seed}
+            codepick.train(method, pools, folder, validate=validation, overwrite=True, **options)
+        return folder
 
-def trained(arguments, name):
-    run, folder = RUNS[name], arguments.work / name
-    if not (folder / "ranker.json").exists():
-        given = [parts(arguments.data, pool) for pool in run.pools]
-        if run.options.get("validation") == 0:
-            pools, validation = [part["all but test"] for part in given], ()
-        else:
-            pools, validation = [part["train"] for part in given], given[0]["validation"]
-        options = run.options | pool_options(run.pools[0])
-        codepick.train(run.method, pools, folder, validate=validation, **options)
-    return folder
-
-
-@cache
-def outcomes(data, pool):
-    """For each held-out problem, which candidates pass and which run."""
-    found = []
-    for grading in codepick.check_pool(parts(data, pool)["test"], **pool_options(pool)):
-        statuses = np.array([verdict.status for verdict in grading.verdicts])
-        found.append({"pass": statuses == "pass", "exec": np.isin(statuses, ["pass", "wrong"])})
-    return found
-
-
-def scored(arguments, row):
-    """Each held-out problem's figures. Where all candidates fare alike, so does any pick."""
-    path = arguments.work / f"{row.run}.{row.pool}.{row.method}{'.scorer' * bool(row.scorer)}.json"
-    if not path.exists():
-        options = pool_options(row.pool) | {"scorer": row.scorer}
-        options |= {"ranker": trained(arguments, row.run)} if row.run else {}
-        problems, known = (
-            parts(arguments.data, row.pool)["test"],
-            outcomes(arguments.data, row.pool),
+    def figures(self, kind, name, method, **options):
+        """Each problem's pass@1 and exec@1. Where all candidates fare alike, so does any pick."""
+        known, problems = self.data.outcomes(kind, name), self.data.parts(kind, name)["test"]
+        found = np.array([own.mean(axis=1) for own in known])
+        counted = found[:, : 1 + (kind == "function")]
+        mixed = (
+            np.flatnonzero(((counted > 0) & (counted < 1)).any(axis=1))
+            if method != "random"
+            else []
         )
-        metrics = list(METRICS) if problems[0].kind == "function" else ["pass@1"]
-        figures = [{m: good[METRICS[m][0]].mean() for m in metrics} for good in known]
-        mixed = [i for i, own in enumerate(figures) if any(0 < v < 1 for v in own.values())]
-        if row.method != "random":
-            rankings = codepick.rank_pool([problems[i] for i in mixed], row.method, **options)
-            for index, ranking in zip(mixed, rankings, strict=True):
-                scores = np.array(ranking.scores)
-                for metric in metrics:
-                    outcome, least = METRICS[metric]
-                    figures[index][metric] = known[index][outcome][scores >= least(scores)].mean()
-        path.write_text(
-            json.dumps({metric: [own[metric] for own in figures] for metric in metrics})
+        rankings = codepick.rank_pool(
+            [problems[at] for at in mixed], method, **self.data.options(name), **options
         )
-    return {
-        metric: 100 * np.array(values) for metric, values in json.loads(path.read_text()).items()
-    }
+        for at, ranking in zip(mixed, rankings, strict=True):
+            found[at] = known[at][:, np.array(ranking.scores) == max(ranking.scores)].mean(axis=1)
+        return 100 * found
+
+    def over_seeds(self, kind, name, method, trained=None, **options):
+        folders = [self.ranker(trained or method, kind, seed) for seed in range(KINDS[kind].seeds)]
+        return np.mean([self.figures(kind, name, method, ranker=f, **options) for f in folders], 0)
+
+    def settings(self, kind):
+        print("| Setting | Pairs in order, at each checkpoint |")
+        for setting in SETTINGS:
+            about = saved.open_ranker(self.ranker("coderanker", kind, 0, setting)).description
+            print(f"| {setting} |", *(f"{100 * each['pairs']:.1f}" for each in about.history), "|")
+
+    def scores(self, kind):
+        for name in KINDS[kind].test:
+            found = {method: self.over_seeds(kind, name, method) for method in METHODS}
+            found |= {
+                m: self.figures(kind, name, m) for m in ("random", "random:executable=true", "vote")
+            }
+            for ours, theirs in [
+                ("coderanker", "random"),
+                ("rankef", "coderanker"),
+                ("lever", "random:executable=true"),
+                ("lever", "vote"),
+            ]:
+                compare(name, ours, theirs, found[ours], found[theirs], 1 + (kind == "function"))
+
+    def blends(self, kind):
+        """Whether `auto` gains from the first seed's CodeRanker."""
+        for name in KINDS[kind].test:
+            for no_run in (True, False):
+                alone = self.figures(kind, name, "auto", no_run=no_run)
+                both = self.figures(
+                    kind, name, "auto", no_run=no_run, ranker=self.ranker("coderanker", kind)
+                )
+                compare(name, "with a ranker", "auto" + " --no-run" * no_run, both, alone, 1)
+
+    def speed(self, kind):
+        name = KINDS[kind].test[0]
+        problems = [p for p in self.data.parts(kind, name)["test"][:6]]
+        ways = {m: {"method": m, "ranker": self.ranker(m, kind)} for m in METHODS}
+        for way, options in (ways | {"--no-run": {"no_run": True}}).items():
+            seconds = []
+            for problem in problems:
+                start = time.perf_counter()
+                codepick.rank(problem, cache=False, **self.data.options(name), **options)
+                seconds.append(time.perf_counter() - start)
+            print(
+                f"{name}, {len(problem.candidates)} candidates, {way}: {np.median(seconds[1:]):.2f} s"
+            )
+
+    def ship(self, kind):
+        for method in METHODS:
+            target = Path(saved.__file__).with_name(saved.READY) / f"{method}-{kind}"
+            shutil.copytree(self.ranker(method, kind), target, dirs_exist_ok=True)
+            about = json.loads((target / saved.DESCRIPTION).read_text())
+            about["pools"] = KINDS[kind].training
+            (target / saved.DESCRIPTION).write_text(json.dumps(about) + "\n")
 
 
-def against(ours, theirs):
-    low, high = interval(resampled_means((ours - theirs)[:, None], seed=0)[:, 0])
-    return f"{ours.mean():.1f} | {(ours - theirs).mean():+.1f} ({low:+.1f}, {high:+.1f})"
+def compare(pool, ours, theirs, own, other, metrics):
+    cells = [f"`{pool}`", ours, theirs]
+    for metric in range(metrics):
+        gains = (own - other)[:, metric]
+        low, high = interval(resampled_means(gains[:, None], seed=0)[:, 0])
+        cells += [
+            f"{own[:, metric].mean():.1f}",
+            f"{gains.mean():+.1f} ({low:+.1f} to {high:+.1f})",
+        ]
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main():
-    made = parser(__doc__)
-    made.add_argument(
-        "--work", type=Path, default=Path("build/rankers"), help="keeps rankers and scores"
-    )
-    made.add_argument("runs", nargs="*", help=f"only these of: {', '.join(RUNS)}")
-    arguments = made.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
+    flags = parser(__doc__)
+    flags.add_argument("part", choices=["settings", "scores", "blends", "speed", "ship"])
+    flags.add_argument("kinds", nargs="*", help=f"any of {', '.join(KINDS)}; all by default")
+    flags.add_argument("--work", type=Path, default=Path("build/rankers"), help="keeps the rankers")
+    given = flags.parse_args()
     warnings.simplefilter("ignore", codepick.CodepickWarning)
     print(machine())
-    print("| Ranker | Pool | Method | Against |", *(f"{m} | Gain (95%) |" for m in METRICS))
-    for row in ROWS:
-        if row.run in (arguments.runs or RUNS):
-            rival = row.rival or Row(None, row.pool, "random")
-            ours, theirs = scored(arguments, row), scored(arguments, rival)
-            method = row.method + " with a scorer" * bool(row.scorer)
-            cells = [row.run, row.pool, method, rival.run or rival.method]
-            cells += [against(ours[metric], theirs[metric]) for metric in ours]
-            print("|", " | ".join(cells), "|", flush=True)
+    study = Study(Data(given.data), given.work)
+    for kind in given.kinds or KINDS:
+        getattr(study, given.part)(kind)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ PAGE = (ROOT / "docs" / "architecture.md").read_text()
 LINES = {
     "methods/__init__.py": ('"baselines:First"', '"most_values:MostValues"'),
     "languages/__init__.py": ('"bash": ', '"toml": "codepick.languages.toml:Toml"'),
-    "problem.py": ('"bash"]', '"config"'),
+    "problem.py": ('"patch"]', '"config"'),
     "formats/convert/registry.py": ('"table": ', '"riddles": ".benchmarks.riddles"'),
 }
 

@@ -30,6 +30,7 @@ from .errors import InputError, needs_extra, validating
 KindName = Literal["function", "stdio", "script", "sql", "bash", "patch"]
 """The registry of kinds. Each is the class `KIND` in the module of that name under `kinds/`."""
 PATCH: KindName = "patch"
+_IN_ANY_LANGUAGE: tuple[KindName, ...] = ("function", "stdio")
 PATCH_FIELDS = ("repository", "base", "run")
 POOL_VERSION = 1
 USUAL_LANGUAGE = "python"
@@ -184,7 +185,7 @@ def _test_form(value: Any) -> str | None:
         return {StdioTest: "<stdio>", CommandTest: "<command>"}.get(type(value), "<call>")
     if isinstance(value, Mapping):
         keys = {canonical_key(str(key)) for key, item in value.items() if item is not None}
-        if keys & {"command", "patch"}:
+        if keys & CommandTest.model_fields.keys():
             return "<command>"
         return "<stdio>" if keys & {"input", "output"} else "<call>"
     return None
@@ -410,7 +411,7 @@ class Problem(_Record):
     def _foreign(cls, data: Mapping[str, Any]) -> Collection[str]:
         given = {canonical_key(str(key)): value for key, value in data.items()}
         is_ours = language_name(given.get("language")) and not given.keys() & {"database", "schema"}
-        is_ours = is_ours and _lower(given.get("kind")) in (None, "function", "stdio")
+        is_ours = is_ours and _lower(given.get("kind")) in (None, *_IN_ANY_LANGUAGE)
         return [*(() if is_about_patches(data) else PATCH_FIELDS), *["language"] * (not is_ours)]
 
     @classmethod

@@ -34,6 +34,7 @@ PROGRAMS = {
     "script": ("python", "answer = 2 * 21"),
     "sql": ("sql", "SELECT a FROM t"),
     "bash": ("bash", "ls -l | wc"),
+    "patch": ("diff", "--- a/m.py\n+++ b/m.py\n@@ -1 +1 @@\n-x = 1\n+x = 2"),
 }
 PIECES = [*"\n\r\0\x0c\ud800é '\"`(:;#\\", "    ", "```", "```python\n", "</think>", "return x"]
 PIECES += [code for _, code in PROGRAMS.values()]

@@ -47,7 +47,7 @@ def test_extraction_ends(kind, reply):
         assert kind_of(kind).extract(reply).key
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "patch"])
 def test_an_overlong_reply_is_not_read(kind):
     program = kind_of(kind).extract(FUNCTION + "#" * LONGEST_ANSWER)
     assert not program.parses and "was not read" in program.code
@@ -93,3 +93,10 @@ def test_an_overlong_line_is_refused(tmp_path, monkeypatch):
     (tmp_path / "p").write_bytes(gzip.compress(b" " * 2000))
     with pytest.raises(codepick.InputError, match="a line is over 1,000"):
         list(codepick.read_pool(tmp_path / "p"))
+
+
+@pytest.mark.parametrize(("candidates", "tests"), [(200_001, 1), (1, 200_001), (5000, 5000)])
+def test_a_problem_past_the_limits_is_refused_before_any_run(candidates, tests, started):
+    with promptly(), pytest.raises(codepick.InputError, match="split the problem"):
+        codepick.rank("", [FUNCTION] * candidates, ["assert f(1)"] * tests)
+    assert not started

@@ -1,10 +1,13 @@
 """Each method on real programs whose results are known beforehand."""
 
+import random
 from math import sqrt
 
+import numpy as np
 import pytest
 
 import codepick
+from codepick import bleu
 
 
 def passing(*rows):
@@ -224,3 +227,11 @@ def test_votes_go_by_the_problem_s_own_comparison(template, results, compare):
         codepick.rank("", candidates, method="vote", compare=c, **how).scores for c in (compare, {})
     ]
     assert ranked[0] == [1, 2, 2] != ranked[1]
+
+
+def test_bleu_against_all_at_once_is_sacrebleu_s_pair_by_pair():
+    rng = random.Random(0)
+    texts = [bleu.Grams(rng.choices("abc ", k=rng.randrange(12))) for _ in range(50)]
+    weights = rng.choices([1, 2, 3], k=50)
+    pairs = [[bleu.bleu(bleu.statistics(a, b), smooth=True) for b in texts] for a in texts]
+    assert bleu.summed_bleu(texts, weights) == pytest.approx(np.array(pairs) @ weights, abs=1e-4)

@@ -88,6 +88,25 @@ def test_solve_through_transformers_serve(small_model, served):
     assert solution["usage"]["completion_tokens"] > 0
 
 
+def test_it_judges_through_transformers_serve(small_model, served):
+    bodies = ["    return a + b", "    return a - b"]
+    judge = ServerModel(small_model.name, base_url=served)
+    ranking = codepick.rank(TASK, bodies, inputs=[[2, 3]], judge=judge, judge_tokens=24)
+    said = ranking.explanation()["judge"]
+    assert said["requests"] == 3 and said["completion_tokens"] > 0
+    assert "add(2, 3)" in said["comparisons"][0]["shown"]
+
+
+def test_it_repairs_through_transformers_serve(small_model, served):
+    """Nothing in the task leads to this example, so the first program fails it."""
+    model, how = (
+        ServerModel(small_model.name, base_url=served),
+        {"n": 1, "test_samples": 0, "max_tokens": 48},
+    )
+    solution = codepick.solve(TASK, model, examples=["assert add(1, 1) == 41"], fix_rounds=1, **how)
+    assert len(solution.problem.candidates) == solution.usage.requests == 2
+
+
 def test_the_openai_client_talks_through_codepick_to_transformers_serve(small_model, served):
     def ask(text, **more):
         messages = [{"role": "user", "content": text}]

@@ -61,6 +61,12 @@ PARTS = {
         ["ls -a", "ls", "ls -la", "find ."],
         [{"solution": "find ."}, {"labels": [True, False, False, False, True]}],
     ),
+    "patch": (
+        {"prompt": "x should be 2.", "kind": "patch"},
+        {"ordered": True},
+        [f"--- a/m.py\n+++ b/m.py\n@@ -1 +1 @@\n-x = 1\n+x = {new}\n" for new in ("2", "2  # two", "3", "1 + 1")],
+        [{"labels": [True, False, False, False, True]}, {"labels": [False] * 5}],
+    ),
 }  # fmt: skip
 
 

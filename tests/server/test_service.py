@@ -260,3 +260,15 @@ def test_it_does_not_start_when_set_up_wrongly(flags, cause):
     # No port has this number, so that nothing listens even if a check were lost.
     done = command("serve", "--port", 70000, *flags, env=environment)
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_request_has_a_deadline_and_others_are_served_meanwhile(connect):
+    with (
+        serving("--deadline", 8, "--timeout", 600, "--workers", 1) as server,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        http = connect(server)
+        endless = thread.submit(http.post, "/v1/check", json=ENDLESS)
+        eventually(lambda: metric(http, "codepick_queue_length") == 1)
+        assert http.post("/v1/rank", json=PROBLEM).json()["best"] == 1
+        assert endless.result().status_code == 504 and "--deadline" in endless.result().text

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import codepick as command
 from support import json_lines, write_pool
+from tasks import KINDS
 
 import codepick
 from codepick.evaluation.confidence import accuracy_at, calibration_error, summary
@@ -85,4 +86,5 @@ def test_a_bad_file_stops_the_whole_pool_and_says_why(tmp_path, text, cause):
 
 
 def test_every_kind_has_weights():
-    assert set(parameters.load()) == {"function", "stdio", "script", "sql", "bash"}
+    without_running = {kind + parameters.NO_RUN for kind in KINDS if kind != "patch"}
+    assert set(parameters.load()) == {*KINDS, *without_running}

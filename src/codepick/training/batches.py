@@ -31,6 +31,11 @@ class Batches:
         return list(parts.values())
 
     @property
+    def examples(self) -> list[Example]:
+        """All that can be drawn."""
+        return [example for parts in self._sources for part in parts for example in part]
+
+    @property
     def per_epoch(self) -> float:
         return len(self._sources) / self._hparams.batch_size
 

@@ -166,7 +166,7 @@ def fit(
         cast(CodeRanker, network).class_weights = batches.class_weights()
 
     if network.is_heads_only:
-        shown = [example.shown for problem in corpus.training for example in problem]
+        shown = [example.shown for example in batches.examples]
         with progress.phase("Reading", len(shown)) as advance:
             network.read_ahead(shown, advance)
 

@@ -120,6 +120,7 @@ def test_an_endless_patch_costs_only_itself(calc):
 def test_a_second_job_runs_only_what_is_new(calc, caplog):
     ranked(calc, [FIX, IDLE])
     with caplog.at_level("INFO", "codepick.runs"):
+        caplog.clear()
         ranked(calc, [IDLE, FIX])
         assert not caplog.records
         write_files(calc, {TEST_CORE: TESTS.replace("== 3", "== 2")})

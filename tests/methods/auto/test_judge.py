@@ -3,7 +3,10 @@
 import json
 import re
 
+import openai
+import patched
 import pytest
+from harness import serving
 from models.fakes import chat, last_words, refusal
 from support import codepick as command
 from support import json_lines, write_pool
@@ -17,7 +20,7 @@ WRONG = "def middle(xs):\n    return xs[len(xs) // 2]\n"
 PROBLEM = {"prompt": TASK, "candidates": [WRONG, WRONG, RIGHT], "inputs": ["middle([1, 2])"]}
 
 
-def prefers(mark, inputs="```python\nmiddle([10, 20, 30, 40])\n```"):
+def prefers(mark, inputs="```python\nassert middle([10, 20, 30, 40]) == 20\n```"):
     def reply(prompt):
         if "Verdict" not in prompt:
             return inputs
@@ -43,7 +46,7 @@ def test_it_sees_real_results_both_ways_round_and_its_answers_are_saved(judge):
     shown = [last_words(body["messages"]) for body in server.bodies[1:]]
     results = {re.search(r"40\]\)\nA: .*?(\d+)\nB: .*?(\d+)", text).groups() for text in shown}
     assert results == {("30", "20"), ("20", "30")}
-    said = ranking.explanation()["judgement"]
+    said = ranking.explanation()["judge"]
     assert (said["requests"], said["prompt_tokens"], said["comparisons"][0]["preferred"]) == (
         3,
         30,
@@ -109,10 +112,10 @@ def test_a_problem_has_a_budget(judge, budget):
         (
             {
                 "kind": "stdio",
-                "inputs": ["1 2"],
+                "inputs": ["3 9", "8 4"],
                 "candidates": [f"print({f}(map(int, input().split())))" for f in ("max", "min")],
             },
-            "```text\n5 777\n```",
+            "```python\nassert solution('5 777') == '5'\n```",
             "777",
         ),
         (
@@ -126,6 +129,24 @@ def test_it_serves_other_kinds(judge, problem, inputs, shown):
     server = judge(prefers("min", inputs))
     assert rank(server, {"prompt": "The least."} | problem).best == 1
     assert re.search(f"^[AB]: .*{shown}", last_words(server.bodies[-1]["messages"]), re.MULTILINE)
+
+
+def test_it_serves_patches_and_its_script_runs_on_each(judge, tmp_path):
+    script = "```sh\nPYTHONPATH=src python -c 'from calc.core import mean; assert mean([770, 785]) % 1, mean([770, 785])'\n```"
+    floored = patched.diff({patched.CORE: patched.FIXED.replace(" / ", " // ")})
+    calc, server = (
+        patched.repository(tmp_path / "calc"),
+        judge(prefers("sum(xs) / len(xs)", script)),
+    )
+    assert patched.ranked(calc, [floored, floored, patched.FIX]).best == 0
+    assert patched.ranked(calc, [floored, floored, patched.FIX], judge=server.model).best == 2
+    assert "777" in last_words(server.bodies[-1]["messages"]).partition("real results")[2]
+
+
+def test_the_server_takes_one(judge):
+    with serving("--judge", f"m@{judge(prefers('- 1')).url}") as server:
+        client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none")
+        assert json.loads(client.post("/rank", cast_to=str, body=PROBLEM))["best"] == 2
 
 
 def test_requests_go_to_a_batch_file_and_answers_come_back(tmp_path):

@@ -18,7 +18,8 @@ from .workspace import Workspace
 
 _PROBE = (
     "Write a short shell script, in one `sh` code block, that is run in the root of each patched "
-    "copy. It should exit with 0 only where the task is fully done, and else say what it saw."
+    "copy. It should exit with 0 only where the task is fully done, and else say what it saw "
+    "on its last line."
 )
 
 

@@ -65,6 +65,7 @@ class Workspace:
                 raise EditError("it holds no diff, search-and-replace block or named file")
             return self._applied(self.base, edits) if self.base else self._unapplied(text, edits)
         except EditError as error:
+            text = unix_lines(text)
             return Patch(text, digest("unapplied", text), parses=False, fault=str(error))
 
     def _edits(self, text: str) -> list[Edit]:
@@ -89,7 +90,9 @@ class Workspace:
 
         before = {e.new or e.old or "": shown(e, "-") if e.old else None for e in edits}
         after = {e.new or e.old or "": shown(e, "+") if e.new else None for e in edits}
-        diff = "".join(edit.text for edit in edits) if all(e.text for e in edits) else text
+        diff = (
+            "".join(edit.text for edit in edits) if all(e.text for e in edits) else unix_lines(text)
+        )
         return self._sorted(diff, before, after, [])
 
     def _sorted(self, diff: str, before: Files, after: Files, notes: list[str]) -> Patch:

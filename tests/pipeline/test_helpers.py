@@ -1,0 +1,82 @@
+"""With many workers, whole problems go to several processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+from harness import eventually
+
+import codepick
+
+MANY = {"workers": 6, "memory": "256MB", "cache": False}
+
+
+def problem(number):
+    candidates = [f"def f(x): return x + {number + miss}" for miss in (1, 0)]
+    return {
+        "id": number,
+        "prompt": "",
+        "candidates": candidates,
+        "tests": [f"assert f(0) == {number}"],
+        "meta": number,
+    }
+
+
+def helpers(pid=None):
+    children = psutil.Process(pid).children()
+    return [
+        c
+        for c in children
+        if c.status() != "zombie" and "pipeline.helpers" in " ".join(c.cmdline())
+    ]
+
+
+def test_results_are_those_of_one_process_and_in_order():
+    pool, found, most = [*map(problem, range(30)), {"prompt": "", "candidates": []}], [], 0
+    for result in codepick.rank_pool(pool, **MANY):
+        found.append(result.to_dict())
+        most = max(most, len(helpers()))
+    assert most > 1 and not helpers()
+    assert found == [
+        result.to_dict() for result in codepick.rank_pool(pool, workers=2, cache=False)
+    ]
+
+
+def test_a_process_that_dies_costs_only_the_problems_that_it_had():
+    results = codepick.rank_pool(map(problem, range(200)), **MANY)
+    next(results)
+    os.kill(helpers()[0].pid, signal.SIGKILL)
+    rest = list(results)
+    lost = [each for each in rest if isinstance(each, codepick.Failure)]
+    assert [each.meta for each in rest] == list(range(1, 200))
+    assert len(lost) <= 4 and all("status -9" in each.error for each in lost)
+
+
+@pytest.fixture
+def script(tmp_path):
+    def start(body):
+        (tmp_path / "job.py").write_text(f"import codepick\nprint('begun', flush=True)\n{body}")
+        return subprocess.Popen(
+            [sys.executable, tmp_path / "job.py"], stdout=subprocess.PIPE, text=True
+        )
+
+    return start
+
+
+def test_a_script_needs_no_main_guard(script):
+    pool = json.dumps([*map(problem, range(12))])
+    with script(f"print(sum(r.best for r in codepick.rank_pool({pool}, **{MANY})))") as job:
+        assert job.communicate()[0].split() == ["begun", "12"]
+
+
+def test_they_end_with_the_first_process(script):
+    with script(
+        f"for _ in codepick.rank_pool(iter(lambda: {problem(1)}, None), **{MANY}): pass"
+    ) as job:
+        started = eventually(lambda: helpers(job.pid))
+        job.kill()
+    eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in started))
