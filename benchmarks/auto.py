@@ -25,11 +25,11 @@ from codepick.training import calibration as refitting
 BY_HAND = {"asked_order": 3, "fast": 3, "scored": 3}
 
 
-def start(ranking, confidence):
+def start(ranking, confidence, **known):
     ranked = [*ranking.split(), "sound", "order", "likelihood", "ranker"]
     return Weights(
         ranking={name: BY_HAND.get(name, 1) for name in ranked},
-        confidence=dict.fromkeys([*confidence.split(), "ranker"], 0),
+        confidence=dict.fromkeys([*confidence.split(), "ranker"], 0) | known,
         intercept=0,
         probing=True,
     )
@@ -38,10 +38,19 @@ def start(ranking, confidence):
 ON_INPUTS = "examples tests support support_if_ordered overlap runs reads_arguments fast"
 ON_TESTS = "passes_examples fails_no_example tests_passed passes_all_tests not_trivial sound"
 START = {
-    "function": start(ON_INPUTS, f"agreement share_alike ways copies {ON_TESTS}"),
+    "function": start(
+        ON_INPUTS, f"agreement share_alike ways copies lead likeness fast {ON_TESTS}"
+    ),
     "stdio": start(
         f"{ON_INPUTS} large_runs likeness",
         f"share_alike copies share_passing contenders_alike lead likeness fast large_runs {ON_TESTS}",
+        # Every contest here has examples and no tests, so these start from what functions gave.
+        passes_examples=1.7,
+        fails_no_example=1.3,
+        tests_passed=0.3,
+        passes_all_tests=0.6,
+        not_trivial=1.1,
+        sound=0.7,
     ),
     "script": start(
         "support support_if_ordered runs literals uses_setup likeness_with_setup",

@@ -39,12 +39,11 @@ HEADS = {
     "samples": 6,
     "balance": True,
     "batch_size": 16,
-    "steps": 200,
+    "steps": 500,
     "checkpoints": 5,
-    "learning_rate": 1e-3,
+    "learning_rate": 3e-3,
     "weight_decay": 1.0,
     "ranking_weight": 1.0,
-    "length_weight": 0.5,
 }
 TRAINED_ON, TESTED_ON = 6, 20
 """The most candidates of one problem in one pool."""
@@ -63,7 +62,7 @@ KINDS = {
     "function": Kind(
         ["mbpp-llama8b", "mbpp-ministral8b", "mbpp-gpt35"],
         ["humaneval-codegen16b", "humaneval-ministral8b", "humaneval-gpt4o"],
-        {"mutants": 2},
+        {"mutants": 1},
     ),
     "sql": Kind(SPIDERS, SPIDERS[:2], {"max_length": 128}),
     "script": Kind(["gsm8k-codex"], ["gsm8k-codex"], {"task_length": 64}),
@@ -73,7 +72,7 @@ KINDS = {
 SETTINGS = {
     "as shipped": {},
     "no ranking loss": {"ranking_weight": 0},
-    "no loss against length": {"length_weight": 0},
+    "a loss against length": {"length_weight": 0.5},
     "no mutants": {"mutants": 0},
     "25 problems": {"problems": 25},
     "100 problems": {"problems": 100},
@@ -189,7 +188,7 @@ class Study:
 
     def speed(self, kind):
         name = KINDS[kind].test[0]
-        problems = [p for p in self.data.parts(kind, name)["test"][:6]]
+        problems = self.data.parts(kind, name)["test"][:6]
         ways = {m: {"method": m, "ranker": self.ranker(m, kind)} for m in METHODS}
         for way, options in (ways | {"--no-run": {"no_run": True}}).items():
             seconds = []

@@ -1,6 +1,11 @@
 """Scripted servers and a small real model. No test may use the user's account."""
 
 import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
 
 import pytest
 from harness import need
@@ -50,3 +55,38 @@ def small_model(with_torch):
             raise
         pytest.skip(f"the model cannot be fetched: {error}")
     return model
+
+
+@pytest.fixture(scope="session")
+def served(small_model, tmp_path_factory):
+    """The small model, behind `transformers serve`."""
+    need("fastapi", "uvicorn")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    log = tmp_path_factory.mktemp("serve") / "log"
+    arguments = [sys.executable, "-m", "transformers.cli.transformers", "serve", small_model.name]
+    arguments += [
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--device",
+        "cpu",
+        "--dtype",
+        "float32",
+    ]
+    quiet = os.environ | {"HF_HUB_DISABLE_UPDATE_CHECK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    with log.open("w") as output:
+        process = subprocess.Popen(arguments, stdout=output, stderr=output, env=quiet)
+    try:
+        deadline = time.monotonic() + 300
+        while True:
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+                break
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        process.kill()
+        process.wait()

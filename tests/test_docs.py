@@ -1,4 +1,4 @@
-"""The manual's examples are run as they stand, with a scripted server for their models."""
+"""The examples outside the guides are run as they stand, with a scripted server for their models."""
 
 import os
 import re
@@ -19,10 +19,13 @@ from codepick import read_pool
 from codepick.cli import app
 
 OUR_SERVER = "http://127.0.0.1:8765"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Each of these needs a download, a service or a benchmark's files, and has tests of its own.
+PAGES = [
+    ROOT / "README.md",
+    *sorted(p for p in (ROOT / "docs").rglob("*.md") if p.parent.name != "guides"),
+]
+# Each of these needs a download, a service, a repository, a compiler or a benchmark's files, and has tests of its own.
 NEEDS_MORE = re.compile(
-    r"local:|train|--ranker|serve|--ray|SLURM|postgresql:|duckdb|HumanEvalPlus|spider|alibrat"
+    r"local:|train|--ranker|serve|--ray|SLURM|postgresql:|duckdb|HumanEvalPlus|spider|alibrat|--repo|--language|\.cpp"
 ).search
 
 
@@ -100,6 +103,6 @@ def test_any_other_command_has_only_flags_that_exist(command):
 
 
 def test_the_pool_s_example_is_a_pool(tmp_path):
-    [line] = [block for block in examples("json") if '"candidates": ["' in block]
+    [line] = [block for block in examples("json") if '"id": "double"' in block]
     (tmp_path / "pool.jsonl").write_text(line)
     assert [problem.id for problem in read_pool(tmp_path / "pool.jsonl")] == ["double"]

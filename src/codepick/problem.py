@@ -129,12 +129,15 @@ class Candidate(_Record):
     """One sample, as the model wrote it."""
 
     text: str
+    """Bare code, or a whole reply."""
     logprob: float | None = Field(default=None, allow_inf_nan=False)
     """The sum of its tokens' log-probabilities."""
     token_count: int | None = Field(default=None, ge=0)
+    """How many tokens that sum is over."""
     source: str | None = None
+    """Who wrote it. No method sees this."""
     language: Annotated[str | None, BeforeValidator(language_name)] = None
-    """Its own, among `stdio` candidates in several."""
+    """Its own language, where `stdio` candidates are in several."""
 
     @classmethod
     def _place_unknown(cls, data: dict[str, Any], known: set[str]) -> dict[str, Any]:
@@ -229,8 +232,11 @@ class Compare(_Record):
     """How results are compared where no assert says so."""
 
     rule: str | None = None
+    """One of the kind's rules, such as `unordered` or `spider`."""
     atol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """How far two floats may differ."""
     rtol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """The same, as a share of their size."""
     checker: str | None = None
     """Python source that defines `check(input, expected, actual) -> bool`."""
     in_place: bool | None = None
@@ -241,11 +247,15 @@ class Reference(_Record):
     """The hidden truth, for grading and training only."""
 
     solution: str | None = None
+    """A right program. Grading compares with what it gives, if there is nothing else."""
     tests: _Tests = []
+    """Hidden tests, which a candidate must all pass."""
     inputs: list[Input] = []
-    """Hidden inputs, on which a candidate must give what `solution` gives."""
+    """Hidden inputs for `solution`. Without them, it runs on the visible ones."""
     answer: Any = None
+    """The right result of a script or a query. Grading uses it if there are no tests."""
     labels: list[bool] | None = None
+    """Whether each candidate is right. Grading prefers these to all else."""
 
 
 def _as_candidate(value: Any) -> Any:
@@ -376,26 +386,47 @@ class Problem(_Record):
     """One line of a pool: a task, the candidates for it, and what is known about the answer."""
 
     id: str | int | None = None
+    """The problem's name. By default it is its position, from 0."""
     kind: Annotated[KindName | None, BeforeValidator(_lower)] = None
+    """`function`, `stdio`, `script`, `sql`, `bash` or `patch`. All but `bash` can be inferred."""
     language: Annotated[str | None, BeforeValidator(language_name)] = None
+    """For `function` and `stdio`. By default it is that of the fences, or else Python."""
     prompt: str
+    """The task as the model saw it: a signature with its docstring, or prose."""
     entry_point: str | None = None
+    """The function's name, the script's answer variable, or `FILE::NAME` for a patch."""
     database: Annotated[Database | None, BeforeValidator(as_database)] = None
+    """An SQLite or DuckDB file, a PostgreSQL URL, or `{table: CSV file}`, beside the pool."""
     dialect: str | None = None
+    """The SQL dialect, where the database does not tell it."""
     schema_: str | None = Field(default=None, alias="schema")
+    """Statements that create and fill the tables, in place of `database`."""
     repository: _File | None = None
+    """The folder that patches change. Under another kind, this is your own data."""
     base: str | None = None
+    """The revision that patches change. Under another kind, this is your own data."""
     run: str | None = None
+    """The repository's test command. Under another kind, this is your own data."""
     candidates: list[Annotated[Candidate, BeforeValidator(_as_candidate)]]
+    """What the model wrote. Each is a text, or an object with the fields below."""
     ordered: bool = False
+    """True when the candidates come best first, as from beam search."""
     tests: _Tests = []
+    """Tests that may be wrong. One that is repeated counts for more."""
     examples: _Tests = []
+    """Trusted tests that methods may see. Without any, those in the prompt are used."""
     inputs: list[Input] = []
+    """Inputs with no expected value: `"f(1, 2)"`, `[1, 2]`, or a standard input."""
     setup: str = ""
+    """Source that runs before each candidate and test."""
     compare: Compare = Compare.model_construct()
+    """How results are compared, in grading and in a function's or script's votes."""
     reference: Reference | None = None
+    """What grading goes by. No method sees it."""
     meta: Any = None
+    """Your own data, which is copied to the results. Unknown fields are moved here."""
     pool_version: Annotated[int, AfterValidator(_known_version)] = POOL_VERSION
+    """The format's version. It is 1, and may be left out."""
 
     def __init__(self, /, **fields: Any) -> None:
         if (execute := fields.pop("execute", None)) is not None:

@@ -13,10 +13,12 @@ Tests = str | Iterable[str | Mapping[str, Any]]
 
 
 class ModelOptions(TypedDict, total=False):
+    """Keyword arguments for language models and rankers."""
+
     scorer: str | Model | None
     """The model that scores text for `coder`, `reviewer` and `coder-reviewer`."""
     ranker: FilePath | Sequence[FilePath] | None
-    """The folder that `codepick train` saved a ranker in, or several."""
+    """The folder that `codepick train` saved a ranker in, or several, or "ready"."""
     judge: str | Model | None
     """The model that `auto` asks where running leaves its leading candidates at odds."""
     judge_requests: int
@@ -96,6 +98,8 @@ class PoolOptions(Options, total=False):
 
 
 class SamplingOptions(TypedDict, total=False):
+    """Keyword arguments that say how to sample."""
+
     n: int
     """Programs to sample. The default is 10."""
     temperature: float
@@ -126,6 +130,7 @@ class Arguments(Options, total=False):
     inputs: Iterable[str | Sequence[Any] | Mapping[str, Any]]
     database: FilePath | Mapping[str, FilePath]
     execute: Callable[[str], Any]
+    """Runs a query and returns its rows, in place of `database`."""
     dialect: str
     schema: str
     repository: FilePath
@@ -137,6 +142,8 @@ class Arguments(Options, total=False):
 
 
 class SolveArguments(Arguments, SamplingOptions, total=False):
+    """Keyword arguments of `solve`."""
+
     method: str
     """How to pick. The default is "auto"."""
     tests: Tests

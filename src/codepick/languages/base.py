@@ -81,8 +81,8 @@ class Language:
         """False where it reads none of the data that `setup` gives it, or puts its own in place."""
         return True
 
-    def mutant(self, code: str, rng: Random) -> str | None:
-        """With one small change that is likely to be a fault, and the rest of its text as it is."""
+    def mutant(self, code: str, rng: Random, *, subtle: bool) -> str | None:
+        """It stops early or, if `subtle`, may have one token changed. The rest stays as it is."""
         return None
 
     def canonical(self, code: str, function: str | None) -> str:

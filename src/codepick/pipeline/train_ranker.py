@@ -128,8 +128,12 @@ def label(
 ) -> Corpus:
     problems = [*selection.training, *selection.validation]
     if hparams.mutants:
+        # Frozen layers do not notice one changed token, so such a mutant would only be noise.
+        subtle = not hparams.frozen_layers or hparams.frozen_layers < (hparams.layers or 0)
         varied = over_pool(
-            selection.training, settings, partial(_with_mutants, count=hparams.mutants)
+            selection.training,
+            settings,
+            partial(_with_mutants, count=hparams.mutants, subtle=subtle),
         )
         for at, problem in enumerate(varied):
             problems[at] = problem if isinstance(problem, Problem) else problems[at]
@@ -137,7 +141,7 @@ def label(
     return corpus_of(selection, results, advance)
 
 
-def _with_mutants(problem: Problem, engine: Engine, count: int) -> Problem:
+def _with_mutants(problem: Problem, engine: Engine, count: int, subtle: bool) -> Problem:
     """They are graded like the rest. One that is still right teaches that change is no fault."""
     if problem.reference is None or problem.reference.labels is not None:
         return problem
@@ -145,7 +149,7 @@ def _with_mutants(problem: Problem, engine: Engine, count: int) -> Problem:
         graded = zip(executor.candidates, grader.verdicts(), strict=True)
         right = sorted({program.code for program, verdict in graded if verdict.passed})
     rng, mutate = random.Random(digest(problem.prompt)), executor.kind.language.mutant
-    made = (mutate(rng.choice(right), rng) for _ in range(count * bool(right)))
+    made = (mutate(rng.choice(right), rng, subtle=subtle) for _ in range(count * bool(right)))
     added = [Candidate(text=code) for code in dict.fromkeys(made) if code]
     return problem.model_copy(update={"candidates": [*problem.candidates, *added]})
 

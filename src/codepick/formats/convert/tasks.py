@@ -28,7 +28,7 @@ ALIASES = "task_aliases"
 
 
 class Choices(Validated):
-    """What the user asked for. docs/convert.md describes each."""
+    """What the user asked for. docs/reference/convert.md describes each."""
 
     pool_folder: Path | None = None
     """None for a pool on standard output, whose place is unknown."""

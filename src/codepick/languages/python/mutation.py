@@ -15,19 +15,19 @@ _Span = tuple[int, int, int]
 """A line's number, and two offsets in its bytes."""
 
 
-def mutant(code: str, rng: Random) -> str | None:
+def mutant(code: str, rng: Random, *, subtle: bool) -> str | None:
     tree, lines = syntax.parse(code), code.split("\n")
     functions = [n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)] if tree else []
     if not functions:
         return None
     function = rng.choice(functions)
     body = [step for step in function.body if not syntax.is_docstring(step)]
-    if body and body[0].lineno > function.lineno and rng.random() < 0.3:
+    if body and body[0].lineno > function.lineno and not (subtle and rng.random() > 0.3):
         # Weak models stop early, or hand back an argument.
         start, names = rng.choice([body[0], *body]), [a.arg for a in function.args.args]
         ending = " " * start.col_offset + rng.choice([*_STUBS, *(f"return {n}" for n in names)])
         return "\n".join([*lines[: start.lineno - 1], ending, *lines[function.end_lineno :]])
-    if not (changes := list(_changes(function, lines, rng))):
+    if not (subtle and (changes := list(_changes(function, lines, rng)))):
         return None
     (number, first, last), text = rng.choice(changes)
     line = lines[number - 1].encode()

@@ -326,12 +326,8 @@ RANKING: dict[str, Signal] = _EITHER | {
 CONFIDENCE: dict[str, Signal] = _EITHER | {
     "agreement": Observations.agreement,
     "lead": lambda seen: np.clip(seen.lead, -2, 2),
-    "repeated_tests": lambda seen: -1.0 * seen.fails_repeated_test,
     "share_passing": lambda seen: np.log(seen.tiers.mean()),
     "contenders_alike": lambda seen: np.log((seen.alike + 0.5) / (seen.tiers.sum() + 1)),
-    "runs": lambda seen: seen.behaviour.runs - 1,
-    "overlap": Observations.overlap,
-    "examples_passed": lambda seen: np.log1p(seen.examples.passed.sum(axis=1)),
     "share_alike": lambda seen: np.log((seen.alike + 0.5) / (seen.size + 1)),
     "ways": lambda seen: np.log1p(np.minimum(seen.ways(), 10)),
     "copies": lambda seen: (seen.texts.copies - 1) / seen.size,
