@@ -57,8 +57,8 @@ START = {
         "agreement share_alike ways literals uses_setup",
     ),
     "sql": start(
-        "support support_if_ordered known_support runs not_empty no_nulls no_repeats brevity "
-        "likeness asked_columns stored_literals rival_literals asked_order",
+        "support support_if_ordered overlap runs not_empty no_nulls no_repeats brevity "
+        "asked_columns stored_literals rival_literals asked_order",
         "agreement ways not_empty no_nulls no_repeats briefest_alike order asked_columns stored_literals",
     ),
     "bash": start("support likeness literals", "copies likeness briefest_alike literals"),

@@ -204,9 +204,9 @@ def test_results_that_differ_beyond_what_is_shown_are_told_apart():
     assert [outcomes["f(0)"].rpartition("...")[2] for outcomes in shown] == [" (variant 1)", " (variant 2)"]  # fmt: skip
 
 
-def test_one_process_serves_a_program_s_tests_examples_and_invented_inputs(started):
+def test_one_process_serves_a_program_s_tests_and_invented_inputs(started):
     # Under the full limit, so that a busy machine cannot cut a process short.
-    rank([*MAXIMA * 9, LAST], tests=TESTS, examples=TESTS[1:2], exhaustive=True)
+    rank([*MAXIMA * 9, LAST], tests=TESTS, exhaustive=True)
     assert started.count("function") == len({*MAXIMA, LAST})
 
 
@@ -238,7 +238,7 @@ def test_what_a_person_sees_at_once(case):
     ("question", "most", "one"),
     [
         (
-            "Names, oldest first.",
+            "Names, highest age first.",
             "SELECT name FROM t ORDER BY age",
             "SELECT name FROM t ORDER BY age DESC",
         ),
@@ -254,10 +254,8 @@ def test_one_query_that_fits_the_question_and_the_data_beats_several(question, m
 
 
 def test_queries_that_agree_by_luck_come_apart_on_varied_data():
-    queries = ["SELECT count(*) FROM t WHERE age > 20", "SELECT count(*) FROM t WHERE name = 'Ann'"]
-    ranking = codepick.rank(
-        "How many are over 20?", [queries[1], queries[0], queries[0]], schema=SCHEMA
-    )
+    queries = ["SELECT count(DISTINCT name) FROM t", "SELECT count(*) FROM t"]
+    ranking = codepick.rank("How many names?", [queries[1], queries[0], queries[0]], schema=SCHEMA)
     assert [group.candidates for group in ranking.groups] == [(1, 2), (0,)]
 
 

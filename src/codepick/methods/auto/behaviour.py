@@ -98,4 +98,6 @@ class Behaviour:
 
     @lazy
     def trivial(self) -> Flags:
-        return trivial(self._evidence, self.table) & ~self.opaque.any(axis=1)
+        """A query may well give one result however its data is varied."""
+        takes_input = bool(self._evidence.kind.invented_inputs)
+        return trivial(self._evidence, self.table) & ~self.opaque.any(axis=1) & takes_input

@@ -177,10 +177,6 @@ class Observations:
             return row_groups(self._known.behaviours)[0]
         return self.behaviour.groups
 
-    def known_support(self) -> Vector:
-        """Its support on the inputs that were not invented."""
-        return _group_sums(self._known_groups, self.credibility) * self.behaviour.voting
-
     @lazy
     def lead(self) -> Vector:
         """The log of its support over that of the strongest group which gives other values."""
@@ -311,9 +307,6 @@ RANKING: dict[str, Signal] = _EITHER | {
     # A beam's later entries are there for being different, so their votes mean less.
     "support": lambda seen: np.log(_beside_best(seen.support, 0.01)) * (not seen.ordered),
     "support_if_ordered": lambda seen: np.log(_beside_best(seen.support, 0.01)) * seen.ordered,
-    "known_support": lambda seen: (
-        np.log(_beside_best(seen.known_support(), 0.01)) * (not seen.ordered)
-    ),
     "overlap": Observations.overlap,
     "runs": lambda seen: seen.behaviour.runs - 1,
     "reads_arguments": lambda seen: -seen.flaws["ignores_argument"],
