@@ -1,4 +1,7 @@
-"""Concurrent clients on /v1/rank of a server on loopback, against `rank` on the same problems."""
+"""A server on loopback: many clients against `rank` on the same problems, and one that hogs it.
+
+The server runs under a cap on its address space.
+"""
 
 import http.client
 import itertools
@@ -12,10 +15,19 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+import psutil
 from common import CODEPICK, machine, parser, timed, tree_megabytes
 from scale import problems, written
 
-MOST_REQUESTS = 100_000
+MOST_REQUESTS, CAP_BYTES = 100_000, 4 << 30
+ENDLESS = {
+    "prompt": "",
+    "candidates": [
+        f"def f():\n    n = {start}\n    while True:\n        n += 1" for start in range(1000)
+    ],
+    "reference": {"tests": ["assert f()"]},
+}
 
 
 def load(port, bodies, clients, seconds, measure):
@@ -41,6 +53,42 @@ def load(port, bodies, clients, seconds, measure):
         return [*itertools.chain(*running)], samples, time.perf_counter() - start
 
 
+def percentiles(seconds):
+    middle, high = np.percentile(seconds, [50, 99]) * 1000
+    return f"{middle:.0f} ms at the median and {high:.0f} ms at the 99th percentile"
+
+
+def beside_a_hog(port, small, pid):
+    def waits(method, path, body=None):
+        line, found = http.client.HTTPConnection("127.0.0.1", port, timeout=120), []
+        for _ in range(50):
+            start = time.perf_counter()
+            line.request(method, path, body)
+            answer = line.getresponse()
+            assert answer.read() and answer.status == 200
+            found.append(time.perf_counter() - start)
+        return percentiles(found)
+
+    def running():
+        return sum(child.status() == "running" for child in psutil.Process(pid).children(True))
+
+    print(f"a small request alone: {waits('POST', '/v1/rank', small)}")
+    hog, slow = (http.client.HTTPConnection("127.0.0.1", port) for _ in range(2))
+    hog.request("POST", "/v1/check", json.dumps(ENDLESS))
+    slow.request("POST", "/v1/rank", b"{", {"Content-Length": "1000"})
+    time.sleep(2)
+    print(
+        f"beside 1,000 endless candidates and a stalled upload: {waits('POST', '/v1/rank', small)}"
+    )
+    print(f"/health meanwhile: {waits('GET', '/health')}; {tree_megabytes(pid):.0f} MB")
+    start = time.perf_counter()
+    hog.close()
+    slow.close()
+    while running():
+        time.sleep(0.01)
+    print(f"its programs end {time.perf_counter() - start:.2f} s after its client leaves")
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--pool", default="mbpp-gpt35")
@@ -54,7 +102,15 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         pool = written(Path(folder, "pool.jsonl"), some)
         batch = len(some) / timed([*CODEPICK, "rank", pool, "--json", "--no-cache"]).seconds
-    command = [*CODEPICK, "serve", "--port", "0", "--no-cache"]
+    command = [
+        "prlimit",
+        f"--as={CAP_BYTES}:unlimited",
+        *CODEPICK,
+        "serve",
+        "--port",
+        "0",
+        "--no-cache",
+    ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
@@ -62,6 +118,7 @@ def main():
             answers, sizes, seconds = load(
                 port, bodies, given.clients, given.seconds, lambda: tree_megabytes(server.pid)
             )
+            beside_a_hog(port, bodies[0], server.pid)
         finally:
             server.terminate()
     statuses, waits = Counter(status for status, _ in answers), sorted(wait for _, wait in answers)
@@ -73,9 +130,7 @@ def main():
     print(
         f"{rate:.1f} problems a second, against {batch:.1f} in a batch: {rate / batch:.0%} (target 70%)"
     )
-    print(
-        f"median wait {statistics.median(waits):.2f} s, 99th percentile {waits[len(waits) * 99 // 100]:.2f} s"
-    )
+    print(f"they wait {percentiles(waits)}")
     print(f"memory in each quarter of the run: {', '.join(f'{size:.0f}' for size in quarters)} MB")
 
 

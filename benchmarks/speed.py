@@ -51,14 +51,10 @@ def codet(given):
     ]
     remark = "pass@1, 2, 10: {:.1%} {:.1%} {:.1%}; random {:.1%}; oracle {:.1%}".format(*figures)
     report("eval codet, --timeout 0.1", run, f"{AUTHORS_SECONDS / run.seconds:.1f}x; {remark}")
-    auto = timed([*CODEPICK, "eval", given.data / CODEGEN, "--timeout", 0.1, "--json"])
-    report("eval auto, --timeout 0.1", auto, f"{auto.seconds / run.seconds:.2f} times codet's time")
 
 
 def rank(given):
-    for method in ("codet", "auto"):
-        run = timed([*CODEPICK, "rank", given.data / CODEGEN, "-m", method, "--json"])
-        report(f"rank {method}, default limits", run)
+    report("rank, with every default", timed([*CODEPICK, "rank", given.data / CODEGEN, "--json"]))
 
 
 def verdicts(given):
@@ -94,6 +90,42 @@ def latency(given):
         f"{'20 x 20, in a warm process (median of 21)':46}{1000 * statistics.median(times[1:]):7.0f} ms"
     )
     print(f"{'20 x 20, from the command line (median of 7)':46}{command:7.2f} s")
+
+
+def awkward(given):
+    for name in ("one-sleeper", "writes-200kb", "deep-cached-recursion"):
+        report(name, timed([*CODEPICK, "rank", given.data / f"cases/files/{name}.jsonl", "--json"]))
+
+
+def bleu(given):
+    problems = map(json.loads, read_gzip(given.data / CODEGEN).splitlines())
+    texts = list(dict.fromkeys(text for p in problems for text in p["candidates"]))[:1000]
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as pool:
+        print(
+            json.dumps(
+                {"kind": "script", "entry_point": "answer", "prompt": "", "candidates": texts}
+            ),
+            file=pool,
+            flush=True,
+        )
+        report(
+            "mbr-bleu, 1,000 candidates",
+            timed([*CODEPICK, "rank", pool.name, "-m", "mbr-bleu", "--json"]),
+        )
+
+
+def serial(given):
+    """The first process's share of the CPU time, which bounds what more cores can gain."""
+    before = os.times()
+    with tempfile.TemporaryDirectory() as cache:
+        codepick.evaluate(given.data / CODEGEN, "codet", timeout=0.1, workers=16, cache_dir=cache)
+    user, system, *others = (
+        now - then for then, now in zip(before[:4], os.times()[:4], strict=True)
+    )
+    share = (user + system) / (user + system + sum(others))
+    print(
+        f"the first process of 16 workers: {share:.1%} of {user + system + sum(others):.0f} CPU seconds, so at most {1 / (share + (1 - share) / 16):.1f} times on 16 cores"
+    )
 
 
 def evalplus(given):
@@ -164,7 +196,10 @@ def evalplus(given):
         report(f"check, {name} tests, {limit} s", ours, remark)
 
 
-PARTS = {part.__name__: part for part in (codet, rank, verdicts, vote, latency, evalplus)}
+PARTS = {
+    part.__name__: part
+    for part in (codet, rank, verdicts, vote, latency, awkward, bleu, serial, evalplus)
+}
 
 if __name__ == "__main__":
     arguments = parser(__doc__)

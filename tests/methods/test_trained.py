@@ -87,7 +87,7 @@ def test_lever_can_only_reject_or_go_by_the_verifier(lever):
 @pytest.mark.parametrize("method", ["coderanker", "rankef", "lever"])
 def test_a_method_without_its_ranker_stops_the_pool(method):
     with pytest.raises(InputError, match=f"add --ranker FOLDER, which `codepick train {method}`"):
-        list(rank_pool(FUNCTIONS, method))
+        list(rank_pool([{"kind": "bash", "prompt": "", "candidates": ["ls"]}], method))
 
 
 @pytest.mark.parametrize(

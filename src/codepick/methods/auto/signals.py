@@ -215,7 +215,8 @@ class Observations:
     @lazy
     def _credibility_before_tests(self) -> Vector:
         marks = self.fails_examples + sum(self.flaws.values()) + self.behaviour.failing
-        return DOUBT ** (marks + self.behaviour.trivial) * np.exp(1.5 * self.order)
+        decay = 2.0 if self._is_probing else 1.5  # of a vote, with its place in a beam
+        return DOUBT ** (marks + self.behaviour.trivial) * np.exp(decay * self.order)
 
     @lazy
     def credibility(self) -> Vector:

@@ -1,0 +1,22 @@
+"""Rebuilds the tables that set codepick beside the five papers. It takes some hours of CPU time."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from common import parser
+
+STEPS = {
+    "CodeT": ["speed.py", "codet"],
+    "Coder-Reviewer": ["coder_reviewer.py"],
+    "CodeRanker, RankEF and LEVER": ["rankers.py", "scores"],
+}
+
+if __name__ == "__main__":
+    data = parser(__doc__).parse_args().data
+    for papers, (script, *arguments) in STEPS.items():
+        print(f"\n## {papers}\n", flush=True)
+        subprocess.run(
+            [sys.executable, Path(__file__).with_name(script), *arguments, "--data", data],
+            check=True,
+        )
