@@ -96,8 +96,9 @@ def given_catalogue(schema: str, dialect: str) -> Catalogue:
     except (sqlglot.errors.SqlglotError, RecursionError):
         trees = []
     made = [tree.this for tree in trees if isinstance(tree, sqlglot.exp.Create)]
+    columns = sqlglot.exp.ColumnDef, sqlglot.exp.Identifier  # SQLite's need no type
     tables = {
-        table.this.name: [column.name for column in table.find_all(sqlglot.exp.ColumnDef)]
+        table.this.name: [each.name for each in table.expressions if isinstance(each, columns)]
         for table in made
         if isinstance(table, sqlglot.exp.Schema)
     }
