@@ -67,7 +67,12 @@ KINDS = {
     "sql": Kind(SPIDERS, SPIDERS[:2], {"max_length": 128}),
     "script": Kind(["gsm8k-codex"], ["gsm8k-codex"], {"task_length": 64}),
     # The statements belong to the contest sites, so it learns from the programs alone.
-    "stdio": Kind(["lcb-v5-mixed"], ["codeforces-mixed"], {"task_length": 1, "max_length": 256}, 1),
+    "stdio": Kind(
+        ["lcb-v5-mixed", "lcb-v6-mixed"],
+        ["codeforces-mixed"],
+        {"task_length": 1, "max_length": 256},
+        1,
+    ),
 }
 SETTINGS = {
     "as shipped": {},
@@ -89,6 +94,12 @@ def among(problem, places):
     return problem.model_copy(update={"candidates": candidates, "reference": reference})
 
 
+def with_inputs(problem):
+    """A contest program is run on its examples alone, since invented inputs would take hours."""
+    inputs = [each.input for each in problem.examples if problem.kind == "stdio"]
+    return problem.model_copy(update={"inputs": inputs}) if inputs else problem
+
+
 class Data:
     def __init__(self, folder):
         self._folder = folder / "pools"
@@ -100,7 +111,7 @@ class Data:
     def _parts(self, kind, name):
         """Pools of one benchmark are split alike, and Spider by database."""
         pool = codepick.read_pool(self._folder / f"{name}.jsonl.gz")
-        problems, own = [p for p in pool if p.kind in (kind, None)], KINDS[kind]
+        problems, own = [with_inputs(p) for p in pool if p.kind in (kind, None)], KINDS[kind]
         share = 0.5 * (own.training[0] in own.test)
         rest, test = ([problems[at] for at in side] for side in split(problems, share, seed=0))
         training, validation = ([rest[at] for at in side] for side in split(rest, 0.25, seed=0))
@@ -157,10 +168,10 @@ class Study:
         return np.mean([self.figures(kind, name, method, ranker=f, **options) for f in folders], 0)
 
     def settings(self, kind):
-        print("| Setting | Pairs in order, at each checkpoint |")
+        print("| Setting | Pairs in order, at the best checkpoint |")
         for setting in SETTINGS:
             about = saved.open_ranker(self.ranker("coderanker", kind, 0, setting)).description
-            print(f"| {setting} |", *(f"{100 * each['pairs']:.1f}" for each in about.history), "|")
+            print(f"| {setting} | {100 * max(each['pairs'] for each in about.history):.1f} |")
 
     def scores(self, kind):
         for name in KINDS[kind].test:

@@ -14,6 +14,8 @@ from .hyperparameters import AnyHParams
 # Raise this when a saved model would be read differently, or be given other tokens.
 FORMAT_VERSION = 2
 READY = "ready"
+UNPROVEN = {("function", False), ("stdio", False), ("stdio", True)}
+"""The ready rankers that did no better than chance, by kind and by whether they read results."""
 _SHIPPED = Path(__file__).with_name(READY)
 DESCRIPTION, BACKBONE, HEADS, UNFINISHED = (
     "ranker.json",
