@@ -105,7 +105,7 @@ class Rankers:
             message = f"the ranker {name} was trained on the kind {trained}, and not on {kind.name}"
             warnings.warn(message, CodepickWarning, stacklevel=1)
         if name == READY and (kind.name, about.hparams.reads_results) in UNPROVEN:
-            message = f"the ready ranker for the kind {kind.name} did no better than chance on our benchmarks"
+            message = f"on benchmarks, the ready ranker for {kind.name} did no better than chance"
             warnings.warn(
                 f"{message}; prefer auto, or train your own", CodepickWarning, stacklevel=1
             )
