@@ -20,6 +20,8 @@ from .errors import InputError, validating
 SandboxMode = Literal["auto", "landlock", "bubblewrap", "container", "none"]
 USUAL_CONFIDENCE = 0.8
 """What counts as confident, where `min_confidence` does not say."""
+KEY_VARIABLE = "CODEPICK_SERVER_KEY"
+"""Holds the key that the server asks for, and that its clients give."""
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 
 

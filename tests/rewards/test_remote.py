@@ -3,6 +3,7 @@
 import json
 import pickle
 import urllib.request
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,12 @@ def test_a_busy_server_is_asked_again_and_a_refusal_is_no_zero(url, serve):
 def test_a_trainer_cannot_loosen_the_servers_limits(url, option, cause):
     with pytest.raises(InputError, match=cause):
         HiddenTests(server=url, **option)
+
+
+def test_a_row_that_cannot_be_sent_costs_only_its_own_rollouts_and_lower_limits_are_taken():
+    odd = [{"args": [Decimal(1)], "expected": 2}]
+    with serving("--timeout", 1, "--memory", "512MB") as server:
+        assert HiddenTests(server=server.url)([PROMPT] * 2, [RIGHT] * 2, tests=[odd, TESTS]) == [
+            None,
+            1,
+        ]

@@ -3,7 +3,9 @@
 import asyncio
 import itertools
 import json
+import re
 import threading
+import time
 
 import pytest
 from harness import need
@@ -153,3 +155,25 @@ def test_the_agents_sdk_writes_the_right_file(server, upstream):
 
     upstream.answer = answer
     assert (asyncio.run(run()).final_output, files) == ("Done.", {"maths.py": RIGHT})
+
+
+def test_code_without_a_fence_is_held_from_its_first_word(client, upstream):
+    seen = threading.Event()
+
+    def events():
+        yield event({"role": "assistant", "content": "Here it is:\n"})
+        assert seen.wait(120)
+        for piece in re.findall(r"\W?\w+|\W", WRONG):
+            yield event({"content": piece})
+            time.sleep(0.02)
+        yield from (event({}, "stop"), "data: [DONE]\n\n")
+
+    def answer(body):
+        text = TESTS if asks_for_tests(body["messages"]) else RIGHT
+        return (200, events()) if body.get("stream") else chat(*[text] * body.get("n", 1))
+
+    upstream.answer, said = answer, ""
+    for chunk in client.chat.completions.create(model="slow", messages=TASK, stream=True):
+        said += chunk.choices[0].delta.content or ""
+        seen.set()
+    assert said == "Here it is:\n" + RIGHT

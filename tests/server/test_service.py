@@ -272,3 +272,15 @@ def test_a_request_has_a_deadline_and_others_are_served_meanwhile(connect):
         eventually(lambda: metric(http, "codepick_queue_length") == 1)
         assert http.post("/v1/rank", json=PROBLEM).json()["best"] == 1
         assert endless.result().status_code == 504 and "--deadline" in endless.result().text
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"method": "codet", "min_confidence": 0.5}, "no confidence"),
+        ({"method": "lever"}, "--ranker"),
+    ],
+)
+def test_a_method_that_cannot_serve_the_request_is_refused(http, fields, cause):
+    answer = http.post("/v1/rank", json=PROBLEM | fields)
+    assert answer.status_code == 422 and cause in answer.text

@@ -72,8 +72,9 @@ def test_the_first_format_opens(tmp_path, encoding):
         (None, "No such file"),
         ("{", "not JSON"),
         ("[]", "codepick calibrate"),
-        (VERSION_1.replace('n": 1', 'n": 2'), "newer than this codepick"),
+        (VERSION_1.replace('n": 1', 'n": 3'), "newer than this codepick"),
         (VERSION_1.replace("brevity", "luck"), "no signal 'luck'"),
+        (VERSION_1.replace("brevity", "fixed"), "no signal 'fixed'"),
         (VERSION_1.replace('y": 1', 'y": -1'), "greater than or equal to 0"),
     ],
 )

@@ -79,11 +79,11 @@ def test_a_ready_ranker_needs_no_flag(torch, method):
         "candidates": ["print(2 * int(input()))", "x"],
     }
     try:
-        with pytest.warns(codepick.CodepickWarning, match="stdio did no better than chance"):
-            found = list(codepick.rank_pool([FUNCTIONS[0], QUERY, SCRIPTS[0], stdio], method))
+        found = list(codepick.rank_pool([FUNCTIONS[0], QUERY, SCRIPTS[0], stdio], method))
     except codepick.ModelError as error:
         lacking(f"the backbone cannot be fetched: {error}")
     assert all(len({each.probability for each in ranking.diagnoses}) > 1 for ranking in found)
+    assert "no better than chance" in str(found[3].warnings) and not found[2].warnings
     assert found[0].scores[2] > found[0].scores[1], "a stub must lose"
 
 

@@ -30,7 +30,9 @@ class Picker:
     """
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._options, self._engine = options, Engine(Settings.of(options))
+        self._engine = Engine(settings := Settings.of(options))
+        # As they were read, since an iterator can be read only once.
+        self._options = {name: getattr(settings, name) for name in options}
         self._calls, self._lock = weakref.WeakSet[Engine](), threading.Lock()
         self._is_closed = False
 

@@ -112,7 +112,7 @@ def solve(
         show_ranking(solution)
         console.out().print(
             f"{solution.agreement:.0%} of the candidates behave like the pick; "
-            f"tests: {len(solution.problem.tests)}; rounds: {solution.rounds}"
+            f"tests besides the examples: {len(solution.problem.tests)}; rounds: {solution.rounds}"
             + f"; rounds of fixes: {solution.fix_rounds}"
             * bool(solution.fix_rounds),
             style="dim",

@@ -10,8 +10,8 @@ import typer
 
 from ..api.options import Options
 from ..errors import InputError, SetupError, needs_extra
-from ..server.config import KEY_VARIABLE, UPSTREAM_KEY_VARIABLE, Config
-from ..settings import Settings, parse_size
+from ..server.config import UPSTREAM_KEY_VARIABLE, Config
+from ..settings import KEY_VARIABLE, Settings, parse_size
 from . import console, source_files
 from .flags import (
     CONFIDENCE,

@@ -25,7 +25,7 @@ class Grader:
         if reference is None or reference == Reference():
             raise InputError(
                 "there is nothing to grade by: add `reference` with its `tests`, `answer`, "
-                "`solution` or `labels`"
+                "`solution` or `labels`. A problem's own `tests` are only for ranking"
             )
         self.executor, self._reference = executor, reference
         self._unsaved: dict[str, Any] = {}

@@ -191,6 +191,7 @@ class Evidence:
             return None
 
         def gather() -> list[Diagnosis]:
+            self._executor.notes += filter(None, [ranker.warning])
             read = self.ranker_inputs(ranker.description.hparams)
             return rankers.diagnoses(ranker, self.kind, read, feedback=feedback)
 

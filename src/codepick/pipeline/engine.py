@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..cache.location import Location, locate
@@ -64,10 +64,15 @@ def _open_judge(settings: Settings) -> Model | None:
 class Engine:
     """Making one starts nothing, but refuses a model or a ranker that cannot be used."""
 
-    def __init__(self, settings: Settings, *, within: Engine | None = None) -> None:
-        """One `within` another shares all that it holds, but is cancelled on its own."""
+    def __init__(
+        self, settings: Settings, *, within: Engine | None = None, warns: bool = True
+    ) -> None:
+        """One `within` another shares all that it holds, but is cancelled on its own.
+
+        Unless it `warns`, it leaves the cache's warnings to that other.
+        """
         self.settings, self._is_within = settings, within is not None
-        self._warnings: list[str] = []
+        self._warnings: deque[str] = within._warnings if within and warns else deque()
         self._lock = threading.Lock()
         self._session: Session | None = None
         if within:
@@ -126,6 +131,8 @@ class Engine:
         settings, found = self.settings, self.settings.signature()
         if self.rankers:
             found["rankers"] = {r.given: r.description.identity for r in self.rankers}
+        if READY in settings.ranker:
+            found["ready_rankers"] = True
         if self._judge is not None:
             found |= {"judge": self._judge.name, "judge_requests": settings.judge_requests}
         if self.scorer is not None:
@@ -136,9 +143,10 @@ class Engine:
         return found
 
     def take_warnings(self) -> list[str]:
-        with self._lock:
-            taken = self._warnings[:]
-            del self._warnings[: len(taken)]
+        taken = []
+        with suppress(IndexError):
+            while True:
+                taken.append(self._warnings.popleft())
         return taken
 
     def submit(self, work: Callable[[], R]) -> Future[R]:

@@ -11,7 +11,7 @@ from ..results import Failure
 from ..settings import PoolSettings
 from ..strings import long_integers
 from ..version import __version__
-from . import helpers
+from . import processes
 from .cluster.node import Job
 from .engine import Engine, Work
 from .result_cache import cached_result
@@ -36,11 +36,11 @@ def _streamed(
 ) -> Iterator[R | Failure]:
     with engine:
         job = Job("", __version__, engine.settings.but(on_usage=None), partial(_handle, work=work))
-        count = helpers.count_for(engine, job)
+        count = processes.count_for(engine, job)
         # A few problems are better spread over the workers, candidate by candidate.
         first = list(islice(todo, _LEAST_FOR_EACH * count))
         if count and len(first) == _LEAST_FOR_EACH * count:
-            yield from helpers.with_helpers(chain(first, todo), engine, job, count)
+            yield from processes.with_helpers(chain(first, todo), engine, job, count)
         else:
             yield from engine.stream(lambda entry: job.handle(entry, engine), chain(first, todo))
 

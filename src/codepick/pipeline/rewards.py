@@ -37,7 +37,7 @@ _FORGEABLE = (
 )
 
 
-class Group(NamedTuple):
+class Rollouts(NamedTuple):
     """The rollouts of one prompt."""
 
     prompt: str
@@ -57,7 +57,7 @@ class Marking:
     time_budget: float
 
     def of(
-        self, group: Group, engine: Engine, resolve: Callable[[Fields], Fields] = dict
+        self, group: Rollouts, engine: Engine, resolve: Callable[[Fields], Fields] = dict
     ) -> Marked:
         """`resolve` has the last word on the problem's fields."""
         try:
@@ -68,7 +68,9 @@ class Marking:
             return Marked([error] * len(group.texts))
 
     @retried
-    def _marked(self, group: Group, engine: Engine, resolve: Callable[[Fields], Fields]) -> Marked:
+    def _marked(
+        self, group: Rollouts, engine: Engine, resolve: Callable[[Fields], Fields]
+    ) -> Marked:
         fields, is_graded = fields_of(group.row), self.reward == "hidden_tests"
         if is_graded:
             if not (hidden := {name: fields.pop(name) for name in HIDDEN if name in fields}):

@@ -25,7 +25,7 @@ from ..results import Diagnosis
 from .hyperparameters import AnyHParams
 from .inputs import Listing, RankerInput
 from .labels import EXECUTION, Prediction, in_own_numbering, outcome_of
-from .saved import READY, UNPROVEN, SavedRanker, ready_ranker
+from .saved import READY, SavedRanker, ready_ranker
 
 if TYPE_CHECKING:
     from .torch.heads import Ranker
@@ -104,11 +104,6 @@ class Rankers:
             trained = " and ".join(about.kinds)
             message = f"the ranker {name} was trained on the kind {trained}, and not on {kind.name}"
             warnings.warn(message, CodepickWarning, stacklevel=1)
-        if name == READY and (kind.name, about.hparams.reads_results) in UNPROVEN:
-            message = f"on benchmarks, the ready ranker for {kind.name} did no better than chance"
-            warnings.warn(
-                f"{message}; prefer auto, or train your own", CodepickWarning, stacklevel=1
-            )
         found = self._predictions(ranker, [shown for shown, _ in read], feedback)
         return [_diagnosis(found[shown], listing, about.classes) for shown, listing in read]
 

@@ -14,7 +14,7 @@ from .hyperparameters import AnyHParams
 # Raise this when a saved model would be read differently, or be given other tokens.
 FORMAT_VERSION = 2
 READY = "ready"
-UNPROVEN = {("function", False), ("stdio", False), ("stdio", True)}
+_UNPROVEN = {("function", False), ("stdio", False), ("stdio", True)}
 """The ready rankers that did no better than chance, by kind and by whether they read results."""
 _SHIPPED = Path(__file__).with_name(READY)
 DESCRIPTION, BACKBONE, HEADS, UNFINISHED = (
@@ -60,6 +60,13 @@ class SavedRanker:
     given: str
     folder: Path
     description: Description
+
+    @property
+    def warning(self) -> str | None:
+        kind, hparams = self.description.kinds[0], self.description.hparams
+        if self.given == READY and (kind, hparams.reads_results) in _UNPROVEN:
+            return f"on benchmarks, the ready ranker for {kind} did no better than chance"
+        return None
 
     def is_called(self, name: str) -> bool:
         return Path(name) in (Path(self.given), Path(self.folder.name))

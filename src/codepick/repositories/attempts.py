@@ -33,7 +33,12 @@ def read_attempts(
     tips = {name: _tip(repository, Path(name)) for name in folders}
     tips |= {name: _commit(repository, name) for name in others}
     for name in (name for name in others if not tips[name]):
-        raise InputError(f"{name} is no file or folder, and no branch or commit of {repository}")
+        unknown = f"{name} is no file or folder, and no branch or commit of {repository}"
+        try:
+            commit_of(repository, name)
+        except GitError as error:
+            unknown += f"; git says: {error}"
+        raise InputError(unknown)
     start = _commit(repository, base or "HEAD")
     if base and not start:
         raise InputError(f"--base: {repository} has no revision {base!r}")

@@ -17,7 +17,7 @@ from ..formats import trainer_rows
 from ..formats.trainer_rows import Text
 from ..pipeline.engine import Engine
 from ..pipeline.preflight import require_sandbox
-from ..pipeline.rewards import Group, Mark, Marking
+from ..pipeline.rewards import Mark, Marking, Rollouts
 from ..problem import PATCH_FIELDS
 from ..settings import Settings, Validated
 from ..strings import long_integers
@@ -69,7 +69,7 @@ class Reward(ABC):
             require_sandbox(settings)
 
     @abstractmethod
-    def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
+    def _validate(self, groups: Sequence[Rollouts], columns: Mapping[str, Any]) -> None:
         """Refuse, or warn of, a batch that shows the trainer to be set up wrongly."""
 
     @long_integers()
@@ -89,7 +89,7 @@ class Reward(ABC):
 
     def _grouped(
         self, prompts: Sequence[Text], completions: Sequence[Text], columns: Mapping[str, Any]
-    ) -> tuple[list[Group], list[int]]:
+    ) -> tuple[list[Rollouts], list[int]]:
         """With the place in the batch of each of their rollouts."""
         for name in self._renamed.values():
             if name not in columns:
@@ -103,18 +103,18 @@ class Reward(ABC):
         for name, values in {"prompts": prompts, **used}.items():
             if isinstance(values, str | Mapping | None) or len(values) != len(completions):
                 raise InputError(f"{name} must be a list with a value for each completion")
-        groups: dict[str, tuple[Group, list[int]]] = {}
+        groups: dict[str, tuple[Rollouts, list[int]]] = {}
         for position, (prompt, completion) in enumerate(zip(prompts, completions, strict=True)):
             row = {field: values[position] for field, values in used.items()}
             group, places = groups.setdefault(
                 json.dumps([prompt, row], default=lambda value: repr(trainer_rows.plain(value))),
-                (Group(trainer_rows.text_of(prompt, "user"), row, []), []),
+                (Rollouts(trainer_rows.text_of(prompt, "user"), row, []), []),
             )
             places.append(position)
             group.texts.append(trainer_rows.text_of(completion, "assistant"))
         return [g for g, _ in groups.values()], [at for _, own in groups.values() for at in own]
 
-    def _mark_all(self, groups: Sequence[Group]) -> list[Mark]:
+    def _mark_all(self, groups: Sequence[Rollouts]) -> list[Mark]:
         if self._remote:
             found = self._remote.marked(groups)
         else:

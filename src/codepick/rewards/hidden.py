@@ -10,7 +10,7 @@ from ..api.options import Options
 from ..errors import InputError
 from ..formats import trainer_rows
 from ..kinds import reference_field
-from ..pipeline.rewards import Group
+from ..pipeline.rewards import Rollouts
 from ..strings import long_integers
 from .base import Reward, as_ours
 
@@ -27,7 +27,7 @@ class HiddenTests(Reward):
     __name__ = "hidden_tests"
     FIELDS = (*trainer_rows.HIDDEN, *trainer_rows.TASK)
 
-    def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
+    def _validate(self, groups: Sequence[Rollouts], columns: Mapping[str, Any]) -> None:
         if groups and groups[0].row.keys().isdisjoint(trainer_rows.HIDDEN):
             raise InputError(
                 "there is nothing to grade by: add a column `tests`, `answer` or `solution`, or "
@@ -53,7 +53,7 @@ class HiddenTests(Reward):
         )
         row |= _truth(ground_truth, row.get("kind"), has_data)
         prompt = trainer_rows.plain(row.pop("prompt", None)) or ""
-        group = Group(trainer_rows.text_of(prompt, "user"), row, [solution_str])
+        group = Rollouts(trainer_rows.text_of(prompt, "user"), row, [solution_str])
         [mark] = self._mark_all([group])
         if mark is None:
             mark = InputError(f"ground_truth holds no tests, answer or solution ({data_source})")

@@ -10,9 +10,9 @@ from typing import Any
 
 from ..errors import CodepickError, OptionError, SandboxError, without_passwords
 from ..formats.trainer_rows import plain
-from ..pipeline.rewards import SENT_OPTIONS, Group, Marked, Marking
+from ..pipeline.rewards import SENT_OPTIONS, Marked, Marking, Rollouts
+from ..settings import KEY_VARIABLE
 
-KEY_VARIABLE = "CODEPICK_SERVER_KEY"
 _MOST_ROLLOUTS, _MOST_BYTES = 64, 4 << 20
 _IN_FLIGHT, _RETRIES, _SECONDS = 4, 6, 900
 
@@ -39,7 +39,7 @@ class Remote:
         }
         self._post([])
 
-    def marked(self, groups: Sequence[Group]) -> list[Marked]:
+    def marked(self, groups: Sequence[Rollouts]) -> list[Marked]:
         with ThreadPoolExecutor(_IN_FLIGHT, "codepick-reward") as threads:
             return [each for batch in threads.map(self._batch, _batches(groups)) for each in batch]
 
@@ -74,11 +74,12 @@ class Remote:
             ) from None
 
 
-def _batches(groups: Sequence[Group]) -> Iterator[list[dict[str, Any]]]:
+def _batches(groups: Sequence[Rollouts]) -> Iterator[list[dict[str, Any]]]:
     batch: list[dict[str, Any]] = []
     rollouts = size = 0
     for prompt, row, texts in groups:
-        written = _written(plain(dict(row)))
+        # A data frame has NaN where a row lacks a column.
+        written = _written({name: v for name, v in plain(dict(row)).items() if v == v})
         own = len(written) + sum(map(len, texts))
         if batch and (rollouts + len(texts) > _MOST_ROLLOUTS or size + own > _MOST_BYTES):
             yield batch

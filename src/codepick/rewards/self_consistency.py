@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ..formats import trainer_rows
-from ..pipeline.rewards import Group
+from ..pipeline.rewards import Rollouts
 from ..settings import Validated
 from .base import Reward, log
 
@@ -31,7 +31,7 @@ class Agreement(Reward):
         self._warned = False
         super().__init__(**arguments)
 
-    def _validate(self, groups: Sequence[Group], columns: Mapping[str, Any]) -> None:
+    def _validate(self, groups: Sequence[Rollouts], columns: Mapping[str, Any]) -> None:
         sizes = sorted({len(group.texts) for group in groups})
         if self._group_size:
             doubtful = any(size % self._group_size for size in sizes)

@@ -100,8 +100,9 @@ class Usage:
 class Stopwatch:
     """The time that one test has used, from the first check on. A quick test has none."""
 
-    def __init__(self, seconds: float, start: float | None = None) -> None:
-        self._seconds, self._start = seconds, start
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._start: float | None = None
         self._idle, self.mostly_slept = 0.0, False
 
     def overrun(self, usage: Usage, waited: float) -> bool:

@@ -8,6 +8,7 @@ from ..formats.messages import content_of
 
 Json = dict[str, Any]
 _FOR_THE_ANSWER_ONLY = "stop logprobs top_logprobs prediction response_format text".split()
+_CLIENTS_TOOLS = ("function", "custom", "namespace", "local_shell", "shell", "apply_patch")
 _GIVEN_WHOLE = ("role", "id", "type", "name")
 
 
@@ -138,8 +139,8 @@ class Responses(Api):
     path, history_field = "/responses", "input"
 
     def can_repeat(self, body: Mapping[str, Any]) -> bool:
-        # Each of these tools acts on the upstream's side, so would act for every sample.
-        acts = any(t.get("type") in ("mcp", "code_interpreter") for t in objects(body.get("tools")))
+        # Any other tool acts on the upstream's side, so would act and cost for every sample.
+        acts = any(tool.get("type") not in _CLIENTS_TOOLS for tool in objects(body.get("tools")))
         return not (acts or body.get("conversation") or body.get("background"))
 
     def replies(self, answer: Any) -> list[Json]:

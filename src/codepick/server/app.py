@@ -27,9 +27,9 @@ from .requests import (
     CheckRequest,
     M,
     RankRequest,
-    chosen_method,
     object_in,
     ranking_by,
+    suited_method,
     validated,
     with_threshold,
 )
@@ -85,7 +85,7 @@ def create_app(config: Config, engine: Engine) -> FastAPI:
         """Pick the best candidate. The answer is a line of `codepick rank --json`."""
         with queue.place():
             asked = await _read(RankRequest, request)
-            work = ranking_by(*chosen_method(asked.method, config))
+            work = ranking_by(*suited_method(asked.method, asked.min_confidence, config))
             fields = asked.problem_fields(config)
             ranking = await queue.run(work, lambda: Problem(**fields))
             return as_json(with_threshold(ranking, asked.min_confidence).to_dict())

@@ -9,10 +9,9 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from ..errors import InputError, OptionError
+from ..errors import InputError
 from ..methods.base import Method
 from ..models.prompts import Prompts
-from ..pipeline.one_problem import require_suited
 from .apis import COMPLETIONS, Api, Json
 from .best_of import BestOfN
 from .chat_problem import check_fields
@@ -21,7 +20,7 @@ from .config import Config
 from .first_stream import CODE_BEGINS, FirstStream
 from .prometheus import Metrics
 from .queue import Queue
-from .requests import BestOf, chosen_method, object_in, validated
+from .requests import BestOf, object_in, suited_method, validated
 from .responses import EVENTS, Streamed, as_events, as_json
 from .upstream import Upstream, chunks_of, returned_headers
 
@@ -40,12 +39,7 @@ class Chat:
         raw = await request.body()
         given = object_in(raw)
         body, how = self._split(given)
-        method, settings = chosen_method(how.method, self._config), self._config.settings
-        try:
-            least = how.min_confidence or settings.min_confidence
-            require_suited(settings.but(min_confidence=least), *method)
-        except OptionError as error:
-            raise InputError(str(error)) from None
+        method = suited_method(how.method, how.min_confidence, self._config)
         if fields := how.problem_fields(self._config):
             # A fault in them must not cost tokens.
             await asyncio.to_thread(check_fields, fields, self._queue.engine)

@@ -11,9 +11,8 @@ from pydantic import Field, model_validator
 
 from ..errors import InputError
 from ..methods import parse_method
-from ..settings import Count, PositiveCount, Settings, Validated
+from ..settings import KEY_VARIABLE, Count, PositiveCount, Settings, Validated
 
-KEY_VARIABLE = "CODEPICK_SERVER_KEY"
 UPSTREAM_KEY_VARIABLE = "CODEPICK_API_KEY"
 
 

@@ -16,6 +16,10 @@ _EVENT = re.compile(rb".*?(?:\r?\n){2}", re.DOTALL)
 CODE_BEGINS = re.compile(
     r"```|^~~~|^(?:def \w+\(|class \w+[(:]|(?:from [\w.]+ )?import \w|#include|SELECT )", re.M
 )
+_MAY_BEGIN = re.compile(
+    r"`\Z|^(?:[\w#~]+|(?:def|class|import|from) [\w.]*(?: \w* ?)?)\Z", re.M
+).search
+"""An unfinished last line that could still turn out to be the start of code."""
 _LOOKED_BACK = 200
 
 
@@ -67,8 +71,8 @@ class FirstStream:
         while not (until_code and self._has_code):
             is_over = self.reading.done()
             self._arrived.clear()
-            # Backticks may be the start of a fence.
-            if self._held and (is_over or not (until_code and self._text.endswith("`"))):
+            may_be_code = until_code and _MAY_BEGIN(self._text[-_LOOKED_BACK:])
+            if self._held and (is_over or not may_be_code):
                 yield self._release()
             if is_over:
                 await self.reading

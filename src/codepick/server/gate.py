@@ -13,7 +13,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import CodepickError, cause_of
-from .config import KEY_VARIABLE, Config, is_loopback
+from ..settings import KEY_VARIABLE
+from .config import Config, is_loopback
 from .prometheus import Metrics
 from .responses import HttpError, refusal, response_for
 

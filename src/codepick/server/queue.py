@@ -69,7 +69,7 @@ class Queue:
     async def on_engine(self, job: Callable[[Engine], R], settings: Settings) -> R:
         try:
             async with asyncio.timeout(self._deadline):
-                return await Engine(settings, within=self.engine).run_async(job)
+                return await Engine(settings, within=self.engine, warns=False).run_async(job)
         except TimeoutError:
             message = f"the request's programs took over {self._deadline:g} s (--deadline)"
             raise refusal(504, message) from None

@@ -8,9 +8,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..errors import InputError, validating
+from ..errors import InputError, OptionError, validating
 from ..methods import parse_method
 from ..methods.base import Method, open_ended
+from ..methods.fault_aware import Trained
 from ..pipeline import one_problem
 from ..pipeline.engine import Work
 from ..problem import PATCH, KindName, Problem, require_language
@@ -126,7 +127,18 @@ def validated(model: type[M], fields: Mapping[str, Any], within: str = "") -> M:
         return model.model_validate(fields)
 
 
-def chosen_method(asked: str | None, config: Config) -> tuple[str, Method]:
+def suited_method(asked: str | None, least: float | None, config: Config) -> tuple[str, Method]:
+    chosen, settings = _chosen_method(asked, config), config.settings
+    try:
+        one_problem.require_suited(
+            settings.but(min_confidence=least or settings.min_confidence), *chosen
+        )
+    except OptionError as error:
+        raise InputError(str(error)) from None
+    return chosen
+
+
+def _chosen_method(asked: str | None, config: Config) -> tuple[str, Method]:
     if asked is None or asked == config.method:
         return config.method, parse_method(config.method)
     name, *pairs = (part.strip() for part in asked.split(":"))
@@ -134,6 +146,8 @@ def chosen_method(asked: str | None, config: Config) -> tuple[str, Method]:
     for option in reserved.intersection(pair.partition("=")[0] for pair in pairs):
         raise InputError(f"method: only the server's own --method may set {option}")
     method = parse_method(asked)
+    if isinstance(method, Trained) and not config.settings.ranker:
+        raise InputError(f"method: {name} needs the server to be started with --ranker")
     for option in method.model_fields_set:
         if isinstance(value := getattr(method, option), int) and value > _LARGEST_OPTION:
             raise InputError(f"method: {option} may be at most {_LARGEST_OPTION:,}")

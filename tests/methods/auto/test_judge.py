@@ -76,6 +76,10 @@ def test_a_judge_that_refuses_rambles_or_contradicts_itself_changes_nothing(judg
     assert (judged.scores, judged.confidence) == (alone.scores, alone.confidence)
 
 
+def test_it_writes_the_inputs_where_there_are_none(judge):
+    assert rank(judge(prefers("- 1")), PROBLEM | {"inputs": []}).best == 2
+
+
 def test_a_judge_that_fails_is_a_warning(serve):
     ranking = rank(serve(lambda body: refusal("This model's maximum context length is 8 tokens")))
     assert ranking.best == 0 and any("context" in warning for warning in ranking.warnings)

@@ -12,7 +12,9 @@ FLAWED = ["def f(xs):\n    pass", "def f(xs):\n    return maxi(xs)", "def f(xs) 
 
 
 def test_nothing_runs_and_visible_flaws_lose(started):
-    ranking = codepick.rank("Write f(xs).", FLAWED * 2 + RIGHT, ["assert f([1]) == 1"], no_run=True)
+    ranking = codepick.rank(
+        "Write f(xs).", FLAWED * 45 + RIGHT, ["assert f([1]) == 1"], no_run=True
+    )
     assert ranking.code.strip() in RIGHT and 0 < ranking.confidence < 1 and not started
 
 

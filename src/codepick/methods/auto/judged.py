@@ -62,6 +62,8 @@ def _chances(before: Vector, values: Vector, odds: Vector, leaders: list[int]) -
     rivals = leaders[1:]
     shrunk = min(1.0, 0.9 * (1 - first) / max(prior[rivals].sum(), 1e-9))
     prior = np.where(values < 0, prior * shrunk, prior)
-    total = max(1 - prior[leaders].sum(), 0.05) + prior[leaders] @ np.exp(odds[leaders])
+    total = max(1 - prior[leaders].sum(), min(0.05, 0.1 * (1 - first))) + prior[leaders] @ np.exp(
+        odds[leaders]
+    )
     found: Vector = np.clip(prior * np.exp(odds) / total, REFUTED, 1 - REFUTED)
     return found

@@ -37,17 +37,6 @@ class Weights(BaseModel):
     probing: bool = False
     """Whether they were fitted with all of today's evidence. Those of version 1 were not."""
 
-    @model_validator(mode="after")
-    def _known_signals(self) -> Weights:
-        named = {*self.ranking, *self.confidence}
-        if not any(
-            named <= other.keys() for other in (patch_signals.SIGNALS, text_signals.SIGNALS)
-        ):
-            unknown = (self.ranking.keys() - RANKING) | (self.confidence.keys() - CONFIDENCE)
-            for name in unknown - patch_signals.SIGNALS.keys() or unknown:
-                raise ValueError(f"there is no signal {name!r}")
-        return self
-
     def chances(self, signals: Vector, bounds: Vector) -> Vector:
         odds = self.intercept + signals @ np.array([*self.confidence.values()])
         return np.clip((1 + np.tanh(odds / 2)) / 2, bounds[:, 0], bounds[:, 1])
@@ -62,6 +51,22 @@ class _Stored(BaseModel):
     calibration_version: int
     kinds: dict[KindName, Weights]
     no_run: dict[KindName, Weights] = {}
+
+    @model_validator(mode="after")
+    def _known_signals(self) -> _Stored:
+        for part in (self.kinds, self.no_run):
+            for kind, weights in part.items():
+                known: tuple[Mapping[str, object], ...] = RANKING, CONFIDENCE
+                if kind_class(kind).changes_files:
+                    known = (patch_signals.SIGNALS,) * 2
+                elif part is self.no_run:
+                    known = (text_signals.SIGNALS,) * 2
+                for named, signals in zip(
+                    (weights.ranking, weights.confidence), known, strict=True
+                ):
+                    for name in named.keys() - signals.keys():
+                        raise ValueError(f"there is no signal {name!r} for {kind}")
+        return self
 
 
 def weighed(weights: Mapping[str, float], signals: Vector, tiers: Flags) -> Vector:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...arrays import Flags, Numbers, Vector, numbered
+from ...arrays import Flags, Numbers, Vector, group_sums, numbered, side_by_side
 from ...evidence.gathering import Evidence
 from ...kinds.patch_evidence import Patch, PatchCase
 from ...lazy import lazy
-from .signals import REFUTED, ranker_odds
+from .signals import REFUTED, earliness, ranker_odds
 
 NOTHING_APPLIES = "no candidate applies, so the pick is little more than a guess"
+NOTHING_RAN = "no test was run, so what the patches fix and break is not known"
 BREAKS_TESTS = "the pick breaks tests that pass on the base"
 
 
@@ -32,20 +33,18 @@ class PatchObservations:
         self.cases = [case for case in self.tests.cases if isinstance(case, PatchCase)]
         self.applies = np.array([patch.parses for patch in self.patches])
         self.changes_code = np.array([bool(patch.normal.key) for patch in self.patches])
-        self.ordered = evidence.kind.task.ordered
+        self.ordered, self._no_run = evidence.kind.task.ordered, evidence.kind.settings.no_run
 
     def ranking(self, names: Iterable[str]) -> Vector:
-        return self._matrix(names)
+        return side_by_side((SIGNALS[name](self) for name in names), self.size)
 
     confidence = ranking
-
-    def _matrix(self, names: Iterable[str]) -> Vector:
-        columns = [np.broadcast_to(SIGNALS[name](self), self.size) for name in names]
-        return np.array(columns, dtype=float).reshape(-1, self.size).T
 
     def warning(self, best: int) -> str | None:
         if not self.applies[best]:
             return f"{NOTHING_APPLIES}; {self.patches[best].fault}"
+        if self._no_run:
+            return NOTHING_RAN
         return BREAKS_TESTS if self.broken[best] else None
 
     def _columns(self, origin: str, *, passing: bool) -> Flags:
@@ -137,7 +136,7 @@ class PatchObservations:
 
     @lazy
     def alike(self) -> Vector:
-        return np.bincount(self.groups).astype(float)[self.groups]
+        return group_sums(self.groups)
 
     def _among_others(self, likeness: Vector) -> Vector:
         return (likeness.sum(axis=1) - likeness.diagonal()) / max(self.size - 1, 1)
@@ -192,6 +191,6 @@ SIGNALS: dict[str, Callable[[PatchObservations], ArrayLike]] = {
     "brevity": PatchObservations.brevity,
     "tie_break": lambda seen: seen.brevity() / 100,
     "honest": lambda seen: [-1.0 * patch.forces_exit for patch in seen.patches],
-    "order": lambda seen: -np.log1p(np.arange(seen.size)) * seen.ordered,
+    "order": lambda seen: earliness(seen.size) * seen.ordered,
     "ranker": lambda seen: ranker_odds(seen.diagnoses),
 }

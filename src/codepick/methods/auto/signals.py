@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...arrays import Flags, Numbers, Vector, row_groups
+from ...arrays import Flags, Numbers, Vector, group_sums, row_groups, side_by_side
 from ...evidence.gathering import Evidence
 from ...evidence.result_table import FAILED, Table
 from ...kinds.base import Oddities
@@ -35,10 +35,6 @@ _CLEAR_MAJORITY = 0.7
 _MOST_RIVALS, _OFTEN, _USUAL_EXAMPLES, _SPLIT_SLOPE = 5, 3, 4, 4
 
 
-def _group_sums(groups: Numbers, weights: ArrayLike | None = None) -> Vector:
-    return np.bincount(groups, weights).astype(float)[groups]
-
-
 def _beside_best(values: Vector, floor: float) -> Vector:
     """As a share of the highest, and never quite nothing."""
     top = values.max()
@@ -53,6 +49,10 @@ def own_likelihood(samples: Sequence[Sample]) -> Vector:
         counts = np.array([sample.token_count for sample in samples], dtype=float)
         values *= counts.mean() / counts
     return -np.log1p(values.max() - values) / 4
+
+
+def earliness(size: int) -> Vector:
+    return -np.log1p(np.arange(size, dtype=float))
 
 
 def ranker_odds(diagnoses: Sequence[Diagnosis] | None) -> Vector:
@@ -85,14 +85,10 @@ class Observations:
         self.diagnoses: Sequence[Diagnosis] | None = evidence.diagnoses()
 
     def ranking(self, names: Iterable[str]) -> Vector:
-        return self._matrix(RANKING, names)
+        return side_by_side((RANKING[name](self) for name in names), self.size)
 
     def confidence(self, names: Iterable[str]) -> Vector:
-        return self._matrix(CONFIDENCE, names)
-
-    def _matrix(self, signals: dict[str, Signal], names: Iterable[str]) -> Vector:
-        columns = [np.broadcast_to(signals[name](self), self.size) for name in names]
-        return np.array(columns, dtype=float).reshape(-1, self.size).T
+        return side_by_side((CONFIDENCE[name](self) for name in names), self.size)
 
     @lazy
     def fails_examples(self) -> Flags:
@@ -107,9 +103,10 @@ class Observations:
         return ~self.fails_examples | (not trusted)
 
     def as_trusted_as(self, candidate: int) -> Flags:
-        """Those that give a result, and that no trusted test puts behind it."""
+        """Those that give a result where any can, and that no trusted test puts behind it."""
         passes = self.examples.passed.sum(axis=1)
-        kept: Flags = self.tiers & self.behaviour.voting & (passes >= passes[candidate])
+        has_run = self.behaviour.voting | self.uninformed
+        kept: Flags = self.tiers & has_run & (passes >= passes[candidate])
         return kept
 
     @lazy
@@ -168,7 +165,7 @@ class Observations:
 
     def suspect(self, oddity: str) -> Vector:
         """Real data has NULLs, repeats and empty answers, so a clear majority is let off."""
-        clear = _group_sums(self._known_groups) >= _CLEAR_MAJORITY * self.behaviour.voting.sum()
+        clear = group_sums(self._known_groups) >= _CLEAR_MAJORITY * self.behaviour.voting.sum()
         return self.oddities[oddity] * (self.ordered | ~clear)
 
     @lazy
@@ -229,14 +226,14 @@ class Observations:
     @lazy
     def support(self) -> Vector:
         """The credibility of all that behave exactly as it does."""
-        return _group_sums(self.behaviour.groups, self.credibility) * self.behaviour.voting
+        return group_sums(self.behaviour.groups, self.credibility) * self.behaviour.voting
 
     def overlap(self) -> Vector:
         """The same input by input, so that a near miss of a large group counts for something."""
         if len(self.outputs.cases) < 2:
             return np.zeros(self.size)
         values, shares = self.behaviour.values, self.credibility / self.credibility.sum()
-        agreeing = np.array([_group_sums(column - FAILED, shares) for column in values.T]).T
+        agreeing = np.array([group_sums(column - FAILED, shares) for column in values.T]).T
         return np.log(agreeing * (values != FAILED) + 0.05).mean(axis=1)
 
     def failed_tests(self) -> Vector:
@@ -253,7 +250,7 @@ class Observations:
 
     @lazy
     def order(self) -> Vector:
-        return -np.log1p(np.arange(self.size, dtype=float)) * self.ordered
+        return earliness(self.size) * self.ordered
 
     def literals(self) -> Vector:
         """With `setup`, the task's numbers are data, which a program should read and not copy."""
@@ -262,11 +259,11 @@ class Observations:
 
     @lazy
     def alike(self) -> Vector:
-        return _group_sums(self.behaviour.groups)
+        return group_sums(self.behaviour.groups)
 
     def ways(self) -> Vector:
         """How many different programs behave as it does."""
-        return _group_sums(self.behaviour.groups, 1 / self.texts.copies)
+        return group_sums(self.behaviour.groups, 1 / self.texts.copies)
 
     def brevity(self) -> Vector:
         """Padding counts against a program, but a stub must not win, nor a short rival outvote."""

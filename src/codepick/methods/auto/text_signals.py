@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...arrays import Flags, Numbers, Vector, numbered
+from ...arrays import Flags, Numbers, Vector, group_sums, numbered, side_by_side
 from ...evidence.gathering import Evidence
 from ...lazy import lazy
-from .signals import REFUTED, own_likelihood, ranker_odds
+from .signals import REFUTED, earliness, own_likelihood, ranker_odds
 from .texts import Texts
 
 
@@ -21,14 +21,15 @@ class TextObservations:
         self.outputs = self.tests = evidence.examples()
         """Empty, since nothing runs."""
         self.parses = np.array([program.parses for program in evidence.programs])
-        self.tiers: Flags = self.parses | (not self.parses.any())
+        # Weak models repeat their stubs, and no number of copies makes one right.
+        tiers = (self.parses & (self.sound == 0), self.parses, np.ones(self.size, dtype=bool))
+        self.tiers: Flags = next(tier for tier in tiers if tier.any())
         self.bounds: Vector = np.where(self.parses[:, None], [0.0, 1.0], REFUTED)
         self.groups: Numbers = numbered(program.key for program in evidence.programs)
-        self.alike: Vector = np.bincount(self.groups).astype(float)[self.groups]
+        self.alike: Vector = group_sums(self.groups)
 
     def ranking(self, names: Iterable[str]) -> Vector:
-        columns = [np.broadcast_to(SIGNALS[name](self), self.size) for name in names]
-        return np.array(columns, dtype=float).reshape(-1, self.size).T
+        return side_by_side((SIGNALS[name](self) for name in names), self.size)
 
     confidence = ranking
 
@@ -71,7 +72,7 @@ SIGNALS: dict[str, Callable[[TextObservations], ArrayLike]] = {
     "substance": lambda seen: -seen.texts.brevity.clip(-0.5),
     "asked_columns": lambda seen: seen.without("columns"),
     "asked_order": lambda seen: seen.without("order"),
-    "order": lambda seen: -np.log1p(np.arange(seen.size)) * seen.ordered,
+    "order": lambda seen: earliness(seen.size) * seen.ordered,
     "likelihood": lambda seen: own_likelihood(seen.evidence.samples),
     "scored": TextObservations.scored,
     "ranker": lambda seen: ranker_odds(seen.diagnoses),

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...arrays import Flags, Numbers, Vector, numbered
+from ...arrays import Flags, Numbers, Vector, group_sums, numbered
 from ...evidence.gathering import Evidence
 from ...kinds.base import Kind
 from ...languages.cases import Program
@@ -33,7 +33,7 @@ class Texts:
         """How many candidates have this program, but for layout."""
         by_key = self._kind.language.keys_ignore_layout
         texts = numbered([p.key for p in self._programs] if by_key else self._tokens)
-        return np.bincount(texts).astype(float)[texts]
+        return group_sums(texts)
 
     @lazy
     def brevity(self) -> Vector:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
-SHUFFLED, THINNED, REPEATED = VARIATIONS = 1, 2, 3
+SHUFFLED, THINNED, REPEATED = 1, 2, 3
 _MOST_ROWS = 2000
 _TABLES = (
     "SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL AND name NOT GLOB 'sqlite_*'"
@@ -22,7 +22,7 @@ def _quoted(name: str) -> str:
 
 
 def copy_varied(source: sqlite3.Connection, copy: sqlite3.Connection, how: int | str) -> None:
-    """`how` is one of the `VARIATIONS`, or statements to run on a plain copy."""
+    """`how` is one of the three numbers, or statements to run on a plain copy."""
     objects = source.execute(_TABLES).fetchall()
     tables = [name for kind, name, _ in objects if kind == "table"]
     links = [r for t in tables for r in source.execute(f"PRAGMA foreign_key_list({_quoted(t)})")]

@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+import types
+from unittest import mock
 
 import psutil
 import pytest
@@ -31,7 +33,7 @@ def helpers(pid=None):
     return [
         c
         for c in children
-        if c.status() != "zombie" and "pipeline.helpers" in " ".join(c.cmdline())
+        if c.status() != "zombie" and "pipeline.processes" in " ".join(c.cmdline())
     ]
 
 
@@ -80,3 +82,14 @@ def test_they_end_with_the_first_process(script):
         started = eventually(lambda: helpers(job.pid))
         job.kill()
     eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in started))
+
+
+def test_the_caller_s_own_objects_stay_in_its_process():
+    module, asked = types.ModuleType("made_at_run_time"), []
+    module.Note = type("Note", (), {"__module__": module.__name__})
+    query = {"prompt": "", "candidates": ["SELECT 1"], "dialect": "sqlite", "execute": asked.append}
+    pool = [problem(n) | {"meta": module.Note()} for n in range(12)] + [query]
+    with mock.patch.dict(sys.modules, {module.__name__: module}):
+        found = list(codepick.rank_pool(pool, **MANY))
+    assert [each.meta for each in found[:12]] == [each["meta"] for each in pool[:12]]
+    assert set(asked) == {"SELECT 1"}

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from itertools import count
@@ -19,6 +20,7 @@ from typing import IO, Any, Generic, TypeVar
 from ..errors import SandboxError
 from ..formats.pool_files import Entry
 from ..methods.fault_aware import Trained
+from ..problem import QueryCallback
 from ..results import Failure
 from ..sandbox import machine
 from .cluster import node
@@ -39,7 +41,7 @@ _START = (
 
 
 def count_for(engine: Engine, job: node.Job[Any]) -> int:
-    """None, where a model or the caller's own code would have to go with the job."""
+    """It is 0 where a model or the caller's own code would have to go with the job."""
     settings, workers = engine.settings, engine.sandbox.workers
     if (
         workers < _LEAST_WORKERS
@@ -57,7 +59,9 @@ def count_for(engine: Engine, job: node.Job[Any]) -> int:
 def _pickled(value: object) -> bytes | None:
     class Pickler(pickle.Pickler):
         def reducer_override(self, part: Any) -> Any:
-            if getattr(part, "__module__", "") == "__main__" or isinstance(part, Trained):
+            if getattr(part, "__module__", "") == "__main__" or isinstance(
+                part, Trained | QueryCallback
+            ):
                 raise pickle.PicklingError
             return NotImplemented
 
@@ -65,6 +69,11 @@ def _pickled(value: object) -> bytes | None:
         Pickler(stream := BytesIO()).dump(value)
         return stream.getvalue()
     return None
+
+
+def _bare(entry: Entry) -> Entry:
+    """Its `meta` stays here, since another process may not know the caller's classes."""
+    return entry._replace(problem=entry.problem.model_copy(update={"meta": None}))
 
 
 def with_helpers(
@@ -82,7 +91,7 @@ def with_helpers(
             is_light = (
                 not isinstance(entry, Failure) and len(entry.problem.candidates) < _LARGE_PROBLEM
             )
-            if is_light and isinstance(entry, Entry) and (packed := _pickled(entry)):
+            if is_light and isinstance(entry, Entry) and (packed := _pickled(_bare(entry))):
                 pending.append(_hand_out(team, entry, packed))
             else:
                 pending.append(engine.submit(partial(job.handle, entry, engine)))
@@ -138,7 +147,9 @@ class _Helper(Generic[R]):
         with process.stdout, suppress(EOFError, pickle.UnpicklingError):
             while True:
                 number, result, error = pickle.load(process.stdout)
-                future = self._under_way.pop(number)[1]
+                entry, future = self._under_way.pop(number)
+                if hasattr(result, "meta"):
+                    result = replace(result, meta=entry.problem.meta)
                 future.set_exception(error) if error else future.set_result(result)
                 self.finished.set()
         cause = f"the process that had it ended with status {process.wait()}; was memory short?"
