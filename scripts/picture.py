@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,4 +25,6 @@ if __name__ == "__main__":
     console = Console(record=True, width=WIDTH, file=io.StringIO(), highlight=False)
     console.print(f"$ codepick {subprocess.list2cmdline(ARGUMENTS)}", style="bold")
     console.print(Text.from_ansi(printed.rstrip()))
-    console.save_svg(ROOT / "docs" / "run.svg", title="codepick")
+    # Without its web fonts, so that showing it fetches nothing.
+    picture = re.sub(r"@font-face {.*?}", "", console.export_svg(title="codepick"), flags=re.DOTALL)
+    (ROOT / "docs" / "run.svg").write_text(picture)

@@ -19,6 +19,7 @@ from support import codepick as command
 import codepick
 from codepick.methods import METHODS
 from codepick.methods.base import Method
+from codepick.settings import Settings
 
 pytestmark = pytest.mark.xdist_group("server")
 PROBLEM = {
@@ -91,7 +92,7 @@ def test_a_request_names_no_file_or_model_and_keeps_to_the_limits(http, change, 
 def test_only_the_owner_may_set_a_methods_open_ended_option(monkeypatch):
     from types import SimpleNamespace
 
-    from codepick.server.requests import chosen_method
+    from codepick.server.requests import suited_method
 
     class Trained(Method):
         weights: str | None = None
@@ -99,11 +100,11 @@ def test_only_the_owner_may_set_a_methods_open_ended_option(monkeypatch):
         def score_all(self, evidence): ...
 
     monkeypatch.setitem(METHODS, "trained", Trained)
-    config = SimpleNamespace(method="trained:weights=ours")
-    assert chosen_method(None, config)[1].weights == "ours"
-    assert chosen_method("trained:examples=true", config)[1].examples
+    config = SimpleNamespace(method="trained:weights=ours", settings=Settings())
+    assert suited_method(None, None, config)[1].weights == "ours"
+    assert suited_method("trained:examples=true", None, config)[1].examples
     with pytest.raises(codepick.InputError, match="only the server's own"):
-        chosen_method("Trained: weights=theirs", config)
+        suited_method("Trained: weights=theirs", None, config)
 
 
 @pytest.mark.parametrize("path", ["/v1/rank", "/v1/chat/completions"])
@@ -155,7 +156,10 @@ def test_a_full_queue_gives_429_and_leaving_clients_end_their_programs(server, h
     with asking(server, "/v1/check", ENDLESS), asking(server, "/v1/check", ENDLESS):
         eventually(lambda: metric(http, "codepick_queue_length") == 2)
         eventually(lambda: len(set(programs_running(server)) - idle) >= 2)
-        for path, body in (("/v1/rank", PROBLEM), ("/v1/chat/completions", CHAT)):
+        for path, body in (
+            ("/v1/rank", PROBLEM),
+            ("/v1/chat/completions", CHAT | {"codepick": {"n": 2}}),
+        ):
             answer = http.post(path, json=body)
             assert (answer.status_code, answer.headers["retry-after"]) == (429, "1")
     eventually(lambda: set(programs_running(server)) <= idle)
