@@ -25,7 +25,7 @@ def test_threads_share_one_picker_and_its_settings():
 
     with Picker(timeout=0.2) as picker, ThreadPoolExecutor(8) as threads:
         assert list(threads.map(pick, range(8))) == list(range(8))
-        slow = "import time\ndef double(x):\n    time.sleep(1)\n    return 2 * x"
+        slow = "import time\ndef double(x):\n    time.sleep(3)\n    return 2 * x"
         assert picker.check(DOUBLE, [slow], TESTS[:1])[0].status == "timeout"
         assert picker.check(DOUBLE, [slow], TESTS[:1], timeout=5)[0].status == "pass"
         assert picker.solve(DOUBLE, FakeModel([WRONG, RIGHT, ALSO_RIGHT]), n=3).best in (1, 2)

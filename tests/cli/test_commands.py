@@ -50,6 +50,8 @@ def test_rank(pool):
             "code": RIGHT,
             "scores": [1, 2],
             "confidence": None,
+            "passed": [1, 2],
+            "failed": [1, 0],
         }
     ]
 

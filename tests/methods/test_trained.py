@@ -96,7 +96,7 @@ def test_a_method_without_its_ranker_stops_the_pool(method):
         (None, "has no ranker.json"),
         ("{", "is damaged"),
         (json.dumps({"format_version": 1}), "identity: this field is required"),
-        (json.dumps({"format_version": 2}), "newer than this codepick"),
+        (json.dumps({"format_version": 3}), "newer than this codepick"),
     ],
 )
 def test_a_folder_that_is_no_ranker_is_refused(tmp_path, content, message):

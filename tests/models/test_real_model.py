@@ -55,7 +55,7 @@ def test_it_judges_through_transformers_serve(small_model, served):
     ranking = codepick.rank(TASK, bodies, inputs=[[2, 3]], judge=judge, judge_tokens=24)
     said = ranking.explanation()["judge"]
     assert said["requests"] == 3 and said["completion_tokens"] > 0
-    assert "add(2, 3)" in said["comparisons"][0]["shown"]
+    assert {call.partition("(")[0] for call in said["comparisons"][0]["shown"]} == {"add"}
 
 
 def test_it_repairs_through_transformers_serve(small_model, served):

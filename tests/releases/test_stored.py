@@ -56,7 +56,10 @@ def test_a_pool_is_read_whole(release):
 
 @each("pool")
 def test_a_pool_gives_the_same_scores_and_verdicts(release, key):
-    assert uses.results(uses.read("pool.jsonl")[key]) == near(uses.recorded(release, "pool")[key])
+    """The weights that ship with `auto` get refitted, so its pick need only be as right as it was."""
+    found, then = uses.results(uses.read("pool.jsonl")[key]), uses.recorded(release, "pool")[key]
+    ours, theirs = (then["verdicts"][each["auto"]["best"]]["status"] for each in (found, then))
+    assert ours == theirs and found | {"auto": None} == near(then | {"auto": None})
 
 
 @each("evidence")

@@ -13,7 +13,7 @@ from support import codepick, function, write_pool
 from tasks import bound_kind
 
 from codepick.cli.source_files import database_fields
-from codepick.sandbox import cores, mechanisms, seatbelt, worker_pool
+from codepick.sandbox import machine, mechanisms, seatbelt, worker_pool
 from codepick.sandbox.launch import Launch
 
 FINE = {"prompt": "", "candidates": ["def f(): return 1"], "reference": {"tests": ["assert f()"]}}
@@ -168,12 +168,12 @@ def test_a_model_is_shown_the_schema_even_without_a_sandbox(tmp_path, monkeypatc
 )  # fmt: skip
 def test_cgroup_quotas_of_both_versions_are_read(tmp_path, membership, files, quotas):
     write_files(tmp_path, files | {"membership": membership})
-    assert list(cores.quotas(tmp_path / "membership", tmp_path)) == quotas
+    assert list(machine.quotas(tmp_path / "membership", tmp_path)) == quotas
 
 
 def test_the_workers_follow_the_affinity_and_the_quota(monkeypatch):
-    monkeypatch.setattr(cores, "quotas", lambda *_: [1])
-    assert cores.usable_cores() == 1
+    monkeypatch.setattr(machine, "quotas", lambda *_: [1])
+    assert machine.usable_cores() == 1
     code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
     code += "from codepick import sandbox, settings; print(sandbox.Sandbox(settings.Settings()).workers)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2\n"

@@ -45,7 +45,7 @@ def test_a_converter_is_a_module_and_one_line(convert, save, monkeypatch, named)
     assert pool.messages.startswith("toy: 1 problem, 1 candidate")
     problem = {"id": "a", "kind": "script", "prompt": "Q", "meta": {"toy_level": 3}}
     assert pool.problems == [problem | {"candidates": ["answer = 1"]}]
-    assert "table, toy" in convert("nothing", tasks, status=2).messages
+    assert "messages, toy" in convert("nothing", tasks, status=2).messages
 
 
 @pytest.mark.parametrize(

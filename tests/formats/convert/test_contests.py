@@ -41,12 +41,17 @@ def test_apps_calls(convert, save):
         apps_task(2, {"fn_name": "f", "inputs": [[{"1": 2}]], "outputs": [[2]]}, "def f(x):\n\t"),
     ]
     samples = {
-        "0": ["def f(x): return x + 1", "def f(x): return [x + 1]"],
+        "0": ["def f(x): return x + 1", "def f(x): return [[x + 1]]", "def f(x): return [x + 1]"],
         "1": [STARTER + "return nums", STARTER + "return nums[0]"],
         "2": ["def f(x): return x[1]", "def f(x): return 1"],
     }
     pool = convert(save("train.jsonl", *tasks), save("all_codes.json", samples))
-    assert pool.statuses() == {number: ["pass", "wrong"] for number in range(3)}
+    # The file cannot say whether a list of one is the value or its wrapping, so both pass.
+    assert pool.statuses() == {
+        0: ["pass", "wrong", "pass"],
+        1: ["pass", "wrong"],
+        2: ["pass", "wrong"],
+    }
 
 
 def test_apps_folders(convert, save):

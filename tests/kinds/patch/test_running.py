@@ -80,8 +80,8 @@ def test_a_test_that_flickers_on_the_base_counts_against_nobody(calc):
     coins = "import os, pytest\n\n\n@pytest.mark.parametrize('n', range(30))\ndef test_coin(n):\n    assert os.urandom(1)[0] % 2\n"
     commit(calc, {"tests/test_coins.py": coins})
     found = ranked(calc, [IDLE, FIX], run=f"{PYTEST} -k 'coin or mean'")
-    assert found.best == 1 and "flicker" in found.warnings[0]
-    assert len(found.patches[0].fixed + found.patches[0].broken) < 8  # of about 15
+    assert found.best == 1 and any("flicker" in warning for warning in found.warnings)
+    assert len(found.patches[0].fixed + found.patches[0].broken) < 3  # of about 15
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ from ..patch_evidence import Origin, Patch, PatchCase
 from . import verdicts
 from .verdicts import WHOLE
 
-_RERUN_SECONDS, _MOST_RERUNS = 4.0, 7
+_RERUNS = (4.0, 7), (30.0, 15)
+"""Seconds for reruns of the base, and the most runs: at first, and once a test has flickered."""
 _UNLOADED = Result("wrong", behaviour="unloaded", message="it does not load")
 _NOT_FOUND = re.compile(r"No module named '?(\w+)|Cannot find module '(\w[\w-]*)'")
 
@@ -93,10 +94,7 @@ class Survey:
         if self.suite.status == "timeout":
             self.warnings.append(f"on the base, {self.suite.cause}; --timeout allows more")
         elif columns:
-            count = min(max(int(_RERUN_SECONDS / (self.suite.seconds + 0.1)), 1), _MOST_RERUNS)
-            rerun = partial(self._runs.on_base, trial.command, trial.files)
-            outcomes = [self.suite, *self._sandbox.each(rerun, range(1, count + 1))]
-            self.flickering = verdicts.flickering(outcomes)
+            self._find_flickering(trial, self.suite, {test for test, _, _ in columns})
         for test, before, column in columns:
             if test not in self.flickering:
                 if before.status == "pass":
@@ -106,6 +104,16 @@ class Survey:
             if self.suite.status != "pass" and not columns and self._patches:
                 cause = verdicts.of_command(self.suite, self.suite).message
                 self.warnings.append(f"the command fails on the base and with every patch: {cause}")
+
+    def _find_flickering(self, trial: Trial, first: Outcome, changed: set[str]) -> None:
+        """Where some tests flicker, others that do have only been lucky so far."""
+        outcomes, rerun = [first], partial(self._runs.on_base, trial.command, trial.files)
+        for seconds, most in _RERUNS:
+            count = min(max(int(seconds / (first.seconds + 0.1)), 1), most)
+            outcomes += self._sandbox.each(rerun, range(len(outcomes), count + 1))
+            self.flickering = verdicts.flickering(outcomes)
+            if not self.flickering or changed <= self.flickering:
+                break
 
     def _is_excused(self, patch: Patch, test: str) -> bool:
         """A test that another hand has changed to expect just what this patch does."""
