@@ -16,8 +16,7 @@ from common import machine, parser
 from speed import CODEGEN
 
 import codepick
-from codepick.cli import tune_interpreter
-from codepick.pipeline.engine import Engine
+from codepick.pipeline.engine import Engine, tune_interpreter
 from codepick.problem import Task
 from codepick.sandbox import Process, worker_pool
 from codepick.settings import Settings
@@ -32,7 +31,7 @@ tally = Counter()
 
 def watch_children():
     """Reads each child's CPU time just before it is ended."""
-    ask, end, close = Process.ask, Process._end, Process.close
+    ask, end, close = Process.ask, Process.end, Process.close
 
     def note(process):
         if process._pid and not (process._reaped or process._closed):
@@ -45,7 +44,7 @@ def watch_children():
         return lines, ending
 
     Process.ask = asking
-    Process._end = lambda process, *given: note(process) or end(process, *given)
+    Process.end = lambda process, **how: note(process) or end(process, **how)
     Process.close = lambda process: note(process) or close(process)
 
 
