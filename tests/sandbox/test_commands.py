@@ -37,6 +37,12 @@ def test_address_space_is_not_memory(run):
     assert run(sys.executable, "-c", code, limits=Limits(10, memory=64 << 20)).failure is None
 
 
+def test_asking_for_another_priority_is_no_error_and_changes_nothing(run):
+    code = "import os; os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))"
+    done = run(sys.executable, "-c", f"{code}; print(os.sched_getscheduler(0) == os.SCHED_BATCH)")
+    assert (done.failure, done.stdout) == (None, b"False\n")
+
+
 def test_endless_output_is_cut_off(run):
     done = run("yes", limits=Limits(10, disk=1 << 20, output=1 << 20))
     assert (done.failure.status, len(done.stdout)) == ("memory", 1 << 20)

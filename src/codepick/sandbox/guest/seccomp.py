@@ -208,6 +208,8 @@ def _for_any_tree() -> dict[str, Block]:
         # Its other modes take space beyond the limit on a file's size.
         "fallocate": _argument(1, [0], otherwise=_UNSUPPORTED),
         "sched_setaffinity": only_itself,
+        # Runtimes such as Mono give up if they cannot set a thread's priority.
+        **dict.fromkeys(("sched_setscheduler", "sched_setparam"), _DO_NOTHING),
         "setpriority": _argument(0, [0], _argument(1, [0])),
     }
 

@@ -70,7 +70,7 @@ OWNERS_AND_TIMES = """
 GROUPS = "setsid:112:157 setpgid:109:154"
 GUARDED_IN_TREES = """
     tkill:200:130 truncate:76:45 fallocate:285:47 sched_setaffinity:203:122 setpriority:141:140
-    setxattr:188:5 lsetxattr:189:6 fsetxattr:190:7
+    setxattr:188:5 lsetxattr:189:6 fsetxattr:190:7 sched_setscheduler:144:119 sched_setparam:142:118
 """
 ALL = " ".join(
     (
