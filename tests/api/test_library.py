@@ -37,7 +37,7 @@ def pick(_): return codepick.rank("", {CANDIDATES!r}, tests={TESTS!r}, cache=Fal
 print(pick(0))
 with multiprocessing.get_context("fork").Pool(2) as pool:
     print(pool.map(pick, range(4)))
-print(pick(0), sorted({{"torch", "openai", "sqlglot"}} & set(sys.modules)))
+print(pick(0), sorted({{"torch", "openai", "sqlglot", "codepick.kinds.sql"}} & set(sys.modules)))
 """
     done = subprocess.run(
         [sys.executable, "-"],

@@ -89,3 +89,8 @@ def test_a_bad_file_stops_the_whole_pool_and_says_why(tmp_path, text, cause):
 def test_every_kind_has_weights():
     without_running = {kind + parameters.NO_RUN for kind in KINDS if kind != "patch"}
     assert set(parameters.load()) == {*KINDS, *without_running}
+
+
+def test_the_shipped_weights_would_pass_as_a_users_own(tmp_path):
+    (path := tmp_path / "copy.json").write_text(parameters.as_text(parameters.load()))
+    assert parameters.load(path) == parameters.load()

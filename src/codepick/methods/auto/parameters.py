@@ -52,8 +52,16 @@ class _Stored(BaseModel):
     kinds: dict[KindName, Weights]
     no_run: dict[KindName, Weights] = {}
 
+    def parameters(self) -> Parameters:
+        running = {str(kind): weights for kind, weights in self.kinds.items()}
+        return running | {kind + NO_RUN: weights for kind, weights in self.no_run.items()}
+
+
+class _Checked(_Stored):
+    """This imports each kind that is named, which is too slow for the shipped weights."""
+
     @model_validator(mode="after")
-    def _known_signals(self) -> _Stored:
+    def _known_signals(self) -> _Checked:
         for part in (self.kinds, self.no_run):
             for kind, weights in part.items():
                 known: tuple[Mapping[str, object], ...] = RANKING, CONFIDENCE
@@ -92,7 +100,7 @@ def as_text(parameters: Parameters) -> str:
     parts: dict[str, dict[str, Weights]] = {"kinds": {}, "no_run": {}}
     for name, weights in parameters.items():
         parts["no_run" if name.endswith(NO_RUN) else "kinds"][name.removesuffix(NO_RUN)] = weights
-    stored = _Stored.model_validate({"calibration_version": FORMAT_VERSION, **parts})
+    stored = _Checked.model_validate({"calibration_version": FORMAT_VERSION, **parts})
     return stored.model_dump_json(indent=2) + "\n"
 
 
@@ -116,19 +124,14 @@ def load(path: FilePath | None = None) -> Parameters:
 
 @functools.cache
 def _shipped() -> Parameters:
-    return _parse(resources.files(__package__).joinpath("parameters.json").read_text("ascii"))
+    text = resources.files(__package__).joinpath("parameters.json").read_text("ascii")
+    return _Stored.model_validate_json(text).parameters()
 
 
 @functools.lru_cache(maxsize=8)
 def _read(path: str, *_changed: int) -> Parameters:
-    return _parse(read_text(path))
-
-
-def _parse(text: str) -> Parameters:
-    given: Any = json.loads(text)
+    given: Any = json.loads(read_text(path))
     version = given.get("calibration_version") if isinstance(given, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"its format {version} is newer than this codepick; upgrade it")
-    stored = _Stored.model_validate(given)
-    running: dict[str, Weights] = {str(kind): weights for kind, weights in stored.kinds.items()}
-    return running | {kind + NO_RUN: weights for kind, weights in stored.no_run.items()}
+    return _Checked.model_validate(given).parameters()
