@@ -1,8 +1,8 @@
 """Trains the ready rankers, and scores them on problems that they have not seen.
 
 `settings` compares choices on validation problems, `scores` uses the test problems, `speed` times
-one ranking, and `ship` copies the first seed's rankers into the package. Rankers are kept in
---work and the backbone's output in the cache, so the script resumes.
+one ranking with the ready rankers, and `ship` copies the first seed's rankers into the package.
+Rankers are kept in --work and the backbone's output in the cache, so the script resumes.
 """
 
 import json
@@ -200,7 +200,7 @@ class Study:
     def speed(self, kind):
         name = KINDS[kind].test[0]
         problems = self.data.parts(kind, name)["test"][:6]
-        ways = {m: {"method": m, "ranker": self.ranker(m, kind)} for m in METHODS}
+        ways = {method: {"method": method} for method in METHODS}
         for way, options in (ways | {"--no-run": {"no_run": True}}).items():
             seconds = []
             for problem in problems:
