@@ -26,7 +26,7 @@ from .machine import usual_workers
 from .mechanisms import Mechanism
 from .process import Process
 from .reuse import Reusable, ReusePool
-from .turns import Caller, Turns
+from .turns import Turns
 from .worker import Worker
 
 T = TypeVar("T")
@@ -174,9 +174,8 @@ class Sandbox:
         self._most_heavy = 2 * self.workers + 2
         self._most_pools = self.workers + 1  # as many as there are problems under way
         self.cancelled = threading.Event()
-        self._turn = (
-            partial(self._turns.taken_by, Caller(self.cancelled)) if within else nullcontext
-        )
+        caller = self._turns.caller(self.cancelled)
+        self._turn = partial(self._turns.taken_by, caller) if within else nullcontext
         self._identity = ""
         self._latest: dict[bool, Worker] = {}
         self._pools: dict[str, ReusePool[Any]] = {}
