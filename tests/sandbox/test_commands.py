@@ -1,13 +1,15 @@
 """What the second door gives a command. Its guards are in `test_guards.py`."""
 
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from projects import require_bubblewrap
 
 from codepick import SandboxError
-from codepick.sandbox import Command, Limits, Sandbox, run_command
+from codepick.sandbox import Command, Limits, Sandbox, machine, run_command
 from codepick.settings import Settings
 
 
@@ -35,6 +37,22 @@ def test_it_has_its_folder_paths_environment_and_streams(run, tmp_path):
 def test_address_space_is_not_memory(run):
     code = "import mmap; mmap.mmap(-1, 16 << 30, mmap.MAP_PRIVATE, prot=0)"
     assert run(sys.executable, "-c", code, limits=Limits(10, memory=64 << 20)).failure is None
+
+
+def test_large_commands_run_together_where_the_memory_allows(run, monkeypatch):
+    monkeypatch.setattr(machine, "usable_cores", lambda: 2)
+    monkeypatch.setattr(machine, "memory_budget", lambda: 4 << 30)
+    code = "import time; held = b'x' * (200 << 20); time.sleep(0.3); print(flush=True); input()"
+    limits = Limits(5, memory=777 << 20)  # turns are kept for each limit, and this one is new
+    there, back = os.pipe(), os.pipe()
+    with ThreadPoolExecutor(2) as threads:
+        both = [
+            threads.submit(run, sys.executable, "-c", code, limits=limits, streams=ends)
+            for ends in ([there[0], back[1]], [back[0], there[1]])
+        ]
+    for end in (*there, *back):
+        os.close(end)
+    assert [each.result().failure for each in both] == [None, None]
 
 
 def test_asking_for_another_priority_is_no_error_and_changes_nothing(run):

@@ -34,6 +34,8 @@ class Limits:
     """By default it is codepick's own."""
     start: float = 0.0
     """More CPU time, for a runtime to start in."""
+    takes_turns: bool = True
+    """At the machine's memory. One that stays for the whole job would never give its turn back."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ def run_command(sandbox: Sandbox, command: Command) -> Completed:
         "output": limits.output,
         "threads": True,
         "address_space": False,
+        "takes_turns": limits.takes_turns,
     }
     readable = list(map(os.path.abspath, command.readable))
     given = list(map(os.dup, command.streams))

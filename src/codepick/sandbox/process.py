@@ -100,7 +100,8 @@ class Process(Generic[R]):
         self._pid = self._read_up_to = 0
         self._unsent = b""
         self._reaped = self._closed = self._sleeps = self._is_large = False
-        self._room = room_for_large(order["memory"], are_rare="address_space" in order)
+        self._room = room_for_large(order["memory"], are_rare=order["address_space"])
+        self._takes_turns = order.get("takes_turns", True)
         self._stopwatch: Stopwatch | None = None
         self._unchecked = self._metered = 0.0
         self.usable = True
@@ -237,7 +238,7 @@ class Process(Generic[R]):
         self._meter(usage, waited)
         if stopwatch.overrun(usage, waited):
             return timed_out(seconds, asleep=stopwatch.mostly_slept)
-        if not self._is_large and usage.resident > LARGE_BYTES:
+        if self._takes_turns and not self._is_large and usage.resident > LARGE_BYTES:
             self._await_room(usage, pids)
         return self.watch.overrun(usage, pids)
 

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import threading
 
 import pytest
 from harness import lacking
@@ -11,6 +12,7 @@ from support import json_lines, verdict, write_pool
 import codepick
 from codepick.languages.built import builder, literals
 from codepick.rewards import HiddenTests
+from codepick.sandbox import process
 
 TEXT = 'é "q" \\ \n'
 VALUES = {
@@ -243,3 +245,16 @@ def test_multiples_and_humanevalpacks_files_are_converted(tmp_path):
             command("check", "-", "--json", input=command("convert", *paths).stdout).stdout
         )
         assert [found["passed"] for found in line["verdicts"]] == [False, True]
+
+
+def test_a_warm_compiler_does_not_keep_the_only_turn_at_the_memory(monkeypatch):
+    require("java")
+    room = threading.Semaphore(1)
+    monkeypatch.setattr(process, "LARGE_BYTES", 1 << 20)
+    monkeypatch.setattr(process, "room_for_large", lambda *_, **__: room)
+    (rescue := threading.Timer(90, room.release, [99])).start()
+    code = "static int f() throws Exception { Thread.sleep(300); return 1; }"
+    found = verdict(code, [{"args": [], "expected": 1}], language="java")
+    was_stuck = rescue.finished.is_set()
+    rescue.cancel()
+    assert found.passed and not was_stuck

@@ -30,7 +30,7 @@ DRIVERS = Path(__file__).with_name("drivers")
 COMPILE_ERROR = "CompileError"
 BUILD_LIMITS = Limits(seconds=30, memory=2 << 30)
 _SHARED_LIMITS = replace(BUILD_LIMITS, seconds=600, memory=4 << 30)
-_WARM_LIMITS = replace(BUILD_LIMITS, seconds=1e6)
+_WARM_LIMITS = replace(BUILD_LIMITS, seconds=1e6, takes_turns=False)
 _WARM_SECONDS = 120  # by the clock, so it leaves room for a busy machine
 _LARGEST_CACHED, _MOST_KEPT = 4 << 20, 64 << 20
 _LONGEST_COMPLAINT = 1000
