@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness import CODEPICK, descendants, eventually
+from ray._private.utils import publish_error_to_driver
 from ray.cluster_utils import Cluster
 
 SET_FLAGS, UP = 0x8914, 0x1
@@ -47,6 +48,8 @@ eventually(lambda: any(map(runs_a_program, descendants(raylet))))
 for pid in (raylet, *descendants(raylet)):
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)
+for _ in range(2):  # a dead node is only sometimes reported twice
+    publish_error_to_driver("test", "the same news", cluster.head_node.get_gcs_client())
 report["lines at the kill"] = (folder / "killed.out").read_text().count("\n")
 report["killed"] = running.wait()
 (folder / "report.json").write_text(json.dumps(report))

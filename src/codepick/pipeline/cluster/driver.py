@@ -5,11 +5,12 @@ import os
 import secrets
 import signal
 import socket
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 from urllib.parse import urlsplit
@@ -173,7 +174,9 @@ def connected(address: str) -> Iterator[Any]:
             signal.signal(signal.SIGTERM, on_termination)
         yield ray
     finally:
-        ray.shutdown()
+        # It prints the repeated messages that it has held back.
+        with redirect_stdout(sys.stderr):
+            ray.shutdown()
 
 
 def _knock(address: str) -> None:
