@@ -29,10 +29,16 @@ def start(name, *arguments):
         return subprocess.Popen(command, cwd=folder / "data", stdout=out, stderr=errors)
 
 
-def runs_a_program(pid):
-    """Whether it is a sandbox's worker with a child."""
+def frozen_in_a_task(pid):
+    """Stops it if it is Ray's worker at a task, so that the task cannot end before the kill."""
+    title = Path(f"/proc/{pid}/cmdline")
     with suppress(OSError):
-        return "boot.py" in Path(f"/proc/{pid}/cmdline").read_text() and descendants(pid)
+        if title.read_text().startswith("ray::run"):
+            os.kill(pid, signal.SIGSTOP)
+            eventually(lambda: "T (stopped)" in title.with_name("status").read_text())
+            if title.read_text().startswith("ray::run"):
+                return True
+            os.kill(pid, signal.SIGCONT)
 
 
 node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20}
@@ -44,7 +50,7 @@ report["unfit"] = start("unfit", "rank", "slow.jsonl", "--python", "absent/pytho
 
 running = start("killed", "check", "slow.jsonl", "--no-cache")
 eventually(lambda: (folder / "killed.out").read_text())
-eventually(lambda: any(map(runs_a_program, descendants(raylet))))
+eventually(lambda: any(map(frozen_in_a_task, descendants(raylet))))
 for pid in (raylet, *descendants(raylet)):
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)

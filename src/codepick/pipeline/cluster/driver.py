@@ -72,7 +72,7 @@ def _in_place(entry: Entry | Failure) -> Entry | Failure:
 def _streamed(
     address: str, todo: Iterable[Entry | Failure], job: node.Job[R]
 ) -> Iterator[R | Failure]:
-    with connected(address) as ray:
+    with connected(address) as (ray, is_ours):
         tasks = _Tasks(ray, job)
         try:
             for entry in todo:
@@ -82,7 +82,9 @@ def _streamed(
             while tasks.pending:
                 yield tasks.take()
         finally:
-            tasks.cancel()
+            # Leaving the cluster ends them too, and cancelling one as it ends can crash Ray.
+            if not is_ours:
+                tasks.cancel()
 
 
 class _Tasks(Generic[R]):
@@ -150,15 +152,15 @@ class _Tasks(Generic[R]):
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Any]:
-    """The module `ray`. A connection that the caller has made already is used, and left open."""
+def connected(address: str) -> Iterator[tuple[Any, bool]]:
+    """The module `ray`, and whether the connection is ours. The caller's own is left open."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray
     except ImportError:
         raise SetupError(needs_extra("a cluster needs", "ray")) from None
     if ray.is_initialized():
-        yield ray
+        yield ray, False
         return
     on_termination = signal.getsignal(signal.SIGTERM)
     own = {"include_dashboard": False} if address == "local" else {}
@@ -172,7 +174,7 @@ def connected(address: str) -> Iterator[Any]:
         # Ray has just put its own in place.
         if on_termination is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_termination)
-        yield ray
+        yield ray, True
     finally:
         # It prints the repeated messages that it has held back.
         with redirect_stdout(sys.stderr):
