@@ -39,6 +39,7 @@ def frozen_in_a_task(pid):
             if title.read_text().startswith("ray::run"):
                 return True
             os.kill(pid, signal.SIGCONT)
+    return False
 
 
 node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20}
