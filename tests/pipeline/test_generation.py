@@ -100,12 +100,7 @@ def test_ctrl_c_does_not_wait_for_a_slow_server(serve, tmp_path):
         return chat(RIGHT)
 
     pool = write_pool(tmp_path / "pool.jsonl", {"prompt": DOUBLE})
-    # A shell's background jobs inherit a SIGINT that is ignored.
-    script = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "from codepick.cli import main; main()"
-    )
-    arguments = [sys.executable, "-c", script, "generate", pool, "--model", serve(answer).model]
+    arguments = [sys.executable, "-m", "codepick", "generate", pool, "--model", serve(answer).model]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert asked.wait(60)
