@@ -9,7 +9,7 @@ import pytest
 from projects import require_bubblewrap
 
 from codepick import SandboxError
-from codepick.sandbox import Command, Limits, Sandbox, machine, run_command
+from codepick.sandbox import Command, Limits, Sandbox, machine, retried, run_command
 from codepick.settings import Settings
 
 
@@ -19,6 +19,7 @@ def run(request, tmp_path):
         require_bubblewrap()
     (folder := tmp_path / "own").mkdir()
 
+    @retried
     def run(*arguments, limits=Limits(10), **how):  # noqa: B008
         return run_command(sandbox, Command(arguments, str(folder), limits, **how))
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import psutil
@@ -17,7 +18,7 @@ from projects import require_bubblewrap
 from support import ROOT, codepick, function, json_lines, verdict, write_pool
 
 from codepick.pipeline import engine
-from codepick.sandbox import Command, Limits, Sandbox, run_command
+from codepick.sandbox import Command, Limits, Sandbox, retried, run_command
 from codepick.settings import Settings
 
 # Runs code without looking as if it could, so that it stays a plain program.
@@ -70,6 +71,7 @@ def as_program(body, **limits):
     return Outcome(found.status, found.error)
 
 
+@retried
 def as_command(body, **limits):
     settings = Settings(**limits)
     within = Limits(settings.timeout, settings.memory, processes=256, disk=128 << 20)
@@ -275,6 +277,19 @@ def test_nothing_outlives_a_tree(in_tree, body, passes):
     naming = f"import ctypes, os, time\nctypes.CDLL(None).prctl(15, b'{name}')\n"
     assert (in_tree(naming + body, timeout=2).status == "pass") == passes
     eventually(lambda: not any(is_named(process, name) for process in psutil.process_iter()))
+
+
+@pytest.mark.parametrize("mode", ["auto", "landlock"])
+def test_a_fork_bomb_takes_no_threads_from_its_neighbour(in_tree, mode):
+    bomb = "import os, time\ntime.sleep(0.3)\nfor _ in range(10): os.fork()\ntime.sleep(20)"
+    honest = """
+import os, threading, time
+for _ in range(100):
+    threading.Thread(target=time.sleep, args=[0.01]).start()
+    time.sleep(0.01)"""
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(lambda body: in_tree(body, sandbox=mode), [honest, bomb])
+    assert first.status == "pass" != second.status
 
 
 @with_each_filter

@@ -99,6 +99,8 @@ def run_command(sandbox: Sandbox, command: Command) -> Completed:
             failure = _outcome(process, command, folder, streams[1])
             stdout = b"" if command.streams else _content(streams[1], limits.output)
             stderr = _content(streams[2], limits.output)
+            if failure:
+                process.watch.require_tasks()
             if failure and failure.exit_code:
                 process.watch.require_room(ran_out=watch.NO_SPACE in stdout + stderr)
     finally:

@@ -112,7 +112,8 @@ class Process(Generic[R]):
         self._poll.register(self._line, select.POLLIN)
         with theirs:
             try:
-                worker.fork(order, [theirs.fileno(), self._spool, *streams])
+                limited = order | {"processes": self.watch.kernel_tasks}
+                worker.fork(limited, [theirs.fileno(), self._spool, *streams])
             except SandboxError:
                 self._reaped = True
                 self.close()
@@ -153,6 +154,9 @@ class Process(Generic[R]):
         # Only a child that may have threads has any means of writing a file.
         if self._order["threads"]:
             self.watch.require_room(ran_out=any(watch.NO_SPACE in line for line in lines))
+        # A command that has succeeded need not be repeated, which only its caller can tell.
+        if self.service != "command":
+            self.watch.require_tasks()
         if ending:
             self.usable = False
         elif size > _SPOOL_KEPT:
@@ -200,6 +204,7 @@ class Process(Generic[R]):
         while True:
             self._poll.modify(self._line, select.POLLIN | (select.POLLOUT if data else 0))
             events = self._poll.poll(_TICK * 1000)
+            self.watch.look_for_crowd()
             now = time.monotonic()
             self._unchecked, last = self._unchecked + now - last, now
             if self._unchecked >= _TICK:

@@ -7,7 +7,8 @@ import time
 from collections.abc import Sequence
 
 from ..errors import LostRunError
-from .limits import Space, Usage, descendants, memory_bytes, written
+from .attempts import attempt
+from .limits import Space, Usage, descendants, machine_tasks, memory_bytes, written
 from .replies import Failed
 from .worker import Worker
 
@@ -15,6 +16,8 @@ _NEARLY_FULL = 1 << 20
 _SCANNING_SHARE = 0.1
 _TOO_LARGE_TO_RESCAN = 0.1
 """A longer wait for the next scan holds even for the last one."""
+_ROOM_ON_REPEAT = 4
+"""So many times the tasks, of which a neighbour on its first run can take only one share."""
 NO_SPACE = os.strerror(errno.ENOSPC).encode()
 OUT_OF_MEMORY = Failed("memory", "it ran out of memory")
 _OVER_DISK = Failed("memory", "it wrote too much to disk")
@@ -37,6 +40,13 @@ class Watch:
         self._folders = [worker.scratch] * (not worker.has_own_files)
         self._folders += filter(None, [self._space.folder])
         self._next_scan = 0.0
+        # Outside namespaces the kernel counts all of a user's tasks against each tree's limit.
+        self.kernel_tasks, self._crowd, self._was_crowded = processes, 0, False
+        if worker.space and not worker.has_own_files:
+            if attempt.is_repeat:
+                self.kernel_tasks *= _ROOM_ON_REPEAT
+            else:
+                self._crowd = machine_tasks() + processes
 
     def pids(self, child: int) -> list[int]:
         return descendants(self._worker.pid) if self._worker.space else [child]
@@ -62,6 +72,18 @@ class Watch:
         used, files = written(self._folders, pids, most_files)
         self._next_scan = started + (time.monotonic() - started) / _SCANNING_SHARE
         return _OVER_DISK if used > most_bytes or files > most_files else None
+
+    def look_for_crowd(self) -> None:
+        """Whether others have started as many tasks as this tree was promised."""
+        if self._crowd and not self._was_crowded and (before := machine_tasks()) > self._crowd:
+            own = Usage(descendants(self._worker.pid)).tasks
+            # Its own may come or go while they are counted.
+            self._was_crowded = min(before, machine_tasks()) - own > self._crowd
+
+    def require_tasks(self) -> None:
+        """One that may have been refused a process or a thread for that has shown nothing."""
+        if self._was_crowded:
+            raise LostRunError("other programs took the processes that a program may start")
 
     def require_room(self, *, ran_out: bool) -> None:
         """A child that lacked the folder or the space that it was promised has shown nothing.
