@@ -41,13 +41,6 @@ def memory_bytes(pid: int) -> int:
     return 0
 
 
-def machine_tasks() -> int:
-    """All processes and threads, as Linux counts them."""
-    with contextlib.suppress(OSError), open("/proc/loadavg") as file:
-        return int(file.read().split()[3].partition("/")[2])
-    return 0
-
-
 def descendants(pid: int) -> list[int]:
     if not _LISTS_CHILDREN:
         with contextlib.suppress(psutil.Error):

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from ..errors import LostRunError
 from .attempts import attempt
-from .limits import Space, Usage, descendants, machine_tasks, memory_bytes, written
+from .guest.proc import machine_tasks
+from .limits import Space, Usage, descendants, memory_bytes, written
 from .replies import Failed
 from .worker import Worker
 
@@ -45,8 +46,8 @@ class Watch:
         if worker.space and not worker.has_own_files:
             if attempt.is_repeat:
                 self.kernel_tasks *= _ROOM_ON_REPEAT
-            else:
-                self._crowd = machine_tasks() + processes
+            elif (tasks := machine_tasks()) is not None:
+                self._crowd = tasks + processes
 
     def pids(self, child: int) -> list[int]:
         return descendants(self._worker.pid) if self._worker.space else [child]
@@ -75,10 +76,10 @@ class Watch:
 
     def look_for_crowd(self) -> None:
         """Whether others have started as many tasks as this tree was promised."""
-        if self._crowd and not self._was_crowded and (before := machine_tasks()) > self._crowd:
+        if self._crowd and not self._was_crowded and (before := machine_tasks() or 0) > self._crowd:
             own = Usage(descendants(self._worker.pid)).tasks
             # Its own may come or go while they are counted.
-            self._was_crowded = min(before, machine_tasks()) - own > self._crowd
+            self._was_crowded = min(before, machine_tasks() or 0) - own > self._crowd
 
     def require_tasks(self) -> None:
         """One that may have been refused a process or a thread for that has shown nothing."""

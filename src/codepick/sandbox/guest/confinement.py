@@ -13,6 +13,8 @@ import sys
 from collections.abc import Container
 from typing import Any
 
+from .proc import machine_tasks, proc_field
+
 SPARE_TASKS = 256
 _SIGKILL = int(signal.SIGKILL)
 
@@ -24,18 +26,10 @@ def cap(kind: int, value: int) -> None:
     resource.setrlimit(kind, (value, value))
 
 
-def proc_field(path: str, index: int) -> str | None:
-    try:
-        with open(path) as file:
-            return file.read().split()[index]
-    except (OSError, IndexError):
-        return None
-
-
 def cap_new_tasks(count: int) -> None:
     """The kernel counts all of the user's tasks, which are at most all of the machine's."""
-    if tasks := proc_field("/proc/loadavg", 3):
-        cap(resource.RLIMIT_NPROC, int(tasks.split("/")[1]) + count)
+    if (tasks := machine_tasks()) is not None:
+        cap(resource.RLIMIT_NPROC, tasks + count)
 
 
 def _fits_in(address_space: int) -> bool:
