@@ -4,10 +4,10 @@ import pytest
 from support import verdict
 
 import codepick
-from codepick.bleu import Grams, bleu, statistics
 from codepick.kinds.answers import Tolerance, same_items
 from codepick.kinds.stdio.examples import examples
 from codepick.kinds.stdio.invention import invent
+from codepick.languages.bleu import Grams, bleu, statistics
 from codepick.problem import Compare
 
 

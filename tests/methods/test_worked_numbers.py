@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import codepick
-from codepick import bleu
+from codepick.languages import bleu
 
 
 def passing(*rows):

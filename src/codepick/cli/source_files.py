@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..databases import Postgres, as_database
 from ..errors import InputError
 from ..formats.json_records import read_records
 from ..formats.programs import read_source
 from ..formats.text import read_text
 from ..kinds import kind_of_file
 from ..languages import language_named, language_of
-from ..problem import USUAL_LANGUAGE, Postgres, Problem, as_database, require_language
+from ..problem import USUAL_LANGUAGE, Problem, require_language
 
 _REPLIES = (".md", ".txt")
 _RECORDS = (".json", ".jsonl")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..arrays import Vector
-from ..bleu import bleu
+from ..languages.bleu import bleu
 from ..methods.base import Scores
 from ..results import Evaluation, Failure, Verdict
 from . import confidence, metrics

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..bleu import Grams, characters, statistics
 from ..errors import InputError
+from ..languages.bleu import Grams, characters, statistics
 from ..languages.cases import Program
 from ..languages.shell import extract_command
 from ..problem import Reference

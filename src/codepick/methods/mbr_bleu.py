@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..bleu import Grams, characters, summed_bleu
 from ..evidence.gathering import Evidence
+from ..languages.bleu import Grams, characters, summed_bleu
 from .base import Method, Scores
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..databases import Postgres, as_database
 from ..errors import BudgetError, CancelledError, InputError, SetupError, cause_of
 from ..formats.output import path_from
 from ..formats.pool_files import Entry, unsampled_entries
 from ..formats.text import FilePath
 from ..models.loader import Sampling
 from ..models.sampler import GREEDY, Sampler
-from ..problem import Postgres, Problem, Task, as_database, canonical_key
+from ..problem import Problem, Task, canonical_key
 from ..results import Failure
 from ..settings import Settings
 from .engine import Engine

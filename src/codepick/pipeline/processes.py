@@ -17,10 +17,10 @@ from io import BytesIO
 from itertools import count
 from typing import IO, Any, Generic, TypeVar
 
+from ..databases import QueryCallback
 from ..errors import SandboxError
 from ..formats.pool_files import Entry
 from ..methods.fault_aware import Trained
-from ..problem import QueryCallback
 from ..results import Failure
 from ..sandbox import machine
 from .cluster import node

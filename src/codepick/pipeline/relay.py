@@ -5,8 +5,9 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
+from ..databases import QueryCallback
 from ..errors import CancelledError
-from ..problem import Problem, QueryCallback
+from ..problem import Problem
 
 R = TypeVar("R")
 

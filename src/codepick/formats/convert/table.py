@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ...problem import Postgres, as_database, canonical_key
+from ...databases import Postgres, as_database
+from ...problem import canonical_key
 from .candidates import (
     DETAILS,
     SAMPLE_FIELDS,

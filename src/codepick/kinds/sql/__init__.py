@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from ...databases import Postgres, QueryCallback
 from ...errors import InputError, NoSandboxError
 from ...languages.cases import Program, ReplyMemory, Result
 from ...languages.sql import extract_query
 from ...lazy import lazy
-from ...problem import Postgres, QueryCallback
 from ..base import Kind, Oddities
 from . import checks
 from .backend import Backend, oddities

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from ...databases import QueryCallback
 from ...errors import CodepickError, InputError, without_passwords
-from ...problem import QueryCallback
 from ...results import Status
 from ...sandbox import Failed
 from ...sandbox.guest.cells import plain_cell

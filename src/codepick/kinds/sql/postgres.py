@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
+from ...databases import Postgres
 from ...errors import CancelledError, InputError, needs_extra
 from ...hashing import digest
-from ...problem import Postgres
 from ...sandbox import Failed, Sandbox
 from ...sandbox.guest.cells import plain_cell
 from .backend import MOST_LIVE_BYTES, MOST_LIVE_ROWS, TOO_MANY_ROWS, Row, Rows

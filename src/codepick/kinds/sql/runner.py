@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...databases import QueryCallback
 from ...errors import InputError
 from ...hashing import digest
 from ...languages.cases import Case, Program, ReplyMemory, Result, failure
 from ...languages.chat_tokens import after_reasoning
 from ...languages.markdown import blocks
-from ...problem import Input, QueryCallback, Reference
+from ...problem import Input, Reference
 from ...results import QueryResult
 from ...sandbox import Failed
 from ...sandbox.guest.sqlite_variations import REPEATED, SHUFFLED, THINNED
