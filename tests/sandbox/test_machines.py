@@ -143,6 +143,21 @@ def test_on_windows_methods_that_run_nothing_work_and_the_rest_point_to_wsl(tmp_
     assert refused.returncode == 2 and "WSL" in refused.stderr
 
 
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"kind": "stdio", "language": "cpp"}, "int main() { return NUMBER; }"),
+        ({"kind": "patch"}, "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-x = 0\n+x = NUMBER\n"),
+    ],
+    ids=["cpp", "patch"],
+)
+def test_on_windows_what_would_be_built_can_be_ranked_by_its_text(tmp_path, fields, text):
+    candidates = [text.replace("NUMBER", number) for number in "122"]
+    pool = write_pool(tmp_path / "p.jsonl", {"prompt": "", "candidates": candidates} | fields)
+    done = on(WINDOWS, "rank", pool, "--json", "-m", "mbr-bleu")
+    assert json.loads(done.stdout)["best"] in (1, 2)
+
+
 @pytest.mark.parametrize("form", ["t.sqlite", "t.csv", "t.sql"])
 def test_a_model_is_shown_the_schema_even_without_a_sandbox(tmp_path, monkeypatch, form):
     write_files(tmp_path, {"t.csv": "a,b\n1,2\n", "t.sql": "CREATE TABLE t (a INT, b INT);"})

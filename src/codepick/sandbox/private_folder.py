@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from contextlib import suppress
 
-from .guest.confinement import empty
+from .guest.folders import empty
 
 
 def _remove(folder: str, owner: int) -> None:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import mmap
 import os
 import resource
 import signal
-import stat
 import sys
-from collections.abc import Container
 from typing import Any
 
+from .folders import empty
 from .proc import machine_tasks, proc_field
 
 SPARE_TASKS = 256
@@ -200,24 +198,3 @@ def _task_limit_holds() -> bool:
         os._exit(0)
     os.waitpid(child, 0)
     return False
-
-
-def empty(folder: str, but: Container[str] = ()) -> None:
-    """Delete all that is inside, at any depth: nested folders are first moved up to the top."""
-    spare_names = (f"{folder}/{os.urandom(8).hex()}" for _ in itertools.count())
-    while names := [name for name in os.listdir(folder) if name not in but]:
-        for path in (f"{folder}/{name}" for name in names):
-            if not stat.S_ISDIR(os.lstat(path).st_mode):
-                os.unlink(path)
-                continue
-            _open_up(path)
-            for inner in os.scandir(path):
-                if inner.is_dir(follow_symlinks=False):
-                    _open_up(inner.path)
-                os.rename(inner.path, next(spare_names))
-            os.rmdir(path)
-
-
-def _open_up(folder: str) -> None:
-    with contextlib.suppress(PermissionError):
-        os.chmod(folder, 0o700)

@@ -12,7 +12,8 @@ import sys
 from typing import Any
 
 from . import tasks
-from .confinement import Limits, cap, cap_new_tasks, empty
+from .confinement import Limits, cap, cap_new_tasks
+from .folders import empty
 
 
 class Tree(Limits):
