@@ -99,13 +99,26 @@ def contests(given):
     print("  " + ", ".join(f"{name} {passed[name]} of {right[name]}" for name in right))
 
 
-def picks(given, name):
-    found = codepick.evaluate([problem | {"examples": []} for problem in read(given, name)])
+def show_picks(name, problems):
+    found = codepick.evaluate(problems, ["auto"])
     figures = ", ".join(
         f"{method} {100 * of['pass@1']:.1f}" for method, of in found.methods.items()
     )
+    low, high = found.gain_intervals["auto"]["pass@1"]
     error = found.confidence["auto"]["calibration_error"]
-    print(f"{name}: {figures}; calibration error {error:.3f}; {len(found.errors)} errors")
+    print(
+        f"{name}: {figures}; gain {100 * low:+.1f} to {100 * high:+.1f}; "
+        f"calibration error {error:.3f}; {len(found.errors)} errors",
+        flush=True,
+    )
+
+
+def picks(given, name):
+    show_picks(name, [problem | {"examples": []} for problem in read(given, name)])
+
+
+def contest_picks(given, language):
+    show_picks(language, [p for p in read(given, CONTESTS) if p["language"] == language])
 
 
 def speed(given, name):
@@ -125,8 +138,8 @@ def speed(given, name):
 
 def main():
     flags = parser(__doc__)
-    flags.add_argument("part", choices=["labels", "contests", "picks", "speed"])
-    flags.add_argument("pools", nargs="*", help="by default, all that the part is for")
+    flags.add_argument("part", choices=["labels", "contests", "picks", "contest-picks", "speed"])
+    flags.add_argument("pools", nargs="*", help="or languages; by default, all the part is for")
     flags.add_argument("--every", type=int, default=1, help="take only every Nth problem")
     given = flags.parse_args()
     print(machine())
@@ -135,6 +148,7 @@ def main():
     parts = {
         "labels": (labels, PACK + MULTIPLE),
         "picks": (picks, MULTIPLE),
+        "contest-picks": (contest_picks, ["cpp", "c", "go", "rust"]),
         "speed": (speed, MULTIPLE[1:]),
     }
     if given.part in parts:
