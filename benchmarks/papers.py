@@ -9,6 +9,7 @@ from common import parser
 STEPS = {
     "CodeT": ["speed.py", "codet"],
     "Coder-Reviewer": ["coder_reviewer.py"],
+    "Coder-Reviewer, by the scorer's size": ["scorer_sizes.py"],
     "CodeRanker, RankEF and LEVER": ["rankers.py", "scores"],
 }
 
