@@ -1,4 +1,4 @@
-"""A second run from the cache, and time and memory at ten times the problems."""
+"""A second run from the cache, and time and memory at ten times the problems, candidates and tests."""
 
 import gzip
 import json
@@ -9,6 +9,8 @@ from pathlib import Path
 from common import CODEPICK, machine, parser, timed
 
 PROBLEMS = 200
+# The one pool with enough candidates and tests that a tenth of them is still a real job.
+WIDE, WIDE_PROBLEMS = "humaneval-codegen16b", 20
 
 
 def problems(data, name):
@@ -52,6 +54,23 @@ def ten_times(some, folder):
     )
 
 
+def ten_times_within(wide, folder):
+    """Whole problems, beside the same ones with every tenth candidate, and every tenth test."""
+
+    def ranked(records):
+        pool = written(folder / "wide.jsonl", records)
+        return timed([*CODEPICK, "rank", pool, "--json", "--timeout", 0.1])
+
+    whole = ranked(wide)
+    for part in ("candidates", "tests"):
+        tenth = ranked(p | {part: p[part][::10]} for p in wide)
+        print(
+            f"growth: {sum(len(p[part]) for p in wide) / len(wide):.0f} {part} a problem take "
+            f"{whole.seconds:.1f} s and {whole.megabytes:.0f} MB, "
+            f"and a tenth of them {tenth.seconds:.1f} s and {tenth.megabytes:.0f} MB"
+        )
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--pool", default="mbpp-gpt35")
@@ -67,6 +86,7 @@ def main():
         folder = Path(name)
         from_the_cache(written(folder / "whole.jsonl", whole), len(whole), folder)
         ten_times(whole[: given.problems], folder)
+        ten_times_within(problems(given.data, WIDE)[:WIDE_PROBLEMS], folder)
 
 
 if __name__ == "__main__":
