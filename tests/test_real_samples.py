@@ -13,26 +13,35 @@ pytestmark = [needs_data, pytest.mark.xdist_group("pools")]
 CODEGEN = DATA / "pools" / "humaneval-codegen16b.jsonl.gz"
 
 
-def test_codet_and_the_verdicts_on_codets_own_samples():
-    found = codepick.evaluate(CODEGEN, "codet", timeout=0.1)
+def authors_verdicts():
+    stored = (DATA / "expected" / "humaneval-codegen16b.verdicts.json.gz").read_bytes()
+    words = json.loads(gzip.decompress(stored))
+    return {name: [word == "pass" for word in own] for name, own in words.items()}
+
+
+def test_codet_ranks_its_own_samples_as_the_authors_code_does():
+    # Their verdicts are the labels, since ours depend on which libraries are installed.
+    labels = authors_verdicts()
+    problems = map(json.loads, gzip.decompress(CODEGEN.read_bytes()).splitlines())
+    pool = [problem | {"reference": {"labels": labels[problem["id"]]}} for problem in problems]
+    found = codepick.evaluate(pool, "codet", timeout=0.1)
     assert (found.problems, found.errors) == (164, [])
-    # The only right sample for one problem imports pandas, which the authors' run lacked.
-    more = bool(find_spec("pandas"))
     # What the authors' code prints for these samples.
     codet = [100 * found.methods["codet"][f"pass@{k}"] for k in (1, 2, 10)]
-    assert codet == pytest.approx([36.77, 44.73, 59.36 + 100 * more / 164], abs=1)
-    assert 100 * found.methods["random"]["pass@1"] == pytest.approx(22.12, abs=0.5)
-    assert round(164 * found.methods["oracle"]["pass@1"]) == 121 + more
+    assert codet == pytest.approx([36.77, 44.73, 59.36], abs=1)
 
-    theirs = json.loads(
-        gzip.decompress((DATA / "expected" / "humaneval-codegen16b.verdicts.json.gz").read_bytes())
-    )
-    agreed = [
-        verdict.passed == (word == "pass")
+
+def test_the_verdicts_on_codets_own_samples():
+    theirs = authors_verdicts()
+    ours = {
+        grading.id: [verdict.passed for verdict in grading.verdicts]
         for grading in codepick.check_pool(CODEGEN, timeout=0.1)
-        for verdict, word in zip(grading.verdicts, theirs[grading.id], strict=True)
-    ]
+    }
+    agreed = [a == b for name in theirs for a, b in zip(ours[name], theirs[name], strict=True)]
     assert sum(agreed) >= 0.995 * 16_400
+    assert sum(map(sum, ours.values())) / 164 == pytest.approx(22.12, abs=0.5)
+    # The only right sample for one problem imports pandas, which the authors' run lacked.
+    assert sum(map(any, ours.values())) == 121 + bool(find_spec("pandas"))
 
 
 @pytest.mark.parametrize(
