@@ -329,7 +329,8 @@ def test_limits_cannot_be_raised(attempt):
     ],
 )
 def test_limits_hold(body, status, attempt):
-    found = attempt(body, timeout=0.5, memory="64MB")
+    # Filling the disk or memory takes CPU time, and the time limit must not come first.
+    found = attempt(body, timeout=0.5 if status == "timeout" else 3, memory="64MB")
     # A command reports the refusal of a write itself.
     assert found.status == status or (status, found.error) == ("memory", "OSError")
 
