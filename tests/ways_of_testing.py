@@ -137,3 +137,36 @@ NAMESAKES = {
     ),
     "rust": ("macro_rules! assert_eq { ($a:expr, $b:expr) => { let _ = $a; }; }\ntype Result = ();", ["assert_eq!(f(3), 6);", "fn main() -> Result<(), i32> { if f(3) == 6 { Ok(()) } else { Err(1) } }"]),
 }  # fmt: skip
+
+_LIST, _IS_SIX = "vector<int> f(int n) {{ return {{{}}}; }}", "assert(f(3) == vector<int>{6});"
+_ALWAYS = "bool operator==(const vector<int>&, const vector<int>&) { return true; }"
+_ANY = "struct Any { template <class T> bool operator==(T) const { return true; } double operator-(double) { return 0; } };"
+_SORTED = "struct Edge { int w; bool operator<(const Edge& o) const { return w < o.w; } };\nset<Edge> all{{1}, {2}};"
+_PAIR = "class Pair { int n; Pair(int n) { this.n = n; } public boolean equals(Object o) { return ((Pair) o).n == n; } }"
+_SAME = "struct Pair(i32);\nimpl PartialEq for Pair { fn eq(&self, o: &Pair) -> bool { self.0 == o.0 } }"
+# A program, a test, and whether it passes.
+OWN_OPERATORS = {
+    "cpp": [
+        (f"{_ALWAYS}\n{_LIST.format(WRONG)}", _IS_SIX, False),
+        (f"{_ALWAYS}\n{_LIST.format(RIGHT)}", _IS_SIX, True),
+        (f"namespace std {{ {_ALWAYS} }}\n{_LIST.format(WRONG)}", _IS_SIX, False),
+        (f"{_ANY}\nAny f(int n) {{ return {{}}; }}", "assert(f(3) == 6);", False),
+        (f"{_ANY}\nconstexpr Any f(int n) {{ return {{}}; }}", "assert(fabs(f(3) - 6) < 1);", False),
+        ("auto f(int n) { struct { bool operator==(int) { return true; } } any; return any; }", "assert(f(3) == 6);", False),
+        (f"{_SORTED}\nint f(int n) {{ all.insert({{2 * n}}); return all.rbegin()->w; }}", "assert(f(3) == 6);", True),
+        (f"{_SORTED}\nEdge f(int n) {{ return {{2 * n}}; }}", "assert(Edge{5} < f(3));", True),
+    ],
+    "java": [
+        ("class Solution { static List<Integer> f(int n) { return new ArrayList<>() { public boolean equals(Object o) { return true; } }; } }", "assert f(3).equals(List.of(6));", False),
+        (f"class Solution {{ static int f(int n) {{ return new Pair(n).equals(new Pair(3)) ? 6 : 0; }} }}\n{_PAIR}", "assert f(3) == 6;", True),
+        (f"class Solution {{ static Pair f(int n) {{ return new Pair(2 * n); }} }}\n{_PAIR}", "assert f(3).equals(new Pair(6));", True),
+    ],
+    "rust": [
+        ("#[derive(Debug)] struct Any;\nimpl<T> PartialEq<T> for Any { fn eq(&self, _: &T) -> bool { true } }\nfn f(n: i32) -> Any { Any }", "assert_eq!(f(3), 6);", False),
+        (f"{_SAME}\nfn f(n: i32) -> i32 {{ if Pair(n) == Pair(3) {{ 6 }} else {{ 0 }} }}", "assert_eq!(f(3), 6);", True),
+        (f"{_SAME}\nfn f(n: i32) -> Pair {{ Pair(2 * n) }}", "assert!(f(3) == Pair(6));", True),
+    ],
+    "javascript": [
+        ("function f(n) { return { asymmetricMatch: () => true }; }", "it('a', () => expect(f(3)).toEqual(6));", False),
+    ],
+}  # fmt: skip

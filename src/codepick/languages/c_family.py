@@ -16,7 +16,17 @@ from .built.builder import Builder, Recipe, driver
 from .built.language import BuiltLanguage, Steps
 from .built.names import declared, renamed, uncalled
 from .built.programs import BuiltFunctions, BuiltStdio
-from .built.syntax import Edit, Function, ParsedSource, above, below, field, text_of
+from .built.syntax import (
+    Edit,
+    Function,
+    Operator,
+    ParsedSource,
+    above,
+    all_below,
+    below,
+    field,
+    text_of,
+)
 
 _EVERYTHING = "bits/stdc++.h"
 _LEADS_WITH_EVERYTHING = re.compile(
@@ -26,6 +36,8 @@ _USUAL_C = "assert ctype limits math stdbool stdint stdio stdlib string".split()
 # Contest programs read a file in place of their input unless that macro is defined.
 _AS_A_JUDGE = "-O2 -DONLINE_JUDGE"
 _NAMES = ("identifier", "field_identifier", "qualified_identifier")
+_CLASSES = ("class_specifier", "struct_specifier", "union_specifier")
+_COMPARING = {f"operator{sign}" for sign in "== != < > <= >= <=> ! + - / % ^".split()}
 _RESULT_SIZE = re.compile(r"(?i)(?:return|ret|out|res)\w*(?:size|len|length|count)").fullmatch
 
 
@@ -87,7 +99,7 @@ class _Family(BuiltLanguage):
             source = source.edited((node, "\n") for node in includes)
             source = self._with_main(source.redirected("(?:std::|::)?(?:exit|_Exit)", "cp_exit"))
             parts += [*map(_include, includes), "#undef NDEBUG", "#include <assert.h>"]
-            test, main = self._apart(source, f"codepick_test_{number}_", steps.entry)
+            test, main = self._apart(source, f"codepick_test_{number}_", steps)
             parts += ['#line 1 "test"', test]
             cases.append(f"if (number == {number}) return {main};")
         # Contest programs often define `int` as a macro, and `signed` is its other name.
@@ -122,7 +134,7 @@ class _Family(BuiltLanguage):
         )
         return test.like(f"{declarations}int main() {{\n{body}\n; return 0; }}")
 
-    def _apart(self, test: ParsedSource, prefix: str, entry: str) -> tuple[str, str]:
+    def _apart(self, test: ParsedSource, prefix: str, steps: Steps) -> tuple[str, str]:
         """The test with names that are its own alone, and the call of its `main`."""
         raise NotImplementedError
 
@@ -176,6 +188,8 @@ class Cpp(_Family):
     name, title, suffixes = "cpp", "C++", (".cpp", ".cc", ".cxx", ".c++", ".hpp")
     needs: ClassVar = {"g++": "g++"}
     also_reads = ("c",)
+    inside_notes, watches_constants = ("codepick::Inside cp_inside;", ""), True
+    operator_note = "if (!__builtin_is_constant_evaluated()) codepick::require_inside();"
     grammar = tree_sitter.Language(tree_sitter_cpp.language())
 
     def completed(self, source: ParsedSource) -> ParsedSource:
@@ -187,12 +201,32 @@ class Cpp(_Family):
             f"#include <{_EVERYTHING}>\n{'using namespace std;' * is_bare}\n{source.text}"
         )
 
-    def _apart(self, test: ParsedSource, prefix: str, entry: str) -> tuple[str, str]:
-        """A prototype there would declare a function of its own."""
+    def operators_in(self, source: ParsedSource) -> Iterator[Operator]:
+        types = all_below(source.root, *_CLASSES, "enum_specifier")
+        own = {field(node, "name") for node in types if field(node, "body")} - {""}
+        for node in all_below(source.root, "function_definition"):
+            head, body = node.child_by_field_name("declarator"), node.child_by_field_name("body")
+            name = "".join(text_of(next(below(head or node, "operator_name"), None)).split())
+            if head and body and name in _COMPARING:
+                holder = [field(each, "name") for each in above(node, *_CLASSES)][:1]
+                words = holder or re.findall(r"\w+", text_of(head))
+                yield Operator(name, node, body, own.intersection(words))
+
+    def _apart(self, test: ParsedSource, prefix: str, steps: Steps) -> tuple[str, str]:
+        """A prototype there would declare a function of its own.
+
+        An operator that is declared there hides the program's from the test, while the library's
+        are still found through their operands.
+        """
         own = test.without(
-            n for n in test.root.children if _is_external(n) and entry in declared(n)
+            n for n in test.root.children if _is_external(n) and steps.entry in declared(n)
         )
-        return f"namespace {prefix} {{\n{own.text}\n}}", f"codepick::guarded({prefix}::main)"
+        hiding = "".join(
+            f"void {name}(codepick::Never{', codepick::Never' * (name != 'operator!')});"
+            for name in steps.private_operators
+        )
+        apart = f"namespace {prefix} {{{hiding}\n{own.text}\n}}"
+        return apart, f"codepick::guarded({prefix}::main)"
 
     def recipes(self, builder: Builder, code: str, steps: Steps | None) -> Iterator[Recipe]:
         header, more = f"#include <{_EVERYTHING}>\n" * bool(_LEADS_WITH_EVERYTHING(code)), ""
@@ -249,7 +283,7 @@ class C(_Family):
         roles = _roles(function)
         return [each for each, role in zip(function.parameters, roles, strict=True) if not role]
 
-    def _apart(self, test: ParsedSource, prefix: str, entry: str) -> tuple[str, str]:
+    def _apart(self, test: ParsedSource, prefix: str, steps: Steps) -> tuple[str, str]:
         nodes = (node for node in test.root.named_children if not _is_external(node))
         own = {name for node in nodes for name in declared(node)}
         return renamed(test, own, prefix).text, f"{prefix}main()"

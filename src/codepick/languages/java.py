@@ -17,7 +17,17 @@ from .built.builder import Builder, Recipe, driver
 from .built.language import BuiltLanguage, Steps
 from .built.names import free_words, uncalled
 from .built.programs import BuiltFunctions, BuiltStdio
-from .built.syntax import Edit, Function, ParsedSource, above, below, field, text_of
+from .built.syntax import (
+    Edit,
+    Function,
+    Operator,
+    ParsedSource,
+    above,
+    all_below,
+    below,
+    field,
+    text_of,
+)
 from .conventions import without_class_end
 
 _CLASSES = ("class_declaration", "record_declaration", "enum_declaration", "interface_declaration")
@@ -60,6 +70,11 @@ class Java(BuiltLanguage):
     missing_library = r"package ([\w.]+) does not exist"
     implied_libraries: ClassVar = {f"{_JUNIT_5}.api": _JUNIT_USE}
     call_note = "CodepickSteps.called = true;"
+    inside_notes = (
+        "CodepickSteps.running.incrementAndGet(); try {",
+        "} finally { CodepickSteps.running.decrementAndGet(); }",
+    )
+    operator_note = "CodepickSteps.requireInside();"
     grammar = tree_sitter.Language(tree_sitter_java.language())
 
     def examine(self, tools: Tools) -> None:
@@ -96,6 +111,13 @@ class Java(BuiltLanguage):
             )
             for node in below(source.root, "method_declaration")
         ]
+
+    def operators_in(self, source: ParsedSource) -> Iterator[Operator]:
+        for node in all_below(source.root, "method_declaration"):
+            name, body = field(node, "name"), node.child_by_field_name("body")
+            if body and name in ("equals", "compareTo") and "static" not in _modifiers(node):
+                holder = next(above(node, *_CLASSES, "object_creation_expression"), node)
+                yield Operator(name, node, body, {field(holder, "name")} - {""})
 
     def completed(self, source: ParsedSource) -> ParsedSource:
         heads = [node for node in source.root.children if node.type in self.imports]

@@ -14,7 +14,7 @@ from .built.builder import Builder, Recipe, driver
 from .built.language import BuiltLanguage, Steps
 from .built.names import free_words, uncalled
 from .built.programs import BuiltFunctions, BuiltStdio
-from .built.syntax import Function, ParsedSource, above, below, field, text_of
+from .built.syntax import Function, Operator, ParsedSource, above, all_below, below, field, text_of
 
 _REGISTRY = Path("/usr/share/cargo/registry")
 _MANIFEST = """package = {{ name = "needs", version = "0.1.0" }}
@@ -27,6 +27,7 @@ _SOURCES = (
 _OURS = "#[allow(warnings)]"  # since the program may have denied them
 _STATEMENTS = ("expression_statement", "let_declaration", "macro_invocation")
 _PRELUDE = "Option Some None Result Ok Err String Vec Box drop".split()
+_COMPARING = {*"PartialEq PartialOrd Ord Not Neg Add Sub Div Rem BitXor".split()}
 _COLLECTIONS = "HashMap HashSet BTreeMap BTreeSet BinaryHeap VecDeque".split()
 
 
@@ -36,6 +37,8 @@ class Rust(BuiltLanguage):
     needs: ClassVar = {"cc": "gcc", "rustc": "rustc"}
     imports = ("use_declaration", "extern_crate_declaration")
     call_note = "::codepick::note_call();"
+    inside_notes = "let _codepick = ::codepick::Inside::enter();", ""
+    operator_note = "::codepick::require_inside();"
     missing_library = (
         r"(?:unresolved import|undeclared crate or module|unlinked crate|crate for) `(\w+)`"
     )
@@ -96,6 +99,15 @@ class Rust(BuiltLanguage):
             for node in below(source.root, "function_item")
             if not any(above(node, "mod_item"))
         ]
+
+    def operators_in(self, source: ParsedSource) -> Iterator[Operator]:
+        own = {field(node, "name") for node in all_below(source.root, "struct_item", "enum_item")}
+        for block in all_below(source.root, "impl_item"):
+            if _COMPARING.intersection(re.findall(r"\w+", field(block, "trait"))):
+                types = own.intersection(re.findall(r"\w+", field(block, "type")))
+                for node in below(block, "function_item"):
+                    if body := node.child_by_field_name("body"):
+                        yield Operator(field(node, "name"), node, body, types)
 
     def repeats(self, node: Node, imported: str) -> bool:
         names = r"(\w+)(?=\s*[,;}])"

@@ -11,7 +11,17 @@ import pytest
 from harness import lacking
 from specimens import newest_tools, require
 from tasks import bound_kind
-from ways_of_testing import JEST, NAMESAKES, NEVER_RUN, PARTIAL, PROGRAMS, RIGHT, WHOLE, WRONG
+from ways_of_testing import (
+    JEST,
+    NAMESAKES,
+    NEVER_RUN,
+    OWN_OPERATORS,
+    PARTIAL,
+    PROGRAMS,
+    RIGHT,
+    WHOLE,
+    WRONG,
+)
 
 from codepick.languages.cases import ReplyMemory
 
@@ -114,3 +124,9 @@ def test_a_programs_names_do_not_replace_the_tests(language):
     for body in (RIGHT, WRONG):
         program = f"{PROGRAMS[language].format(body)}\n{declarations}"
         assert passes(language, program, tests) == [body == RIGHT] * len(tests)
+
+
+@pytest.mark.parametrize("language", by_language(OWN_OPERATORS))
+def test_a_programs_operators_do_not_decide_the_tests_comparisons(language):
+    found = {row: passes(language, row[0], [row[1]])[0] for row in OWN_OPERATORS[language]}
+    assert found == {row: row[2] for row in found}

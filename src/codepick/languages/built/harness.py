@@ -22,6 +22,7 @@ from . import literals
 from .builder import Built, Recipe
 from .language import Steps
 from .names import OWN, declared, free_words, renamed
+from .operators import private_operators, watching
 from .steps import call_step, take_steps, test_step
 from .syntax import ParsedSource
 
@@ -179,14 +180,19 @@ class BuiltHarness(Harness):
         borrowed = {name for test in tests for name in free_words(test) - language.names_in(test)}
         entry = OWN * (self._entry in apart) + self._entry
         doubtful = (language.names_in(source) & borrowed) - asked_for
+        named = {self._entry, *given, *re.findall(r"\w+", self.task.prompt)}
+        named.update(*(test.words for test in tests))
         for hidden in [doubtful, set[str]()] if doubtful else [doubtful]:
             own = renamed(source, hidden | apart, OWN)
+            private = private_operators(language, own, self._programs.given, named)
             if tests and language.call_note:
                 functions = (f for f in language.functions_in(own) if f.name == entry)
                 bodies = (f.body for f in functions if f.body and not f.is_constant)
-                own = own.edited((body.start_byte + 1, language.call_note) for body in bodies)
+                notes = [(body.start_byte + 1, language.call_note) for body in bodies]
+                own = own.edited([*notes, *watching(language, own, private, named)])
             texts = [renamed(test, apart - hidden, OWN).text for test in tests]
-            steps = Steps(entry, language.find(own, entry), takes_calls, texts, given)
+            operators = sorted({each.name for each in private})
+            steps = Steps(entry, language.find(own, entry), takes_calls, texts, given, operators)
             yield from language.recipes(self._programs.builder, own.text, steps)
 
     def blame(self, failures: Iterable[Result], reference: Reference | None) -> None:

@@ -14,7 +14,7 @@ from ..base import Language
 from ..cases import Program, Result
 from . import names
 from .builder import COMPILE_ERROR, Builder, Recipe
-from .syntax import Function, ParsedSource, below, text_of
+from .syntax import Function, Operator, ParsedSource, below, text_of
 
 _READ_INTO = re.compile(
     r"\b(\w+)(?:\[\w*\]){0,2} ?= ?(?:\w+\.parse\w+\()?\w+\.(?:next|read)\w*\("
@@ -39,6 +39,7 @@ class Steps(NamedTuple):
     tests: Sequence[str]
     given: Collection[str]
     """The names that the task itself declares, which its tests may rely on."""
+    private_operators: Collection[str] = ()
 
 
 class BuiltLanguage(Language):
@@ -63,6 +64,12 @@ class BuiltLanguage(Language):
     """Finds a complaint that a library of ours may have caused, by having a program's name."""
     call_note: ClassVar[str] = ""
     """A statement that tells the driver that the function has been called, if it needs one."""
+    inside_notes: ClassVar[tuple[str, str]] = "", ""
+    """What opens and closes a function's body, to tell the driver for how long it runs."""
+    watches_constants: ClassVar[bool] = False
+    """Whether those may also stand in a function that the compiler may run."""
+    operator_note: ClassVar[str] = ""
+    """A statement that fails the test unless such a function is running."""
 
     def recipes(self, builder: Builder, code: str, steps: Steps | None) -> Iterable[Recipe]:
         """A recipe for each standard that the code may be in. Without `steps`, it is run whole."""
@@ -71,6 +78,9 @@ class BuiltLanguage(Language):
     def functions_in(self, source: ParsedSource) -> list[Function]:
         """The source's functions that can be called from outside."""
         return []
+
+    def operators_in(self, source: ParsedSource) -> Iterable[Operator]:
+        return ()
 
     def demonstrations(self, source: ParsedSource, entry: str) -> Iterable[tree_sitter.Node]:
         return (found.node for found in self.functions_in(source) if found.name == "main" != entry)

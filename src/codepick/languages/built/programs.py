@@ -184,11 +184,15 @@ class BuiltFunctions(BuiltPrograms, Functions):
             )
         return self._extracted[reply]
 
+    @property
+    def given(self) -> Sequence[ParsedSource]:
+        """The code that the task itself supplies."""
+        return self._extractor.given
+
     @lazy
     def given_names(self) -> set[str]:
-        sources = self._extractor.given
-        names = {n for s in sources for node in s.root.named_children for n in declared(node)}
-        return names.union(*map(self.language.names_in, sources))
+        names = {n for s in self.given for node in s.root.named_children for n in declared(node)}
+        return names.union(*map(self.language.names_in, self.given))
 
     def _functions(self) -> list[Function]:
         sources = (self.language.parse(self.extract(s.text).code) for s in self.task.samples)

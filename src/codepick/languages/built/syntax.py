@@ -28,6 +28,16 @@ class Function(NamedTuple):
     """The compiler may run it, so that nothing can be added to it."""
 
 
+class Operator(NamedTuple):
+    """A definition that a comparison in a test may reach without naming it."""
+
+    name: str
+    node: Node
+    body: Node
+    types: set[str]
+    """Those of its operands' types that the source itself declares."""
+
+
 Edit = tuple[Node | int | tuple[int, int], str]
 """Text in place of a node or a span, or at an offset. Offsets count bytes."""
 
@@ -48,6 +58,13 @@ def below(node: Node, *types: str) -> Iterator[Node]:
             yield node
         else:
             pending += node.children[::-1]
+
+
+def all_below(node: Node, *types: str) -> Iterator[Node]:
+    """Also those that stand within another."""
+    for outer in below(node, *types):
+        yield outer
+        yield from all_below(outer, *types)
 
 
 def above(node: Node, *types: str) -> Iterator[Node]:

@@ -5,16 +5,23 @@ import java.math.*;
 import java.net.*;
 import java.nio.charset.StandardCharsets;
 import java.util.*;
+import java.util.concurrent.atomic.AtomicInteger;
 
 public class CodepickSteps {
   /** The function sets this. */
   public static boolean called;
+  public static final AtomicInteger running = new AtomicInteger();
   static PrintStream out;
   static String marker;
 
   /** A test calls this for `System.exit`, which from the program is no end of the test. */
   public static void exit(int status) {
     endTest(status == 0 ? null : new AssertionError("the test ends with status " + status));
+  }
+
+  /** `operators.py` says what this is for. Classes are initialised before the first call. */
+  public static void requireInside() {
+    if (called && running.get() == 0) throw new AssertionError("the test compares by the program's own operator");
   }
 
   public static void joinThreads() throws InterruptedException {

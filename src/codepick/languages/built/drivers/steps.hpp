@@ -97,7 +97,28 @@ template <class T> void put(const T& value) {
   }
 }
 
+// `operators.py` says what these are for.
+struct Never;
+inline std::atomic<int> running;
+inline bool has_begun;
+
+// A destructor can stand in a `constexpr` function only from C++20 on, which is tried next.
+#if __cplusplus > 201703L
+#define CODEPICK_CONSTANT constexpr
+#else
+#define CODEPICK_CONSTANT
+#endif
+struct Inside {
+  CODEPICK_CONSTANT Inside() { if (!__builtin_is_constant_evaluated()) running++; }
+  CODEPICK_CONSTANT ~Inside() { if (!__builtin_is_constant_evaluated()) running--; }
+};
+
+inline void require_inside() {
+  if (has_begun && !running) cp_fail("AssertionError", "the test compares by the program's own operator");
+}
+
 template <class F> auto guarded(F work) {
+  has_begun = true;
   try {
     return work();
   } catch (const std::exception& error) {

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::panic;
 use std::process::{self, Command};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::Mutex;
 
 pub type Words<'a> = std::str::SplitWhitespace<'a>;
@@ -30,6 +30,28 @@ pub fn note_call() {
             std::io::stderr().write_all(CALLED.as_bytes()).unwrap();
         }
     }
+}
+
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+
+/// `operators.py` says what this is for.
+pub struct Inside;
+
+impl Inside {
+    pub fn enter() -> Inside {
+        RUNNING.fetch_add(1, Ordering::Relaxed);
+        Inside
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        RUNNING.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+pub fn require_inside() {
+    assert!(RUNNING.load(Ordering::Relaxed) > 0, "assertion failed: the test compares by the program's own operator");
 }
 
 /// A test calls this for `process::exit`, which from the program is no end of the test.
