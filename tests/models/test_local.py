@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from models.fakes import DOUBLE, RIGHT, WRONG
@@ -45,7 +46,7 @@ def tiny(with_torch, tmp_path_factory):
         tokenizer_object=tokenizers.Tokenizer.from_str(trained.to_str()), eos_token="<end>"
     )
 
-    def save(name="llama", folder=None, seed=0):
+    def save(name="llama", folder=None, seed=0, dtype="float32"):
         folder = folder or tmp_path_factory.mktemp(name)
         common = {"vocab_size": len(tokenizer), "eos_token_id": 0, "bos_token_id": 0}
         config = transformers.AutoConfig.for_model(
@@ -54,7 +55,7 @@ def tiny(with_torch, tmp_path_factory):
         torch.manual_seed(seed)
         transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        return LocalModel(folder, device="cpu", dtype="float32")
+        return LocalModel(folder, device="cpu", dtype=dtype)
 
     return save
 
@@ -113,15 +114,42 @@ def test_each_sample_s_log_probability_is_that_of_its_own_tokens(tiny, architect
     from codepick.models.torch import decoding
 
     network = tiny(architecture)._network
-    request = Request(prompt=CONTEXT, n=6, max_tokens=12, temperature=2, stop=tuple("aeiou"))
-    prompt, rows = network.tokenizer(CONTEXT).input_ids, [decoding._Row() for _ in range(6)]
+    request = Request(prompt=CONTEXT, n=6, max_tokens=40, temperature=2, stop=tuple("aeiou"))
+    prompt, own = network.tokenizer(CONTEXT).input_ids, decoding.Decoding(network, request)
+    while not own.is_over:
+        decoding.advance([own])
+    rows = own._rows
     with torch.inference_mode():
-        decoding._fill(network, request, prompt, rows)
         assert len({len(row.tokens) for row in rows}) > 1
         for row in rows:
             logprobs = network.model(torch.tensor([prompt + row.tokens])).logits[0].log_softmax(-1)
             expected = [logprobs[len(prompt) - 1 + at, t].item() for at, t in enumerate(row.tokens)]
             assert row.logprobs == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("top_p", [0.9, 1])
+def test_tokens_are_drawn_as_often_as_the_nucleus_has_them_however_long_it_is(with_torch, top_p):
+    import torch
+
+    from codepick.models.torch.decoding import _choose
+
+    logprobs = torch.linspace(0, -0.01, 1000).log_softmax(0).expand(4000, -1)
+    request = Request(prompt="", temperature=1, top_p=top_p)
+    drawn = _choose(logprobs, request, torch.Generator().manual_seed(0)).float()
+    assert (drawn.mean(), drawn.max()) == pytest.approx((500 * top_p, 1000 * top_p), abs=15)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "mistral"])
+def test_in_int8_scores_stay_close_and_requests_in_flight_share_passes(tiny, architecture):
+    model, widths = tiny(architecture, dtype="int8"), []
+    exact, rounded = (each.score(PASSAGES[:1])[0] for each in (tiny(architecture), model))
+    assert exact != rounded and rounded.logprobs == pytest.approx(exact.logprobs, abs=0.5)
+    requests = [Request(prompt=CONTEXT[:end], n=2, max_tokens=60) for end in (5, 12, 30)]
+    alone = list(map(model.sample, requests))
+    model._network.model.register_forward_pre_hook(lambda _, given: widths.append(len(given[0])))
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(model.sample, requests)) == alone
+    assert (max(widths) > 2) == (architecture == "llama")
 
 
 def test_sampling_follows_its_seed_and_its_limits(tiny):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -12,9 +13,11 @@ from ..errors import InputError, ModelError, UnusableModelError, needs_extra
 from .protocol import Passage, Replies, Request, Scored
 
 if TYPE_CHECKING:
+    from .torch.decoding import Decoding
     from .torch.network import Network
 
-_DTYPES = ("float32", "bfloat16", "float16")
+_TURN_SECONDS = 1e-4
+_DTYPES = ("float32", "bfloat16", "float16", "int8")
 
 
 class LocalModel:
@@ -39,6 +42,7 @@ class LocalModel:
         if self._dtype not in (None, *_DTYPES):
             raise InputError(f"dtype must be one of {', '.join(_DTYPES)}, not {self._dtype!r}")
         self._loaded: Network | None = None
+        self._decodings: list[Decoding] = []
         self._lock = threading.RLock()
 
     def __repr__(self) -> str:
@@ -83,9 +87,19 @@ class LocalModel:
 
     def sample(self, request: Request) -> Replies:
         with self._running() as network:
-            from .torch.decoding import decode
+            from .torch.decoding import Decoding, advance
 
-            return decode(network, request)
+            own = Decoding(network, request)
+            while not (network.joins_passes or own.is_over):
+                advance([own])
+            self._decodings = [each for each in [*self._decodings, own] if not each.is_over]
+        while not own.is_over:
+            with self._running():
+                advance(() if own.is_over else self._decodings)
+            # A lock is not fair, so a request that has come meanwhile needs a moment to take it.
+            time.sleep(_TURN_SECONDS)
+        with self._running():
+            return own.replies()
 
     def score(self, passages: Sequence[Passage]) -> list[Scored]:
         with self._running() as network:

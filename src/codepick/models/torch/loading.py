@@ -37,6 +37,14 @@ def usable_device(name: str | None) -> Any:
     return device
 
 
+def quickest_dtype(device: str | None) -> str:
+    """bfloat16 is about three times as fast on a processor that has it, and slow elsewhere."""
+    kind = usable_device(device).type
+    if kind == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
+    return "bfloat16" if kind == "cpu" and torch.cpu._is_avx512_bf16_supported() else "float32"
+
+
 def _best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
+from torch.nn.functional import cross_entropy
 
 from ..protocol import Passage, Scored
 from .network import Network
@@ -47,14 +48,24 @@ def encode(network: Network, passage: Passage) -> Encoded:
 def score(network: Network, passages: Sequence[Passage]) -> list[Scored]:
     encoded = [encode(network, passage) for passage in passages]
     rows = [row for row in dict.fromkeys(encoded) if row.start < len(row.tokens)]
-    rows.sort(key=lambda row: len(row.tokens))
     found: dict[Encoded, list[float]] = {}
     with torch.inference_mode():
-        shared, prefix = _prefix(network, rows)
-        padding = _CPU_PADDING if network.device.type == "cpu" else _BATCH_TOKENS
-        for batch in _batches(rows, shared, padding):
-            found.update(zip(batch, _logprobs(network, batch, shared, prefix), strict=True))
+        for batch, logits in scored_logits(network, rows):
+            for row, own in zip(batch, logits, strict=True):
+                targets = network.tensor(row.tokens[row.start :])
+                found[row] = (-cross_entropy(own.float(), targets, reduction="none")).tolist()
     return [Scored(found.get(row, []), len(row.tokens)) for row in encoded]
+
+
+def scored_logits(
+    network: Network, rows: Sequence[Encoded]
+) -> Iterator[tuple[list[Encoded], Sequence[Any]]]:
+    """Each batch, with the logits that predict each of its rows' scored tokens."""
+    rows = sorted(rows, key=lambda row: len(row.tokens))
+    shared, prefix = _prefix(network, rows)
+    padding = _CPU_PADDING if network.device.type == "cpu" else _BATCH_TOKENS
+    for batch in _batches(rows, shared, padding):
+        yield batch, _logits(network, batch, shared, prefix)
 
 
 def _prefix(network: Network, rows: Sequence[Encoded]) -> tuple[int, Layers]:
@@ -79,20 +90,18 @@ def _batches(rows: Sequence[Encoded], shared: int, padding: int) -> Iterator[lis
         yield batch
 
 
-def _logprobs(
-    network: Network, batch: Sequence[Encoded], shared: int, prefix: Layers
-) -> list[list[float]]:
+def _logits(network: Network, batch: Sequence[Encoded], shared: int, prefix: Layers) -> Any:
     width = len(batch[-1].tokens) - 1
     # Padding goes on the right, where no real token attends to it, so it needs no mask.
     inputs = [
         row.tokens[shared:-1] + row.tokens[-1:] * (width + 1 - len(row.tokens)) for row in batch
     ]
     places = [
-        (number, at - 1 - shared, row.tokens[at])
+        (number, at - 1 - shared)
         for number, row in enumerate(batch)
         for at in range(row.start, len(row.tokens))
     ]
-    numbers, positions, targets = network.tensor(places).unbind(1)
+    numbers, positions = network.tensor(places).unbind(1)
 
     def only_scored(_: Any, hidden: tuple[Any, ...]) -> tuple[Any, ...]:
         return (hidden[0][numbers, positions][None],)
@@ -101,6 +110,4 @@ def _logprobs(
     with network.model.get_output_embeddings().register_forward_pre_hook(only_scored):
         past = {network.cache_name: cache_of(prefix, len(batch))} if shared else {}
         logits = network.model(network.tensor(inputs), use_cache=bool(shared), **past).logits[0]
-    losses = torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none")
-    sizes = [len(row.tokens) - row.start for row in batch]
-    return [part.tolist() for part in (-losses).cpu().split(sizes)]
+    return logits.split([len(row.tokens) - row.start for row in batch])
