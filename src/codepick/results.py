@@ -44,6 +44,8 @@ class Diagnosis:
     """The likeliest class, where the ranker tells faults apart."""
     line: int | None = None
     feedback: str | None = None
+    error: str | None = None
+    """The exception that its feedback names."""
 
 
 @dataclass(frozen=True, kw_only=True)

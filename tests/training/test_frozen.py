@@ -1,6 +1,7 @@
 """Training on a CPU: frozen layers, mutants, and the rankers that codepick ships."""
 
 import random
+from pathlib import Path
 
 import pytest
 from graded_pools import FUNCTIONS, QUERY, SCRIPTS
@@ -19,14 +20,9 @@ def picks(method, pool, **options):
     return [ranking.best for ranking in codepick.rank_pool(pool, method, **options)]
 
 
-@pytest.mark.parametrize("method", ["coderanker", "rankef", "lever"])
+@pytest.mark.parametrize("method", ["coderanker", "lever"])
 def test_a_head_learns_on_a_frozen_backbone(trained, method):
-    options = HEADS_ONLY | {
-        "samples": 3,
-        "batch_size": 2,
-        "ranking_weight": 1,
-        "length_weight": 0.1,
-    }
+    options = HEADS_ONLY | {"samples": 3, "batch_size": 2, "ranking_weight": 1}
     assert picks(method, FUNCTIONS, ranker=trained(method, **options)) == [2, 2]
 
 
@@ -39,8 +35,8 @@ def test_frozen_layers_read_each_program_once_over_all_steps_and_runs(
     from codepick.rankers.torch import frozen
 
     backbone("encoder")
-    packed, kept = frozen._packed, []
-    monkeypatch.setattr(frozen, "_packed", lambda values: kept.append(values) or packed(values))
+    packed, kept = frozen.packed, []
+    monkeypatch.setattr(frozen, "packed", lambda values: kept.append(values) or packed(values))
     options = (
         QUICK
         | HEADS_ONLY
@@ -91,3 +87,14 @@ def test_no_ready_ranker_has_seen_humaneval_and_each_names_its_backbone_s_commit
     for kind in ("function", "stdio", "sql", "script"):
         about = ready_ranker("coderanker", kind).description
         assert len(about.hparams.revision) == 40 and "humaneval" not in str(about.pools)
+
+
+@pytest.mark.xdist_group("real-model")
+def test_a_rankef_that_learned_only_the_feedbacks_words_still_gives_its_scores(torch):
+    """The folder and the scores are from the release that wrote version 2."""
+    folder = Path(__file__).parents[1] / "releases" / "frozen-rankef"
+    try:
+        [found] = codepick.rank_pool(FUNCTIONS[:1], "rankef", ranker=folder)
+    except codepick.ModelError as error:
+        lacking(f"the backbone cannot be fetched: {error}")
+    assert found.scores == pytest.approx([0.02367, 0.00880, 0.93127], abs=1e-3)

@@ -93,7 +93,8 @@ def _diagnoses_table(ranking: Ranking, names: Sequence[str]) -> Table:
     table = new_table("candidate", "chance of being right", "the ranker predicts")
     for candidate in leading:
         found = ranking.diagnoses[candidate]
-        parts = [found.fault, f"line {found.line}" if found.line else "", found.feedback]
+        told = None if found.error else found.feedback
+        parts = [found.error or found.fault, f"line {found.line}" if found.line else "", told]
         cells = _name(candidate, names), f"{found.probability:.0%}", ", ".join(filter(None, parts))
         table.add_row(*(Text(plain(_brief(cell, 200))) for cell in cells))
     return table

@@ -15,7 +15,14 @@ from ..languages.cases import Case, Program
 from ..lazy import lazy
 from ..problem import Test
 from ..rankers.hyperparameters import HParams
-from ..rankers.inputs import SHOWN_CALLS, Listing, RankerInput, listing_of, ranker_input
+from ..rankers.inputs import (
+    SHOWN_CALLS,
+    Listing,
+    RankerInput,
+    continuing_input,
+    listing_of,
+    ranker_input,
+)
 from ..rankers.predictions import Rankers
 from ..results import Diagnosis, Judgement
 from . import needs
@@ -197,14 +204,16 @@ class Gatherer:
         rankers = self.rankers
         if not (rankers and (ranker := rankers.find(need.method, need.name, self._kind))):
             return None
-        self._runs.notes += filter(None, [ranker.warning])
         read = self.ranker_inputs(ranker.description.hparams)
         return rankers.diagnoses(ranker, self._kind, read, feedback=need.feedback)
 
     def ranker_inputs(self, hparams: HParams) -> list[tuple[RankerInput, Listing]]:
         """What a ranker reads of each candidate. The user's own inputs are shown first."""
-        codes = [program.code for program in self._runs.candidates]
-        listings = {c: listing_of(c, self._kind, comments=hparams.comments) for c in set(codes)}
+        programs, how = self._runs.candidates, {"comments": hparams.comments}
+        if hparams.surprisal:
+            return [continuing_input(self._kind, program, **how) for program in programs]
+        codes = [program.code for program in programs]
+        listings = {c: listing_of(c, self._kind, **how) for c in set(codes)}
         table = self.evidence.outputs() if hparams.reads_results else self._tables(Columns([]))[0]
         given = self._is_given(table.cases) if table else []
         shown = table.only(sorted(range(len(given)), key=lambda at: not given[at])[:SHOWN_CALLS])

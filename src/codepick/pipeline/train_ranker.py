@@ -94,8 +94,7 @@ def run_training(
     corpus = processes.shared(corpus)
     shown = progress if processes.leads else Progress()
     with closing(_states_cache(settings, folder)) as states:
-        if network.frozen:
-            network.frozen.cache = states
+        network.keep_states(states, training=True)
         fitted = trainer.fit(network, corpus, folder / UNFINISHED, settings.seed, processes, shown)
     if not processes.leads:
         return None

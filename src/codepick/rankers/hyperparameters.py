@@ -10,7 +10,19 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ..errors import InputError, validating
 
 Objective = Literal["binary", "ternary", "intent", "execution", "execution-line"]
-_LATER = ("revision", "frozen_layers", "head_width", "ranking_weight", "length_weight", "mutants")
+_LATER = ("revision", "frozen_layers", "head_width", "ranking_weight", "mutants", "surprisal")
+SURPRISAL_DEFAULTS = {
+    "backbone": "HuggingFaceTB/SmolLM2-135M",
+    "revision": "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    "comments": False,
+    "samples": 6,
+    "balance": True,
+    "batch_size": 8,
+    "learning_rate": 3e-3,
+    "weight_decay": 0.1,
+    "ranking_weight": 1.0,
+}
+_WITHOUT_SURPRISAL = "layers frozen_layers freeze_embeddings pooling task_length".split()
 
 
 def _about(description: str, **bounds: Any) -> Any:
@@ -32,6 +44,9 @@ class HParams(BaseModel):
 
     method: str
     backbone: Backbone = "microsoft/codebert-base"
+    surprisal: Annotated[
+        bool, _about("Train a small network on a frozen language model's states and surprisal.")
+    ] = False
     layers: Annotated[int | None, _about("Keep only its first layers, for speed.", ge=1)] = None
     freeze_embeddings: Annotated[bool, _about("Leave its word embeddings as they are.")] = False
     revision: Annotated[str | None, _about("The backbone's commit or branch on the hub.")] = None
@@ -77,9 +92,6 @@ class HParams(BaseModel):
     ranking_weight: Annotated[
         float, _about("Of a loss that ranks the candidates of one problem.", ge=0)
     ] = 0.0
-    length_weight: Annotated[
-        float, _about("Of a loss against scores that follow the programs' length.", ge=0)
-    ] = 0.0
     mutants: Annotated[
         int, _about("Faulty variants of right programs to add to each problem.", ge=0)
     ] = 0
@@ -89,8 +101,8 @@ class HParams(BaseModel):
     def _balances_draws(self) -> HParams:
         if self.balance and (self.samples or 0) < 2:
             raise ValueError("balance needs `samples` of 2 or more, to draw that many at a time")
-        if (self.ranking_weight or self.length_weight) and (self.samples or 0) < 2:
-            raise ValueError("ranking_weight and length_weight need `samples` of 2 or more")
+        if self.ranking_weight and (self.samples or 0) < 2:
+            raise ValueError("ranking_weight needs `samples` of 2 or more")
         return self
 
     def __repr_args__(self) -> Any:
@@ -183,5 +195,15 @@ def hparams_taken_from(method: str, options: dict[str, Any]) -> AnyHParams:
         for name in options.keys() & rival.model_fields.keys() - hparams.model_fields.keys():
             raise InputError(f"{name} is an option of {other}, and not of {method}")
     own: Mapping[str, Any] = {n: options.pop(n) for n in hparams.model_fields if n in options}
+    if own.get("surprisal"):
+        own = _with_surprisal(method, own)
     with validating():
         return hparams.model_validate(own)
+
+
+def _with_surprisal(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    if method == "lever":
+        raise InputError("surprisal is an option of coderanker and rankef, and not of lever")
+    for name in given.keys() & _WITHOUT_SURPRISAL:
+        raise InputError(f"{name} has no meaning with surprisal, which leaves the backbone whole")
+    return {**SURPRISAL_DEFAULTS, **({"revision": None} if "backbone" in given else {}), **given}

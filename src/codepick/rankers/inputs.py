@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..kinds.base import Kind
-from ..languages.cases import Case, Result
+from ..kinds.base import Kind, continuation
+from ..languages.cases import Case, Program, Result
 
 SHOWN_CALLS = 3
 _LONGEST_CALL, _LONGEST_VALUE = 80, 300
@@ -15,6 +15,8 @@ class RankerInput(NamedTuple):
     task: str
     lines: tuple[str, ...]
     results: tuple[str, ...] = ()
+    flaws: tuple[bool, ...] = ()
+    """Whether it does not parse, is broken, and ignores an argument."""
 
 
 class Listing(NamedTuple):
@@ -35,6 +37,27 @@ def ranker_input(
         for case, result in zip(cases, results, strict=True)
     )
     return RankerInput(kind.language.name, kind.task.prompt.strip(), listing.lines, gave)
+
+
+def continuing_input(
+    kind: Kind, program: Program, *, comments: bool
+) -> tuple[RankerInput, Listing]:
+    """As a language model would meet it: the task as code, and the lines that follow that."""
+    language, stub = kind.language, kind.stub
+    remarks = (f"{language.comment} {line}" for line in kind.task.prompt.strip().split("\n"))
+    task = stub.text.strip() if stub else "\n".join(remarks)
+    written = language.listed(continuation(kind, program.code), comments=comments)
+    lines = tuple(line.rstrip() for line in written if line.strip())
+    own, given = language.listed(program.code, comments=comments), _given_lines(program.code, kind)
+    places: dict[str, list[int]] = {}
+    for number, line in enumerate(own, 1):
+        places.setdefault(line.strip(), []).extend([] if number in given else [number])
+    # A line that was reworded on its way here is known only to follow the one before it.
+    numbers = [given.stop - 1 if given else 0]
+    for line in lines:
+        numbers.append((places.get(line.strip()) or [min(numbers[-1] + 1, len(own))]).pop(0))
+    flaws = not program.parses, program.flaws.broken, program.flaws.ignores_argument
+    return RankerInput(language.name, task, lines, (), flaws), Listing(lines, tuple(numbers[1:]))
 
 
 def _told(result: Result, kind: Kind) -> str:

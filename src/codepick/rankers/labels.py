@@ -19,7 +19,11 @@ CLASSES: dict[Objective, tuple[str, ...]] = {
     "execution-line": (CORRECT, INTENT, *EXECUTION_FAULTS),
 }
 
-_FAULTY_LINE = re.compile(r"^Line (\d+)")
+OPENINGS = {CORRECT: "The program is right.", EXECUTION: "Line", INTENT: "The program is wrong."}
+"""How each outcome's feedback begins."""
+
+_FAULTY_LINE = re.compile(r"Line (\d+) fails.*")
+_ERROR_TYPE = re.compile(r"(?m)^Error_TYPE:\n(\w+)\nResult:\nExecution")
 
 
 class Example(NamedTuple):
@@ -63,12 +67,18 @@ def class_of(label: str, classes: Sequence[str]) -> int:
     return classes.index(next(n for n in (label, outcome_of(label), WRONG) if n in classes))
 
 
+def faulty_place(example: Example) -> int:
+    """What a line head is to point at: 0 for no line, and else the line's place from 1."""
+    raises = outcome_of(example.label) == EXECUTION
+    return example.line + 1 if raises and example.line is not None else 0
+
+
 def feedback_target(verdict: Verdict, listing: Listing) -> str:
     """The line is counted among those that the ranker is shown, since it sees no others."""
     outcome = outcome_of(label_of(verdict))
     if outcome == CORRECT:
-        return "The program is right.\nResult:\nCorrect(0)"
-    opening, name, result = "The program is wrong.", "OutputMismatch", "Intent Error(2)"
+        return f"{OPENINGS[CORRECT]}\nResult:\nCorrect(0)"
+    opening, name, result = OPENINGS[INTENT], "OutputMismatch", "Intent Error(2)"
     if outcome == INTENT:
         values = {"expected": verdict.expected, "actual": verdict.value}
         message = "\n".join(f"{what} {value}" for what, value in values.items() if value)
@@ -81,10 +91,22 @@ def feedback_target(verdict: Verdict, listing: Listing) -> str:
     return "\n".join([opening, *fields])
 
 
-def in_own_numbering(feedback: str, listing: Listing) -> tuple[str, int | None]:
-    """Generated feedback with the candidate's own line number, and that number."""
+def without_quoted_line(feedback: str) -> str:
     match = _FAULTY_LINE.match(feedback)
-    if not match or not 0 < int(match[1]) <= len(listing.numbers):
+    return f"Line {match[1]} fails{feedback[match.end() :]}" if match else feedback
+
+
+def error_in(feedback: str) -> str | None:
+    match = _ERROR_TYPE.search(feedback)
+    return match[1] if match else None
+
+
+def in_own_numbering(feedback: str, listing: Listing) -> tuple[str, int | None]:
+    """Generated feedback with the candidate's own line and its number, and that number."""
+    if not (match := _FAULTY_LINE.match(feedback)):
         return feedback, None
-    line = listing.numbers[int(match[1]) - 1]
-    return f"Line {line}{feedback[match.end() :]}", line
+    place, rest = int(match[1]) - 1, feedback[match.end() :]
+    if not 0 <= place < len(listing.numbers):
+        return f"The program fails.{rest}", None
+    line = listing.numbers[place]
+    return f"Line {line} fails: {listing.lines[place].strip()}{rest}", line

@@ -24,11 +24,11 @@ from ..kinds.base import Kind
 from ..results import Diagnosis
 from .hyperparameters import AnyHParams
 from .inputs import Listing, RankerInput
-from .labels import EXECUTION, Prediction, in_own_numbering, outcome_of
+from .labels import EXECUTION, Prediction, error_in, in_own_numbering, outcome_of
 from .saved import READY, SavedRanker, ready_ranker
 
 if TYPE_CHECKING:
-    from .torch.heads import Ranker
+    from .torch.ranker import Ranker
 
 # Enough to fill batches, and few enough that an interrupted run loses little.
 _READ_TOGETHER = 128
@@ -96,9 +96,7 @@ class Rankers:
     ) -> list[Diagnosis]:
         about, name = ranker.description, ranker.given
         self.used[ranker.folder] = ranker
-        if feedback and (
-            about.hparams.frozen_layers or not getattr(about.hparams, "feedback_weight", 0)
-        ):
+        if feedback and not getattr(about.hparams, "feedback_weight", 0):
             raise UnusableModelError(f"the ranker {name} was not trained to write feedback")
         if kind.name not in about.kinds:
             trained = " and ".join(about.kinds)
@@ -122,8 +120,7 @@ class Rankers:
                 if self._cancelled.is_set():
                     raise CancelledError
                 network = _network(ranker.folder, about.hparams, about.identity)
-                if network.frozen and network.is_heads_only:  # several heads may share its output
-                    network.frozen.cache = self._cache
+                network.keep_states(self._cache, training=False)
                 found.update(zip(some, network.predict(some, feedback=feedback), strict=True))
             if not all(0 <= found[shown].chances[0] <= 1 for shown in some):
                 raise ModelError(f"the ranker {ranker.given} gave scores that are not numbers")
@@ -139,4 +136,7 @@ def _diagnosis(found: Prediction, listing: Listing, classes: tuple[str, ...]) ->
     if feedback:
         feedback, line = in_own_numbering(feedback, listing)
     fault = likeliest if len(classes) > 2 else None
-    return Diagnosis(probability=found.chances[0], fault=fault, line=line, feedback=feedback)
+    error = error_in(feedback) if feedback else None
+    return Diagnosis(
+        probability=found.chances[0], fault=fault, error=error, line=line, feedback=feedback
+    )

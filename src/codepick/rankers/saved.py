@@ -5,6 +5,7 @@ import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -12,10 +13,8 @@ from ..errors import InputError, explain
 from .hyperparameters import AnyHParams
 
 # Raise this when a saved model would be read differently, or be given other tokens.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 READY = "ready"
-_UNPROVEN = {("function", False), ("stdio", False), ("stdio", True)}
-"""The ready rankers that did no better than chance, by kind and by whether they read results."""
 _SHIPPED = Path(__file__).with_name(READY)
 DESCRIPTION, BACKBONE, HEADS, UNFINISHED = (
     "ranker.json",
@@ -61,13 +60,6 @@ class SavedRanker:
     folder: Path
     description: Description
 
-    @property
-    def warning(self) -> str | None:
-        kind, hparams = self.description.kinds[0], self.description.hparams
-        if self.given == READY and (kind, hparams.reads_results) in _UNPROVEN:
-            return f"on benchmarks, the ready ranker for {kind} did no better than chance"
-        return None
-
     def is_called(self, name: str) -> bool:
         return Path(name) in (Path(self.given), Path(self.folder.name))
 
@@ -101,8 +93,16 @@ def open_ranker(given: str | os.PathLike[str]) -> SavedRanker:
         fields = json.loads(path.read_bytes())
         version = fields["format_version"]
         if version <= FORMAT_VERSION:
+            _migrate(fields["recipe"])
             return SavedRanker(name, folder, Description.model_validate(fields))
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else repr(error)
         raise InputError(f"{path} is damaged: {cause}") from None
     raise InputError(f"{name} is in ranker format {version}, newer than this codepick; upgrade it")
+
+
+def _migrate(recipe: dict[str, Any]) -> None:
+    """Version 2 had two losses that are gone. Neither played any part in a prediction."""
+    recipe.pop("length_weight", None)
+    if recipe.get("frozen_layers") and recipe["method"] == "rankef":
+        recipe["feedback_weight"] = 0

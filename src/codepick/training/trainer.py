@@ -13,11 +13,11 @@ import torch
 import transformers
 
 from ..errors import ModelError
-from ..rankers.hyperparameters import CodeRankerHParams
+from ..rankers.hyperparameters import CodeRankerHParams, RankEFHParams
 from ..rankers.inputs import RankerInput
 from ..rankers.labels import TrainingBatch
 from ..rankers.torch.backbone import quietly
-from ..rankers.torch.heads import CodeRankerNetwork, RankEFNetwork, Ranker
+from ..rankers.torch.ranker import Ranker
 from . import validation
 from .batches import Batches
 from .progress import Corpus, Labelled, Progress
@@ -92,7 +92,7 @@ class _Trainer(transformers.Trainer):  # type: ignore[misc]
         chances: list[tuple[RankerInput, float]] = []
         for start in range(0, len(own), _VALIDATED_TOGETHER):
             some = own[start : start + _VALIDATED_TOGETHER]
-            chances += zip(some, (p.chances[0] for p in self.model.predict(some)), strict=True)
+            chances += zip(some, self.model.chances(some), strict=True)
         figures = validation.figures(self._held_out, dict(accelerate.utils.gather_object(chances)))
         figures["merit"] = figures["pass@1"] + _TIE_BREAK * figures["pairs"]
         metrics = {f"eval_{name}": value for name, value in figures.items()}
@@ -163,12 +163,8 @@ def fit(
     )
     steps = hparams.steps or math.ceil(hparams.epochs * batches.per_epoch / per_step)
     if isinstance(hparams, CodeRankerHParams) and hparams.class_weights:
-        cast(CodeRankerNetwork, network).class_weights = batches.class_weights()
-
-    if network.is_heads_only:
-        shown = [example.shown for example in batches.examples]
-        with progress.phase("Reading", len(shown)) as advance:
-            network.read_ahead(shown, advance)
+        network.class_weights = batches.class_weights()
+    network.read_ahead(batches.examples, progress.phase)
 
     def stage(name: str, steps: int, rate: float, warmup: int, held_out: Sequence[Labelled]) -> Any:
         scored, every = validation.worth_scoring(held_out), math.ceil(steps / hparams.checkpoints)
@@ -221,7 +217,7 @@ def fit(
                 ) from None
         return trainer.state
 
-    if isinstance(network, RankEFNetwork) and network.strategy == "intermediate":
+    if isinstance(hparams, RankEFHParams) and hparams.strategy == "intermediate":
         network.feedback_only = True
         stage(
             "feedback", math.ceil(steps * _FIRST_STAGE), hparams.learning_rate * _FIRST_STAGE, 0, ()

@@ -79,13 +79,6 @@ class Backbone:
     def encoder(self) -> Any:
         return self.model.get_encoder() if self.has_decoder else self.model
 
-    @property
-    def layers(self) -> Any:
-        """The encoder's, in order."""
-        depth = self.model.config.get_text_config().num_hidden_layers
-        lists = (m for m in self.encoder.modules() if isinstance(m, torch.nn.ModuleList))
-        return next((found for found in lists if len(found) == depth), [])
-
     def add_marks(self, generator: Any = None) -> None:
         """Give the code tokenizer's marks embeddings that differ as much as those of words do."""
         code_tokenizer = CodeTokenizer(self.tokenizer)

@@ -16,9 +16,15 @@ from ...hashing import digest, digest_of
 from .backbone import Backbone
 
 
+def layers_of(model: Any) -> Any:
+    depth = model.config.get_text_config().num_hidden_layers
+    lists = (m for m in model.modules() if isinstance(m, torch.nn.ModuleList))
+    return next((found for found in lists if len(found) == depth), [])
+
+
 class Frozen:
     def __init__(self, backbone: Backbone, count: int) -> None:
-        layers = backbone.layers
+        layers = layers_of(backbone.encoder)
         if backbone.has_decoder or not len(layers):
             raise UnusableModelError("frozen_layers needs an encoder or a decoder, and not both")
         self._backbone, self._lower, self.is_whole = backbone, layers[:count], count >= len(layers)
@@ -40,10 +46,10 @@ class Frozen:
         if new := [at for at, name in enumerate(names) if name not in stored]:
             self._backbone.model.eval()
             with torch.no_grad():
-                found = {names[at]: _packed(one) for at, one in zip(new, compute(new), strict=True)}
+                found = {names[at]: packed(one) for at, one in zip(new, compute(new), strict=True)}
             self.cache.put(found)
             stored |= found
-        return [_unpacked(stored[name]).to(self._backbone.model.device) for name in names]
+        return [unpacked(stored[name]).to(self._backbone.model.device) for name in names]
 
     def run(self, inputs: dict[str, Tensor]) -> Tensor:
         """The encoder's last states, with the lower layers run only for what they have not seen."""
@@ -83,13 +89,13 @@ def _replayed(states: Tensor, *_: Any, **__: Any) -> Tensor:
     return states
 
 
-def _packed(values: Tensor) -> list[Any]:
+def packed(values: Tensor) -> list[Any]:
     """In half precision, whether or not it is then read back."""
     halves = values.cpu().float().clamp(-6e4, 6e4).half().numpy()
     return [list(halves.shape), base64.b64encode(halves.tobytes()).decode()]
 
 
-def _unpacked(stored: list[Any]) -> Tensor:
+def unpacked(stored: list[Any]) -> Tensor:
     halves = np.frombuffer(base64.b64decode(stored[1]), np.float16)
     return torch.from_numpy(halves.astype(np.float32).reshape(stored[0]))
 

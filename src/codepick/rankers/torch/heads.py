@@ -3,24 +3,17 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from ...cache.store import Cache
 from ...errors import UnusableModelError
 from ..hyperparameters import AnyHParams, CodeRankerHParams, LeverHParams, RankEFHParams
 from ..inputs import RankerInput
-from ..labels import (
-    CLASSES,
-    EXECUTION,
-    Draw,
-    Example,
-    Prediction,
-    TrainingBatch,
-    class_of,
-    outcome_of,
-)
+from ..labels import CLASSES, Draw, Example, Prediction, faulty_place
 from ..layout import (
     CLASSIFICATION,
     GENERATION,
@@ -33,28 +26,28 @@ from ..layout import (
     Laid,
 )
 from . import losses
-from .backbone import Backbone
+from .backbone import Backbone, quietly
 from .frozen import Frozen, Standardised
+from .ranker import Phase, Ranker, chances_of, flat
 
 T = TypeVar("T")
 
 _DROPOUT = 0.1
-_RANKEF_WIDTH, _FEEDBACK_WORDS = 128, 256
+_RANKEF_WIDTH = 128
 _MOST_REMEMBERED, _READ_TOGETHER = 1 << 14, 256
 # A CPU pays for every padded token, and a GPU for every call.
 _CHUNKS = {"cpu": (0.9, 2048)}
 _LEAST_FILL, _MOST_TOKENS = 0.5, 16384
 
 
-class Ranker(nn.Module):  # type: ignore[misc]
-    """What the methods share. All that is learned outside the backbone is in `heads`."""
+class BackboneRanker(Ranker):
+    """What the methods share."""
 
     frame: Frame = PLAIN
 
     def __init__(self, backbone: Backbone, hparams: AnyHParams) -> None:
-        super().__init__()
-        self.hparams, self.source = hparams, backbone
-        self.backbone, self.heads = backbone.model, nn.ModuleDict()
+        super().__init__(hparams)
+        self.source, self.backbone = backbone, backbone.model
         self.layout = InputLayout(
             backbone.tokenizer,
             min(hparams.max_length, backbone.longest),
@@ -70,11 +63,20 @@ class Ranker(nn.Module):  # type: ignore[misc]
         self._lay_one = lru_cache(_MOST_REMEMBERED)(self.layout.lay)
         self._features: dict[int, tuple[Laid, Tensor]] = {}
 
-    def loss(self, draws: Sequence[Draw]) -> Tensor:
-        raise NotImplementedError
+    @property
+    def is_named(self) -> bool:
+        """Whether the hub has its backbone just as it is, so that its name is enough to save."""
+        return self.is_heads_only and bool(self.hparams.revision)
 
-    def forward(self, batch: TrainingBatch) -> dict[str, Tensor]:
-        return {"loss": self.loss(batch.draws)}
+    def save_backbone(self, folder: Path) -> None:
+        with quietly():
+            for part in () if self.is_named else (self.backbone, self.source.tokenizer):
+                part.save_pretrained(folder)
+
+    def keep_states(self, cache: Cache, *, training: bool) -> None:
+        """What heads alone read is small, and several of them may share it."""
+        if self.frozen and (training or self.is_heads_only):
+            self.frozen.cache = cache
 
     @property
     def encoder(self) -> Any:
@@ -94,9 +96,6 @@ class Ranker(nn.Module):  # type: ignore[misc]
 
     def _lay(self, ranker_inputs: Sequence[RankerInput], frame: Frame | None = None) -> list[Laid]:
         return [self._lay_one(shown, frame or self.frame) for shown in ranker_inputs]
-
-    def _classes(self, examples: Sequence[Example]) -> list[int]:
-        return [class_of(example.label, CLASSES[self.hparams.objective]) for example in examples]
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.tensor(values, device=self.backbone.device)
@@ -169,25 +168,18 @@ class Ranker(nn.Module):  # type: ignore[misc]
         self._features |= {id(one): (one, own) for one, own in zip(new, found, strict=True)}
         return torch.stack([self._features[id(one)][1] for one in laid])
 
-    def read_ahead(self, shown: Sequence[RankerInput], advance: Callable[[], None]) -> None:
+    def read_ahead(self, examples: Sequence[Example], phase: Phase) -> None:
         """Many at a time waste the least on padding. They also give the features' usual size."""
-        sample = []
-        for start in range(0, len(shown), _READ_TOGETHER):
-            found = self.features(self._lay(shown[start : start + _READ_TOGETHER]))
-            sample.append(found[:: len(shown) // _MOST_REMEMBERED + 1])
-            for _ in found:
-                advance()
+        if not self.is_heads_only:
+            return
+        shown, sample = [example.shown for example in examples], []
+        with phase("Reading", len(shown)) as advance:
+            for start in range(0, len(shown), _READ_TOGETHER):
+                found = self.features(self._lay(shown[start : start + _READ_TOGETHER]))
+                sample.append(found[:: len(shown) // _MOST_REMEMBERED + 1])
+                for _ in found:
+                    advance()
         self.heads["standardised"].fit(torch.cat(sample))
-
-    def _within_problems(self, logits: Tensor, draws: Sequence[Draw]) -> Tensor | float:
-        (examples, shown), sizes, how = _flat(draws), list(map(len, draws)), self.hparams
-        loss: Tensor | float = 0.0
-        if how.ranking_weight:
-            loss += how.ranking_weight * losses.ranking_loss(logits, self._classes(examples), sizes)
-        if how.length_weight:
-            lengths = [sum(map(len, one.lines)) for one in shown]
-            loss += how.length_weight * losses.length_loss(logits, lengths, sizes)
-        return loss
 
     def logits(self, laid: Sequence[Laid]) -> tuple[Tensor, list[Tensor]]:
         """Of the classes, and, with a line head, of "no line" and each of `line_ends`."""
@@ -224,10 +216,10 @@ class Ranker(nn.Module):  # type: ignore[misc]
             written = (
                 self.write_feedback(ranker_inputs) if feedback else [None] * len(ranker_inputs)
             )
-        # In double precision, so that confident predictions do not all round to 1 and tie.
-        chances = logits.cpu().double().softmax(1).tolist()
         places = [_likeliest_line(row) for row in lines] or [None] * len(ranker_inputs)
-        return [Prediction(*fields) for fields in zip(chances, places, written, strict=True)]
+        return [
+            Prediction(*fields) for fields in zip(chances_of(logits), places, written, strict=True)
+        ]
 
 
 def _likeliest_line(logits: Tensor) -> int | None:
@@ -235,15 +227,9 @@ def _likeliest_line(logits: Tensor) -> int | None:
     return best - 1 if 0 < best < len(logits) - 1 else None
 
 
-def _flat(draws: Sequence[Draw]) -> tuple[list[Example], list[RankerInput]]:
-    examples = [example for draw in draws for example in draw]
-    return examples, [example.shown for example in examples]
-
-
-class CodeRankerNetwork(Ranker):
+class CodeRankerNetwork(BackboneRanker):
     def __init__(self, backbone: Backbone, hparams: CodeRankerHParams) -> None:
         super().__init__(backbone, hparams)
-        self.class_weights: list[float] | None = None
         self._add_classifier()
         if hparams.task == "execution-line":
             if self.is_heads_only:
@@ -251,42 +237,33 @@ class CodeRankerNetwork(Ranker):
             self.heads["lines"] = nn.Linear(backbone.width, 1)
 
     def loss(self, draws: Sequence[Draw]) -> Tensor:
-        examples, ranker_inputs = _flat(draws)
+        examples, ranker_inputs = flat(draws)
         laid = self._lay(ranker_inputs)
         logits, lines = self.logits(laid)
-        loss = losses.class_loss(logits, self._classes(examples), self.class_weights)
-        loss += self._within_problems(logits, draws)
+        loss = self._class_loss(logits, draws)
         return loss + losses.line_loss(lines, list(map(_place, examples, laid))) if lines else loss
 
 
 def _place(example: Example, laid: Laid) -> int:
-    if example.line is None or outcome_of(example.label) != EXECUTION:
-        return 0
-    return min(example.line + 1, len(laid.line_ends))
+    return min(faulty_place(example), len(laid.line_ends))
 
 
-class RankEFNetwork(Ranker):
+class RankEFNetwork(BackboneRanker):
     """The backbone writes feedback. Unless sharing is hard, a copy of its encoder classifies."""
 
     frame = CLASSIFICATION
 
     def __init__(self, backbone: Backbone, hparams: RankEFHParams) -> None:
         super().__init__(backbone, hparams)
-        if self.is_heads_only and hparams.strategy != "hard":
-            raise UnusableModelError("a frozen backbone is shared whole, so its strategy is hard")
-        if hparams.feedback_weight and not (backbone.has_decoder or self.is_heads_only):
+        if hparams.feedback_weight and not backbone.has_decoder:
             raise UnusableModelError(
                 f"rankef writes feedback with an encoder-decoder, such as CodeT5+ or T5, "
-                f"and {hparams.backbone} is none; or else freeze all of its layers"
+                f"and {hparams.backbone} is none; on a language model, add --surprisal"
             )
         self.strategy, self._feedback_weight = hparams.strategy, hparams.feedback_weight
-        self.feedback_only = False
-        """Whether this is the first stage of intermediate fine-tuning."""
         if self.is_heads_only:
-            # With no decoder, it learns which words the feedback has, from the same hidden layer.
             self.frame = PLAIN
             self._add_classifier()
-            self.heads["words"] = nn.Linear(hparams.head_width or backbone.width, _FEEDBACK_WORDS)
             return
         hidden = hparams.head_width or _RANKEF_WIDTH
         self.heads["classes"] = nn.Sequential(
@@ -307,12 +284,10 @@ class RankEFNetwork(Ranker):
         self.encoder.load_state_dict(self.source.encoder.state_dict())
 
     def loss(self, draws: Sequence[Draw]) -> Tensor:
-        examples, ranker_inputs = _flat(draws)
+        examples, ranker_inputs = flat(draws)
         if self.feedback_only:
             return self._feedback_loss(examples)
-        logits = self.logits(self._lay(ranker_inputs))[0]
-        loss = losses.class_loss(logits, self._classes(examples), None)
-        loss += self._within_problems(logits, draws)
+        loss = self._class_loss(self.logits(self._lay(ranker_inputs))[0], draws)
         if self.strategy == "intermediate" or not self._feedback_weight:
             return loss
         loss = losses.mixed(loss, self._feedback_loss(examples), self._feedback_weight)
@@ -322,14 +297,6 @@ class RankEFNetwork(Ranker):
 
     def _feedback_loss(self, examples: Sequence[Example]) -> Tensor:
         targets = [self.layout.target(example.feedback) for example in examples]
-        if self.is_heads_only:
-            read = self.features(self._lay([example.shown for example in examples]))
-            logits = self.heads["words"](
-                self.heads["classes"][:-1](self.heads["standardised"](read))
-            )
-            words = [[token % _FEEDBACK_WORDS for token in target] for target in targets]
-            rows = [row.expand(len(own), -1) for row, own in zip(logits, words, strict=True)]
-            return losses.feedback_loss(rows, words)
 
         def run(chunk: list[int], inputs: dict[str, Tensor]) -> list[Tensor]:
             shifted = [[self.source.decoder_start, *targets[i][:-1]] for i in chunk]
@@ -348,7 +315,7 @@ class RankEFNetwork(Ranker):
         return self._each(self._lay(ranker_inputs, GENERATION), run)
 
 
-class LeverNetwork(Ranker):
+class LeverNetwork(BackboneRanker):
     def __init__(self, backbone: Backbone, hparams: LeverHParams) -> None:
         super().__init__(backbone, hparams)
         if hparams.head == "yes-no" and not backbone.has_decoder:
@@ -371,13 +338,13 @@ class LeverNetwork(Ranker):
         return (torch.stack(self._each(laid, run)), []) if self._answers else super().logits(laid)
 
     def loss(self, draws: Sequence[Draw]) -> Tensor:
-        examples, ranker_inputs = _flat(draws)
+        examples, ranker_inputs = flat(draws)
         logits, _ = self.logits(self._lay(ranker_inputs))
         loss = losses.problem_loss(logits, self._classes(examples), list(map(len, draws)))
-        return loss + self._within_problems(logits, draws)
+        return loss + self._ranking_loss(logits, draws)
 
 
-def network_on(backbone: Backbone, hparams: AnyHParams) -> Ranker:
+def network_on(backbone: Backbone, hparams: AnyHParams) -> BackboneRanker:
     if isinstance(hparams, CodeRankerHParams):
         return CodeRankerNetwork(backbone, hparams)
     return (

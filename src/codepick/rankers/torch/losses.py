@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cosine_similarity, cross_entropy, softplus
+from torch.nn.functional import cross_entropy, softplus
 
 
 def class_loss(logits: Tensor, classes: Sequence[int], weights: Sequence[float] | None) -> Tensor:
@@ -56,15 +56,6 @@ def ranking_loss(logits: Tensor, classes: Sequence[int], sizes: Sequence[int]) -
         if (gaps := odds[own == 0, None] - odds[own != 0]).numel():
             each.append(softplus(-gaps).mean())
     return torch.stack(each).mean() if each else logits.sum() * 0
-
-
-def length_loss(logits: Tensor, lengths: Sequence[int], sizes: Sequence[int]) -> Tensor:
-    """The squared correlation, within problems, of the score with the program's length."""
-    parts = (
-        each.split(list(sizes)) for each in (_odds(logits), _on(logits, lengths).float().log1p())
-    )
-    scores, logs = (torch.cat([part - part.mean() for part in own]) for own in parts)
-    return cosine_similarity(scores, logs, dim=0) ** 2
 
 
 def _odds(logits: Tensor) -> Tensor:

@@ -12,11 +12,14 @@ import transformers
 from ...errors import UnusableModelError
 from ...hashing import digest
 from ...models.torch.loading import first_line, usable_device
-from ..hyperparameters import AnyHParams
+from ..hyperparameters import AnyHParams, LeverHParams
 from ..inputs import RankerInput
 from ..saved import BACKBONE, HEADS
-from .backbone import Backbone, quietly
-from .heads import Ranker, network_on
+from .backbone import Backbone
+from .heads import network_on
+from .ranker import Ranker
+from .reader import reader_of
+from .surprisal import SurprisalRanker
 
 
 def _pretrained(hparams: AnyHParams) -> Backbone:
@@ -26,13 +29,15 @@ def _pretrained(hparams: AnyHParams) -> Backbone:
     return backbone
 
 
-def is_named(network: Ranker) -> bool:
-    """Whether the hub has its backbone just as it is, so that its name is enough to save."""
-    return network.is_heads_only and bool(network.hparams.revision)
+def _on_reader(hparams: AnyHParams, name: str, revision: str | None) -> Ranker:
+    assert not isinstance(hparams, LeverHParams)
+    return SurprisalRanker(reader_of(name, revision, hparams.max_length), hparams)
 
 
 def fresh(hparams: AnyHParams, seed: int) -> Ranker:
     transformers.set_seed(seed % 2**32)
+    if hparams.surprisal:
+        return _on_reader(hparams, hparams.backbone, hparams.revision)
     backbone = _pretrained(hparams)
     if hparams.freeze_embeddings:
         backbone.model.get_input_embeddings().requires_grad_(False)
@@ -46,9 +51,7 @@ def save(network: Ranker, folder: Path) -> str:
     """Gives a digest of the weights."""
     if (folder / BACKBONE).exists():
         shutil.rmtree(folder / BACKBONE)
-    with quietly():
-        for part in () if is_named(network) else (network.backbone, network.source.tokenizer):
-            part.save_pretrained(folder / BACKBONE)
+    network.save_backbone(folder / BACKBONE)
     safetensors.torch.save_model(network.heads, str(folder / HEADS))
     sums = []
     for path in [folder / HEADS, *sorted((folder / BACKBONE).glob("*.safetensors"))]:
@@ -57,19 +60,29 @@ def save(network: Ranker, folder: Path) -> str:
     return digest(sums)
 
 
+def _unloaded(folder: Path, hparams: AnyHParams) -> Ranker | None:
+    saved = str(folder / BACKBONE) if any((folder / BACKBONE).glob("*.safetensors")) else None
+    if saved and hparams.surprisal:
+        return _on_reader(hparams, saved, None)
+    if saved:
+        return network_on(Backbone(saved), hparams)
+    if not hparams.revision:
+        return None
+    if hparams.surprisal:
+        return _on_reader(hparams, hparams.backbone, hparams.revision)
+    network = network_on(_pretrained(hparams), hparams)
+    return network if network.is_named else None
+
+
 def load(folder: Path, hparams: AnyHParams) -> Ranker:
     device = usable_device(os.environ.get("CODEPICK_DEVICE") or None)
-    is_saved = any((folder / BACKBONE).glob("*.safetensors"))
-    network = None
-    if is_saved or hparams.revision:
-        network = network_on(
-            Backbone(str(folder / BACKBONE)) if is_saved else _pretrained(hparams), hparams
-        )
-    if network is None or not (is_saved or is_named(network)):
+    if (network := _unloaded(folder, hparams)) is None:
         raise UnusableModelError(f"the ranker {folder} is damaged: its backbone has no weights")
     try:
-        safetensors.torch.load_model(network.heads, folder / HEADS)
+        lacking, _ = safetensors.torch.load_model(network.heads, folder / HEADS, strict=False)
     except Exception as error:
         raise UnusableModelError(f"the ranker {folder} is damaged: {first_line(error)}") from None
+    if lacking:
+        raise UnusableModelError(f"the ranker {folder} is damaged: it lacks {min(lacking)}")
     network.to(device)
     return network
