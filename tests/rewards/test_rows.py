@@ -169,3 +169,12 @@ def test_reasoning_that_the_prompt_opened_must_be_closed_too():
     drafts = [f"<think>{DRAFT}"] * 3 + [SQUARE] * 2
     agreed = score(drafts, PROMPT, Agreement(), inputs=["double(3)"])
     assert reasons(agreed) == ["cut_off"] * 3 + ["passed"] * 2
+
+
+def test_plain_asserts_on_a_solutions_method_take_one_request_of_each_rollout(monkeypatch):
+    from codepick.languages.python.testing.host import PythonHost
+
+    monkeypatch.setattr(PythonHost, "step", lambda *_, **__: pytest.fail("it went step by step"))
+    tests = ["assert Solution().sub(3, 1) == 2", "assert 'é' != Solution().sub(0, 0)"]
+    rollouts = [SUBTRACTS.format(body) for body in ("a - b", "a + b")]
+    assert HiddenTests()(["Subtract."] * 2, rollouts, tests=[tests] * 2) == [1, 0]

@@ -43,6 +43,7 @@ def _environment(scratch: str, executable: str) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "PYTHONINTMAXSTRDIGITS": "0",
         "PYTHONWARNINGS": "ignore",
+        "LD_BIND_NOW": "1",  # or each child would look up anew what it is the first to call
         "MALLOC_ARENA_MAX": "1",
         "MPLBACKEND": "Agg",
         "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # macOS would end some forked children

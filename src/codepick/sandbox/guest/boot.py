@@ -32,6 +32,7 @@ def _add_package(folder: str, top: str) -> str:
 
 if __name__ == "__main__":
     _undo_soft_limits()
+    os.environ.pop("LD_BIND_NOW", None)
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry != here]
     for guest in sys.argv[2:]:

@@ -11,6 +11,7 @@ import _socket
 import contextlib
 import marshal
 import os
+from collections.abc import Iterator
 from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore[attr-defined]
 from typing import Any
 
@@ -115,3 +116,12 @@ class Channel:
             parts.append(part)
             size -= len(part)
         return b"".join(parts)
+
+
+@contextlib.contextmanager
+def rehearsal(*requests: Any) -> Iterator[Channel]:
+    """A channel on which these small requests wait, and whose replies are dropped."""
+    ours, theirs = _socket.socketpair()
+    with contextlib.closing(ours), contextlib.closing(theirs):
+        theirs.sendall(b"".join(map(frame, requests)))
+        yield Channel(ours.fileno(), ours.fileno())

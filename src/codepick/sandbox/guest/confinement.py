@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import mmap
 import os
@@ -142,7 +143,7 @@ class Filtered(ResourceLimited):
         from . import libc, seccomp
 
         super().__init__(settings)
-        self._seccomp = seccomp
+        self._seccomp, self._bare_fork = seccomp, libc.fork
         self._die_with_worker = libc.prepared("prctl", libc.PR_SET_PDEATHSIG, _SIGKILL)
         if os.getuid() == 0:
             # The kernel exempts root's real user id from the task limit. File access follows
@@ -154,6 +155,15 @@ class Filtered(ResourceLimited):
         libc.drop_capabilities()
         libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
         seccomp.confine_worker()
+
+    def fork(self, order: dict[str, Any]) -> int:
+        """Python's hooks after a fork touch half of all the pages that a short program does.
+
+        They serve threads, and seed generators that are seeded again anyway.
+        """
+        if order.get("threads", True) or _thread._count() or (child := self._bare_fork()) < 0:
+            return os.fork()
+        return int(child)
 
     def enter(self, order: dict[str, Any]) -> None:
         self._die_with_worker()

@@ -8,7 +8,7 @@ from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
 from ....sandbox.guest import tasks
-from ....sandbox.guest.channel import Channel, start_clock, to_text
+from ....sandbox.guest.channel import Channel, rehearsal, start_clock, to_text
 from ...values.guest import codec, faults, object_codec, object_graphs
 from ...values.guest.codec import CONTAINERS, decoder, dumps, dumps_call
 from . import aliasing, in_process, lossy_copies, printing
@@ -340,18 +340,28 @@ _WARM_UP = faults.compiled(
 _UNUSED = LoadedProgram()
 
 
+_WARM_UP_SPEC = {
+    **{"code": _WARM_UP, "setup": "", "absent": None, "shared": [], "classes": [], "imports": []},
+    **{"seeded": False, "self_contained": True},
+}
+_WARM_UP_CALLS = [("call", "f", dumps_call([[1], divisor], {})) for divisor in (0, 1)]
+
+
 def warm_up() -> None:
+    """Serves a program of our own, over a line that leads back here."""
     sys.setrecursionlimit(RECURSION_LIMIT)
-    program = LoadedProgram()
-    program.spec = {"code": _WARM_UP, "setup": "", "absent": None, "seeded": False, "shared": []}
-    program.spec["classes"] = []
-    for divisor in (0, 1):
-        program.noted(program.attempt(["call", "f", dumps_call([[1], divisor], {})], fresh=True))
+    with rehearsal(_WARM_UP_SPEC, ("calls", 0, _WARM_UP_CALLS)) as channel:
+        _answer(channel, _begin(channel, LoadedProgram()))
     del sys.modules[MODULE_NAME]
 
 
 def serve(channel: Channel) -> None:
-    program = _UNUSED
+    program = _begin(channel, _UNUSED)
+    while True:
+        _answer(channel, program)
+
+
+def _begin(channel: Channel, program: LoadedProgram) -> LoadedProgram:
     spec = program.spec = channel.receive()
     codec.uncommon.clear()  # of what the worker was warmed up with
     if spec["imports"] or not spec["self_contained"]:
@@ -361,33 +371,36 @@ def serve(channel: Channel) -> None:
             program.watch()
         start_clock(0)
         channel.finish()
-    while True:
-        verb, limit, payload = channel.receive()
-        if verb == "calls":
-            for done, step in enumerate(payload, 1):
-                start_clock(limit)
-                line = program.attempt(step, fresh=True)
-                if program.load_failure:
-                    for _ in payload[done - 1 :]:
-                        channel.reply_line(program.load_failure)
-                    program.spent = True
-                    break
-                if not spec["self_contained"]:
-                    program.check_state()
-                channel.reply_line(program.noted(line))
-                if program.spent:
-                    break
-            start_clock(0)
-        elif verb == "end":
-            program.check_state()
+    return program
+
+
+def _answer(channel: Channel, program: LoadedProgram) -> None:
+    verb, limit, payload = channel.receive()
+    if verb == "calls":
+        for done, step in enumerate(payload, 1):
+            start_clock(limit)
+            line = program.attempt(step, fresh=True)
+            if program.load_failure:
+                for _ in payload[done - 1 :]:
+                    channel.reply_line(program.load_failure)
+                program.spent = True
+                break
+            if not program.spec["self_contained"]:
+                program.check_state()
+            channel.reply_line(program.noted(line))
+            if program.spent:
+                break
+        start_clock(0)
+    elif verb == "end":
+        program.check_state()
+    else:
+        # One clock runs through all the steps of a test.
+        if verb != "next":
+            start_clock(limit)
+        if verb == "in-process":
+            channel.reply_line(program.run_in_process(payload))
         else:
-            # One clock runs through all the steps of a test.
-            if verb != "next":
-                start_clock(limit)
-            if verb == "in-process":
-                channel.reply_line(program.run_in_process(payload))
-            else:
-                line = program.attempt(payload, fresh=verb == "first")
-                program.check_references()
-                channel.reply_line(program.noted(line))
-        channel.finish(spent=program.spent)
+            line = program.attempt(payload, fresh=verb == "first")
+            program.check_references()
+            channel.reply_line(program.noted(line))
+    channel.finish(spent=program.spent)

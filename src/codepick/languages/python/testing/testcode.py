@@ -112,6 +112,8 @@ def prepare(
     if source is None:
         return TestCode(text, text)
     source = _without_idle_imports(source, interpreter)
+    if programs.settings.strict and entry not in source.survey.bound:
+        source = _without_instances(source, entry)
     found = source.survey
     is_simple = found.used == {entry} and source.text.count(entry) == 1
     shortcut = find_shortcut(source, explain=explain) if is_simple else None
@@ -177,6 +179,21 @@ def prepare(
         absent=absent[0] if absent else None,
         catches=not only_asserts or "lambda" in text or not found.used.isdisjoint(helpers.names),
     )
+
+
+def _without_instances(source: Source, entry: str) -> Source:
+    """`Solution().f` becomes `f`, so that a test which only calls that is known to be plain."""
+    if set(solution_methods(source)) != {entry} or "Solution" in source.survey.bound:
+        return source
+    lines = [line.encode() for line in source.lines]
+    taken = (node for node in ast.walk(source.tree) if isinstance(node, ast.Attribute))
+    for node in sorted(taken, key=lambda node: -node.col_offset):
+        if node.lineno == node.end_lineno and ast.unparse(node) == f"Solution().{entry}":
+            line = lines[node.lineno - 1]
+            lines[node.lineno - 1] = (
+                line[: node.col_offset] + entry.encode() + line[node.end_col_offset :]
+            )
+    return Source.of(b"\n".join(lines).decode()) or source
 
 
 def _examined(source: Source, helpers: Source, entry: str) -> frozenset[str]:
