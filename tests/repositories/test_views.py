@@ -267,6 +267,21 @@ def test_an_installed_release_does_not_shadow_the_view(view, calc, tmp_path):
     assert printed(view(calc, str(tmp_path / "env")), f"{script}; PYTHONPATH= {script}") == "10\n10"
 
 
+@pytest.mark.parametrize("is_active", [False, True])
+def test_an_idle_environment_does_not_shadow_the_shells_managers(
+    view, calc, home, monkeypatch, is_active
+):
+    environment(calc / ".venv")
+    for folder, whose in ((calc / ".venv/bin", "project"), (home / "bin", "shell")):
+        write_files(folder, dict.fromkeys(("uv", "lint"), f"#!/bin/sh\necho {whose}"))
+        shell(folder, "chmod +x uv lint")
+    monkeypatch.setenv("PATH", f"{home}/bin:{os.environ['PATH']}")
+    if is_active:
+        monkeypatch.setenv("VIRTUAL_ENV", str(calc / ".venv"))
+    found = printed(view(calc), "uv; lint; .venv/bin/uv").split()
+    assert found == ["project" if is_active else "shell", "project", "project"]
+
+
 def test_tools_work_behind_links_and_shims(view, calc, home, monkeypatch):
     write_files(environment(home / "tools/lint"), {"lint.py": "print('linted')"})
     programs = {
@@ -333,8 +348,10 @@ def test_an_installer_finds_the_users_local_wheels(view, calc, home, monkeypatch
     assert printed(view(calc), script) == "123"
 
 
-def test_uv_installs_from_its_cache(view, calc, home, monkeypatch):
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_uv_installs_from_its_cache(view, calc, home, monkeypatch, is_installed):
     needs("uv")
+    write_files(home, {".config/uv/uv.toml": 'link-mode = "copy"\n'})
     about = "Metadata-Version: 2.1\nWheel-Version: 1.0\nName: tiny\nVersion: 1\n"
     (home / "wheels").mkdir()
     monkeypatch.setenv("UV_FIND_LINKS", str(home / "wheels"))
@@ -343,9 +360,11 @@ def test_uv_installs_from_its_cache(view, calc, home, monkeypatch):
         for name, text in {"METADATA": about, "WHEEL": about, "RECORD": ""}.items():
             archive.writestr(f"tiny-1.dist-info/{name}", text)
     script = f"uv pip install -q --python {sys.executable} --no-index tiny --target"
-    shell(home, f"{script} first")
+    shell(home, f"{script} {calc / '.tox/py/site-packages' if is_installed else 'first'}")
     before, seen = fingerprint(home), view(calc)
     assert printed(seen, f"{script} t && cd t && python -c 'import tiny'") == "imported"
+    if is_installed:
+        assert printed(seen, "find t -name __init__.py; touch t/tiny/new") == "t/tiny/__init__.py"
     assert fingerprint(home) == before
 
 

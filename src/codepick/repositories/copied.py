@@ -41,7 +41,9 @@ class CopyList:
         self.plan, self.items = plan, dict[str, Item]()
         self.readable = list(plan.readable)
         self._tracked = tracked
-        for place in plan.places:
+        self._installed: set[str] = set()
+        """The names of the `.dist-info` folders in the project's environments."""
+        for place in sorted(plan.places, key=_is_cache):
             self._add_place(place)
         for home in plan.homes:
             self._add(home, Item("folder"))
@@ -68,7 +70,12 @@ class CopyList:
         pending = [place.path] * (place.copied != "never")
         for folder in pending:
             entries = _entries(folder)
-            has_modules = any(entry.name.endswith(".dist-info") for entry in entries)
+            releases = {entry.name for entry in entries if entry.name.endswith(".dist-info")}
+            if folder.endswith("/site-packages"):
+                self._installed |= releases
+            # uv installs a link to a folder as a link, which a walk through the files passes over.
+            # A whole cache is too large to lay out, so only what the project has installed is.
+            has_modules = not releases <= self._installed
             for entry in entries:
                 if entry.path not in changes and (item := self._item(entry, place, has_modules)):
                     self.items[entry.path] = item
@@ -109,6 +116,10 @@ class CopyList:
         return True
 
 
+def _is_cache(place: Place) -> bool:
+    return place.copied != "whole" and not os.path.isfile(f"{place.path}/pyvenv.cfg")
+
+
 def _is_package(folder: os.DirEntry[str], is_module: bool) -> bool:
     """Whether the folder is an installed or unpacked package, which no tool writes to again."""
     if os.path.dirname(folder.path).endswith("/site-packages"):
@@ -137,6 +148,8 @@ class CopiedFiles(PrivateFolder):
         self.variables = {name: everywhere.in_text(text) for name, text in plan.variables.items()}
         # Programs find the rest of their installation from where they lie.
         self.variables["PATH"] = self._relocation.in_text(plan.variables["PATH"])
+        # In its other modes, uv gives up on a link to a folder.
+        self.variables.setdefault("UV_LINK_MODE", "hardlink")
         self._held: dict[str, tuple[int, int]] = {}
         """Each entry's inode and `ctime`, which no command can set back."""
         os.mkdir(self._files)

@@ -36,6 +36,8 @@ class ViewPlan:
     links: dict[str, str]
     """Other names that the user has for the places."""
     variables: dict[str, str]
+    preferred: dict[str, str]
+    """By name, the programs that go before all that is on `PATH`."""
 
 
 def is_within(path: str, folder: str) -> bool:

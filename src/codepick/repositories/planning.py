@@ -100,8 +100,8 @@ class Planner:
             if _can_be_replaced(folder) and not any(is_within(folder, other) for other in taken):
                 homes.append(folder)
         links = {name: real for name, real in links.items() if name != real}
-        partly_read = self._other_projects.listable
-        return ViewPlan(places, readable, partly_read, homes, settings, links, variables)
+        partly_read, preferred = self._other_projects.listable, self._python.managers
+        return ViewPlan(places, readable, partly_read, homes, settings, links, variables, preferred)
 
     def _checkout(self) -> tuple[list[Place], Changes, list[str]]:
         """The checkout's places, their changes by absolute path, and what else git must read."""
@@ -218,6 +218,7 @@ class Planner:
             sorted(self._settings.hide),
             sorted(plan.variables.items()),
             plan.settings,
+            plan.preferred,
         )
 
 

@@ -20,6 +20,8 @@ _ASKED_OF_MANAGERS = {"poetry.lock": "poetry env info --path", "Pipfile": "pipen
 These tools name it after the project's path, so would not find it from a copy.
 """
 _ASKING_SECONDS = 60
+_MANAGERS = "uv uvx poetry pipenv pdm hatch tox nox pre-commit".split()
+"""What these keep in caches and environments is of no use to another version of them."""
 _as_module = re.compile(r"(?:(src)/)?(\w+)(?:/__init__)?\.py").fullmatch
 _chooses_package = re.compile(
     rb"""(?m)^package *= *["']?(?:editable|skip|external|deps|$)"""
@@ -45,6 +47,14 @@ class PythonEnvironment:
         self.facts = facts_about(chosen) if chosen else _facts_on_path()
         self.programs: str | None = os.path.dirname(self.facts["executable"]) if chosen else None
         """What goes first on `PATH`."""
+        is_implied = self.programs and not python and chosen != os.environ.get("VIRTUAL_ENV")
+        self.managers = {
+            name: program
+            for name in (_MANAGERS if is_implied else ())
+            if shutil.which(name, path=self.programs) and (program := shutil.which(name))
+            if os.path.isabs(program) and not is_within(os.path.realpath(program), top)
+        }
+        """The shell's own tools that an environment which is not active would shadow."""
         prefix = self.facts["prefixes"][0]
         self.virtual: str | None = prefix if os.path.isfile(f"{prefix}/pyvenv.cfg") else None
         editable = editable_modules(self.facts)

@@ -57,7 +57,7 @@ class Views:
     def open(self) -> "View":
         with ExitStack() as cleanup, _as_lost_run():
             files = self._overlaid(cleanup) or self._copied(cleanup)
-            return View(files, self._hidden, self._settings, cleanup.pop_all())
+            return self._view_of(files, cleanup)
 
     def copy(self) -> "View":
         """A new copy, whose `root` is a real folder that any process can work in."""
@@ -65,7 +65,16 @@ class Views:
             wanted = self._copy_list
         with ExitStack() as cleanup, _as_lost_run():
             cleanup.callback((files := CopiedFiles(wanted, self._sandbox)).close)
-            return View(files, self._hidden, self._settings, cleanup.pop_all())
+            return self._view_of(files, cleanup)
+
+    def _view_of(self, files: OverlaidFiles | CopiedFiles, cleanup: ExitStack) -> "View":
+        variables = dict(files.variables)
+        if preferred := self._planner.plan.preferred:
+            os.mkdir(folder := f"{files.private}/preferred")
+            for name, program in preferred.items():
+                os.symlink(program, f"{folder}/{name}")
+            variables["PATH"] = f"{folder}:{variables['PATH']}"
+        return View(files, variables, self._hidden, self._settings, cleanup.pop_all())
 
     @lazy
     def _planner(self) -> Planner:
@@ -112,6 +121,7 @@ class View:
     def __init__(
         self,
         files: OverlaidFiles | CopiedFiles,
+        variables: dict[str, str],
         hidden: Hidden,
         settings: Settings,
         cleanup: ExitStack,
@@ -128,7 +138,7 @@ class View:
         """It holds all that is written in the view."""
         self.private: str = files.private
         """A writable folder outside the tree, at the same path inside and outside."""
-        self.variables: dict[str, str] = dict(files.variables)
+        self.variables = variables
         self._given: dict[str, int] = {}
         """The `ctime` of each file that `write` put into the view."""
         self._versions: set[tuple[str, int, int]] = set()
