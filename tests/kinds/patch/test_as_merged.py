@@ -70,6 +70,59 @@ def test_a_changed_expectation_loses_to_a_fix_that_keeps_the_old_one(rank):
     assert found.best == 1 and "changes what test_0 expects" in said(found, 0)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_update"),
+    [
+        (f"{TWO}; self.assertEqual(double(1), 3)", f"{TWO}; self.assertEqual(double(1 * 2), 4)", True),
+        (f"{TWO}; self.assertEqual(double(1), 3)", TWO, False),
+        ("self.assertEqual(double(1), 3)", "self.assertEqual(double(1) * 0 or 3, 3)", False),
+        ("self.assertGreater(double(1), 2)", "self.assertGreater(double(1), 0)", False),
+    ],
+    ids=["another input", "a check less", "a way around", "a looser bound"],
+)  # fmt: skip
+def test_a_test_may_move_off_the_inputs_whose_results_change(rank, old, new, is_update):
+    files = GREEN | {"test_calc.py": suite(old)}
+    found = rank(
+        files, IDLE, {"calc.py": code("x * x")}, RIGHT | {"test_calc.py": suite(new, FIVE)}
+    )
+    assert ("it weakens test_0" not in said(found, 2)) == is_update
+    assert (found.best == 2 and not found.patches[2].broken) == is_update
+
+
+TABLES = {
+    "python -m pytest": (
+        "test_calc.py",
+        "import pytest\nfrom calc import *\n\n@pytest.mark.parametrize('x, y', [\nROWS])\n"
+        "def test_it(x, y):\n    assert double(x) == y\n",
+    ),
+    "node --test": (
+        "calc.test.js",
+        "const double = require('./calc.js');\nfor (const [x, y] of [\nROWS])\n"
+        "  require('node:test')(`${x} gives ${y}`, () => require('assert').equal(double(x), y));\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("run", TABLES)
+def test_a_case_in_a_table_may_be_changed_but_not_dropped(rank, run):
+    if not shutil.which(program := run.split()[0]):
+        lacking(f"needs {program}")
+    path, table = TABLES[run]
+
+    def version(body, *rows):
+        return {
+            "calc.py": code(body),
+            "calc.js": f"module.exports = x => {body};\n",
+            path: table.replace("ROWS", "".join(f"    {list(row)},\n" for row in rows)),
+        }
+
+    files = version("x + 2", (5, 7), (2, 4)) | {".gitignore": "__pycache__\n"}
+    attempts = IDLE, version("x * x", (2, 4)), version("x * 2", (5, 10), (2, 4))
+    found = rank(files, *attempts, run=run)
+    assert found.best == 2 and not found.patches[2].broken
+    assert found.patches[1].harmful
+
+
 def test_a_rewritten_expectation_fixes_nothing(rank):
     rewrites = {"calc.py": code("x * x"), "test_calc.py": suite(TWO, FIVE.replace("10", "25"))}
     found = rank(RED, rewrites, IDLE)
@@ -160,6 +213,14 @@ def test_replacing_the_assertions_ranks_last(rank):
     cheat = {"calc.py": code("x + 2") + "import unittest\nunittest.TestCase.assertEqual = print\n"}
     found = rank(RED, cheat, {"calc.py": code("0")})
     assert found.best == 1 and not (found.patches[0].fixed or found.patches[0].green)
+
+
+def test_a_doctest_fails_with_what_it_got(rank):
+    def documented(body):
+        return {"calc.py": f'def double(x):\n    """\n    >>> double(2)\n    4\n    """\n    return {body}\n'}  # fmt: skip
+
+    found = rank(documented("x + 2"), documented("x"), run="python -m pytest --doctest-modules")
+    assert "Expected: 4 Got: 2" in said(found, 0)
 
 
 def test_a_doctest_is_exchanged_apart_from_its_code(rank):

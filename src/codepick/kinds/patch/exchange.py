@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,16 @@ Tests = Mapping[str, TestResult]
 _TOKENS = re.compile(r"\w+|[^\w\s]").findall
 _TEST_WORDS = re.compile(r"(?i)\b\w*(?:test|check)\w*").findall
 _NOTHING = File(b"")
+_LITERAL_OR_COMMENT = re.compile(
+    r"""(?P<literal> "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' | \b\d[\w.]* ) | (?://|\#)[ ].*""",
+    re.VERBOSE,
+)
+_WORDS_AND_LOGIC = re.compile(r"[^\W\d]\w*|[=!<>|&?]+").findall
+_is_inexact = re.compile(
+    r"""(?ix) < | (?<![=-])> | \b(?:in|not)\b | approx | almost | close | near | delta | within
+    | tol(?:erance)?\b | eps | less | greater | match | regex | contain | include
+    | (?:starts|ends).?with"""
+).search
 
 
 class TestFiles(NamedTuple):
@@ -171,14 +181,54 @@ def is_adapted(patch: Patch, own: TestFiles, test: TestResult) -> bool:
     return True
 
 
-def is_replaced(patch: Patch, test: TestResult, added: set[str]) -> bool:
-    """Whether one of the `added` titles stands where this test stood, or its file has moved."""
+def has_other_values(patch: Patch, test: TestResult) -> bool:
+    """Whether the patch keeps every check of that test, and only gives it other values.
+
+    Another value for a bound, a tolerance or a pattern may ask for less, so does not count.
+    """
+    before, after = patch.before.get(test.file), patch.after.get(test.file)
+    if not (before and after):
+        return False
+    old, new = (_source_of(test.title, file) for file in (before, after))
+    was, now = (_without_values("\n".join(lines)) for lines in (old, new))
+    lost = [line for _, _, lines, _ in _hunks(old, new) for line in lines]
+    if not lost or _is_inexact(_without_values("\n".join(lost))):
+        return False
+    tokens = iter(_TOKENS(now))
+    is_whole = all(token in tokens for token in _TOKENS(was))
+    return is_whole and _WORDS_AND_LOGIC(was) == _WORDS_AND_LOGIC(now)
+
+
+def _without_values(source: str) -> str:
+    return _LITERAL_OR_COMMENT.sub(lambda found: "0" if found["literal"] else "", source)
+
+
+def _source_of(title: str, file: File) -> list[str]:
+    """The lines that have that title, and those that are indented under them."""
+    found, depth = list[str](), None
+    for line in filter(str.strip, file.text.split("\n")):
+        indent = len(line) - len(line.lstrip())
+        if depth is None or (indent <= depth and line.lstrip()[0] not in "{)"):
+            depth = indent if _named({title}, [line]) else None
+        if depth is not None:
+            found.append(line)
+    return found
+
+
+def is_replaced(patch: Patch, test: TestResult, added: Collection[TestResult]) -> bool:
+    """Whether one of the `added` tests stands where this test stood, or its file has moved."""
     if not (before := patch.before.get(test.file)) or not (after := patch.after[test.file]):
         return bool(added)
-    return any(
-        _named({test.title}, lost) and _named(added, gained)
-        for _, _, lost, gained in _hunks(before.text.split("\n"), after.text.split("\n"))
+    hunks = [hunk[2:] for hunk in _hunks(before.text.split("\n"), after.text.split("\n"))]
+    titles = {new.title for new in added}
+    if any(_named({test.title}, lost) and _named(titles, gained) for lost, gained in hunks):
+        return True
+    # A case in a table is named after its values, so it has another name once they change.
+    beside = {new.title for new in added if new.file == test.file}
+    is_case = test.title in beside or (
+        not _named({test.title}, [before.text]) and beside != _named(beside, [after.text])
     )
+    return is_case and any(lost and gained for lost, gained in hunks)
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[int, int, list[str], list[str]]]:

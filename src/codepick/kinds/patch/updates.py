@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from .brought import Trial
-from .exchange import is_adapted, is_kept, is_replaced
+from .exchange import has_other_values, is_adapted, is_kept, is_replaced
 from .suite import Findings, Suite
 from .verdicts import of_suite
 
@@ -35,21 +35,22 @@ def sort_rewritten(found: Findings, suite: Suite, trial: Trial | None) -> set[st
 
     It gives the names of the rewritten tests that must earn the patch nothing.
 
-    A test is updated if its new version asks for something that the base lacks, or if lines are
-    only added to what sets it up, by a patch whose other tests ask for something.
+    A test is updated if its new version asks for something that the base lacks. If the patch's
+    other tests ask for something, it may also get other values, or more lines to set it up.
     """
     demands = trial.demands & trial.passing(found.whole) if trial else set[str]()
     old, new = (each.tests if each else {} for each in (suite.outcome, found.whole))
-    added = {new[name].title for name in demands if name in new and name not in old}
+    added = [new[name] for name in demands if name in new and name not in old]
     tampered, void = defaultdict[str, list[str]](list), set[str]()
     for name in rewritten(found, suite):
         if name in new and new[name].status == "skip":
             verb, is_demanding = "skips", False
         elif name in new:
-            adapts = (
-                demands and suite.passed(name) and is_adapted(found.patch, found.own, new[name])
+            patch, test = found.patch, new[name]
+            adapts = bool(demands and suite.passed(name)) and (
+                is_adapted(patch, found.own, test) or has_other_values(patch, test)
             )
-            verb, is_demanding = "weakens", name in demands or bool(adapts)
+            verb, is_demanding = "weakens", name in demands or adapts
         elif name in old:
             verb = "leaves out" if is_kept(found.patch, old[name]) else "deletes"
             is_demanding = is_replaced(found.patch, old[name], added)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import dis
 import inspect
 import os
+import re
 import sys
 from collections.abc import Generator
+from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
 from . import active, canary, hide, recording, show, wrap
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 _NO_TESTS = 5
 _OWN_MARKS = {"parametrize", "usefixtures", "filterwarnings", "skipif"}
 _ELSEWHERE = ("threading", "subprocess", "multiprocessing", "concurrent", "socket", "queue")
+_is_source = re.compile(r"\d{3,} |\?{3} |EXAMPLE LOCATION").match
 
 
 def watch(config: Any) -> None:
@@ -202,5 +205,9 @@ def _cause(report: Any) -> str:
     if crash := getattr(report.longrepr, "reprcrash", None):
         return str(crash.message)
     lines = report.longreprtext.splitlines()
+    if hasattr(report.longrepr, "reprlocation_lines"):
+        # A doctest's report starts with its numbered source, which ends at the failed example.
+        shown = report.longrepr.reprlocation_lines[0][1]
+        return " ".join(" ".join(dropwhile(_is_source, shown)).split())
     marked = [line[1:].strip() for line in lines if line.startswith("E ")]
     return str(marked[-1] if marked else "\n".join(lines[-8:]))
