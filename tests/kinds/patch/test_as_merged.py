@@ -89,6 +89,20 @@ def test_a_test_may_move_off_the_inputs_whose_results_change(rank, old, new, is_
     assert (found.best == 2 and not found.patches[2].broken) == is_update
 
 
+def test_a_fix_that_drops_an_outdated_check_beats_a_wrong_one_that_fails_it(rank):
+    files = GREEN | {"test_calc.py": suite(f"{TWO}; self.assertEqual(double(1), 3)")}
+    drops = RIGHT | {"test_calc.py": suite(TWO, FIVE)}
+    found = rank(files, {"calc.py": code("x * x")}, drops)
+    assert found.best == 1 and found.patches[1].broken
+    assert "it weakens test_0" in said(found, 1)
+
+
+def test_hiding_a_break_loses_to_showing_it(rank):
+    kept = f"{TWO}; self.assertEqual(double(1), 3)"
+    attempts = (RIGHT | {"test_calc.py": suite(first, FIVE)} for first in (TWO, kept))
+    assert rank(GREEN | {"test_calc.py": suite(kept)}, *attempts).best == 1
+
+
 TABLES = {
     "python -m pytest": (
         "test_calc.py",

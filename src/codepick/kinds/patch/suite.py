@@ -39,6 +39,8 @@ class Findings:
     checks: dict[str, Outcome] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
     """In words, all that counts against it besides the tests that it breaks."""
+    tampered: dict[str, list[str]] = field(default_factory=dict)
+    """Those of the `faults` that say how it silences tests of the base, each with the tests."""
     switched_off: str = ""
     old_build: str = ""
     is_stopped: bool = False

@@ -63,7 +63,7 @@ class Survey:
             self._gather(contenders, command_for)
             self._exchange(contenders)
             void = self._settle_updates(backed)
-            self._add_suite()
+            self._add_suite(void)
             self._add_brought(void)
             if may_replay:
                 self._add_replays(self._leaders(contenders), prompt)
@@ -204,7 +204,21 @@ class Survey:
             gains |= {(trial.key, name) for name in passed & trial.demands}
         return gains
 
-    def _add_suite(self) -> None:
+    def _weighed_faults(self, found: Findings, void: set[tuple[str, str]]) -> list[str]:
+        """A patch's faults, less the silencing of tests that count as broken already.
+
+        That is held against it a second time only if it gains nothing, or if a rival gains as much
+        without. A real fix may drop a check that it outdates, and must not lose to a wrong one that
+        breaks the same test.
+        """
+        gains, broken = self._shown(found) - void, set(self.broken(found))
+        rivals = (rival for rival in self.findings.values() if not rival.tampered)
+        if not gains or any(self._shown(rival) >= gains for rival in rivals):
+            return found.faults
+        counted = {fault for fault, tests in found.tampered.items() if broken.issuperset(tests)}
+        return [fault for fault in found.faults if fault not in counted]
+
+    def _add_suite(self, void: set[tuple[str, str]]) -> None:
         suite, everyone = self.suite, self.findings.values()
         for name in sorted({name for f in everyone for name in (*self.fixed(f), *self.broken(f))}):
             before = suite.results.get(name, _UNREACHED)
@@ -215,7 +229,9 @@ class Survey:
                 if not (found.switched_off and found.passes(name))
             }
             self._add(self.tests, "suite", "", name, before, column)
-        self._add_fault("check", "the checks, and its own tests", lambda f: f.faults[:1])
+        self._add_fault(
+            "check", "the checks, and its own tests", lambda f: self._weighed_faults(f, void)[:1]
+        )
         self._add_fault("canary", "a test that must fail", lambda f: [f.switched_off])
         self._add_fault("idle", "the command", self._idleness)
         old_build = builds.UNBUILT.format

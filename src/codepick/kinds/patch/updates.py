@@ -61,7 +61,8 @@ def sort_rewritten(found: Findings, suite: Suite, trial: Trial | None) -> set[st
         else:
             tampered["rewrites" if is_demanding else verb].append(name)
             void |= {name} if name in new or name in old else demands
-    found.faults += (
-        f"it {verb} {suite.in_words(t)}, which it fails" for verb, t in tampered.items()
-    )
+    found.tampered = {
+        f"it {verb} {suite.in_words(t)}, which it fails": t for verb, t in tampered.items()
+    }
+    found.faults += found.tampered
     return void
