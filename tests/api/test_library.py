@@ -108,3 +108,13 @@ def test_a_problem_goes_back_to_its_line(tmp_path, monkeypatch):
     assert [problem.to_dict() for problem in codepick.read_pool("~/pool.jsonl")] == [line]
     found = codepick.evaluate("~/pool.jsonl", "first", k=5, min_confidence=0)
     assert found.methods["first"]["pass@5"] == 1
+
+
+def test_a_setup_that_imports_what_is_not_installed_says_so():
+    given = {
+        "kind": "script",
+        "entry_point": "answer",
+        "setup": "import os, absent\nos.getcwd(), absent",
+    }
+    with pytest.raises(codepick.InputError, match=r"setup: .*No module named 'absent'"):
+        codepick.rank("", ["answer = 1", "answer = 2"], **given)

@@ -165,8 +165,12 @@ def serve(channel: Channel) -> None:
         if not spec["self_contained"]:
             atexit._clear()
             tasks.watch()
+        names: dict[str, Any] = {}
         if spec["forks"] and tasks.writable and not _thread._count():
-            imported = set(names := _new_main(spec))
+            # The run itself will meet the same error, and report it.
+            with contextlib.suppress(Exception):
+                names = _new_main(spec)
+        if imported := set(names):
             start_clock(0)
             channel.reply("ok", "it forks")
             channel.finish()
