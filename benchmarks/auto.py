@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import judge
+import no_run as with_models
 import numpy as np
 import patches
 from common import best_source, marking_unvaried, parser, pools_in, timeout_of
@@ -175,6 +176,8 @@ def write(given):
     for no_run in False, True:
         report(fits := fits_of(given, no_run))
         weights |= {kind: fitted for kind in START if (fitted := fits.weights(kind))}
+    if (given.data / "pools" / "mbpp-gpt35.jsonl.gz").exists():
+        weights[with_models.KIND] = with_models.fitted(given.data, weights[with_models.KIND])
     weights["patch"] = patches.fitted(given) or weights["patch"]
     Path(parameters.__file__).with_suffix(".json").write_text(parameters.as_text(weights))
     # The judge's weights are fitted beside the scores that the new ones give.

@@ -1,7 +1,7 @@
 """Samples a small model's programs, which no public pool has with their log-probabilities.
 
 `mbpp` is training data for the rankers, and `humaneval` is for Coder-Reviewer and LEVER. Each takes
-most of an hour on one core. Replies are saved as they come, so the script resumes.
+about half an hour on one core. Replies are saved as they come, so the script resumes.
 """
 
 import os
@@ -13,6 +13,7 @@ from common import CODEPICK, parser
 import codepick
 
 MODEL, DTYPE = "HuggingFaceTB/SmolLM2-360M-Instruct", "int8"
+MBPP_PROBLEMS = 300
 WORK = Path("build/rankers")
 SAMPLING = {
     "mbpp": "-n 20 --temperature 0.8 --top-p 0.95 --max-tokens 96",
@@ -26,7 +27,7 @@ def tasks(benchmark, data):
     if benchmark == "humaneval":
         source = data / "formats" / "human-eval" / "HumanEval.jsonl.gz"
         return subprocess.check_output([*CODEPICK, "convert", source, "--all-tasks"], text=True)
-    problems = codepick.read_pool(data / "pools" / "mbpp-llama8b.jsonl.gz")
+    problems = list(codepick.read_pool(data / "pools" / "mbpp-llama8b.jsonl.gz"))[:MBPP_PROBLEMS]
     bare = (
         p.model_dump_json(exclude={"candidates", "tests"}, exclude_unset=True) for p in problems
     )

@@ -1,4 +1,4 @@
-"""Rebuilds the tables that set codepick beside the five papers. It takes some hours of CPU time."""
+"""Rebuilds the tables that set codepick beside the five papers. It takes about three hours of CPU time."""
 
 import subprocess
 import sys
@@ -8,8 +8,10 @@ from common import parser
 
 STEPS = {
     "CodeT": ["speed.py", "codet"],
-    "Coder-Reviewer": ["scorer_sizes.py"],
-    "CodeRanker, RankEF and LEVER": ["rankers.py", "scores"],
+    "Coder-Reviewer": ["coder_reviewer.py"],
+    "CodeRanker and RankEF": ["rankers.py", "functions"],
+    "LEVER, and CodeRanker for SQL": ["rankers.py", "others"],
+    "The rankers' speed": ["rankers.py", "speed"],
 }
 
 if __name__ == "__main__":

@@ -1,34 +1,39 @@
-"""Trains the ready rankers, and scores them on problems that they have not seen.
+"""Trains the ready rankers, and scores them on problems and generators that they have not seen.
 
-`scores` uses the test problems, `blends` adds the rankers to `auto`, `speed` times one ranking
-with the ready rankers, and `ship` copies the first seed's rankers into the package.
-Rankers are kept in --work and the backbone's output in the cache, so the script resumes.
+`validation` compares recipes without touching a test pool. `functions` scores CodeRanker and RankEF
+on HumanEval, `others` scores LEVER and the ranker for SQL, and `speed` times one ranking. `ship`
+copies the first seed's rankers into the package. Rankers are kept in --work and the backbone's
+output in the cache, so the script resumes.
 """
 
 import json
-import random
 import shutil
 import time
 import warnings
-from functools import cache
+from collections import Counter, defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from common import machine, parser, timeout_of
+import ranker_data as sources
+from common import machine, parser
+from own_samples import with_work
+from ranker_data import HUMANEVAL, OWN, Data, gain, row
 
 import codepick
-from codepick.evaluation.metrics import interval, resampled_means
+from codepick.pipeline.engine import Engine
+from codepick.problem import Task
 from codepick.rankers import saved
-from codepick.training.splits import split
+from codepick.rankers.hyperparameters import SURPRISAL_DEFAULTS
+from codepick.rankers.inputs import continuing_input
+from codepick.settings import Settings
 
-METHODS = ("coderanker", "rankef", "lever")
-LAYERS = 3
+SEEDS, STRATEGIES = range(3), ("hard", "soft", "intermediate")
+SURPRISAL = {"surprisal": True, "mutants": 2, "steps": 260, "checkpoints": 1}
 HEADS = {
     "backbone": "answerdotai/ModernBERT-base",
     "revision": "8949b909ec900327062f0ebf497f51aef5e6f0c8",
-    "layers": LAYERS,
-    "frozen_layers": LAYERS,
+    "layers": 3,
+    "frozen_layers": 3,
     "pooling": "mean",
     "comments": False,
     "head_width": 16,
@@ -44,188 +49,172 @@ HEADS = {
     "weight_decay": 1.0,
     "ranking_weight": 1.0,
 }
-TRAINED_ON, TESTED_ON = 6, 20
-"""The most candidates of one problem in one pool."""
-
-
-class Kind(NamedTuple):
-    training: list[str]
-    test: list[str]
-    """Of a pool that is also trained on, half is held out."""
-    options: dict
-    seeds: int = 3
-
-
-SPIDERS = ["spider-chatgpt", "spider-gpt4", "spider-picard", "spider-resdsql"]
-KINDS = {
-    "function": Kind(
-        ["mbpp-llama8b", "mbpp-ministral8b", "mbpp-gpt35"],
-        ["humaneval-codegen16b", "humaneval-ministral8b", "humaneval-gpt4o"],
-        {"mutants": 1},
-    ),
-    "sql": Kind(SPIDERS, SPIDERS[:2], {"max_length": 128}),
-    "script": Kind(["gsm8k-codex"], ["gsm8k-codex"], {"task_length": 64}),
-    # The statements belong to the contest sites, so it learns from the programs alone.
-    "stdio": Kind(
-        ["lcb-v5-mixed", "lcb-v6-mixed"],
-        ["codeforces-mixed"],
-        {"task_length": 1, "max_length": 256},
-        1,
-    ),
+RECIPES = {
+    "coderanker-function": (sources.FUNCTIONS, SURPRISAL),
+    "rankef-function": (sources.FUNCTIONS, SURPRISAL),
+    "lever-function": (sources.FUNCTIONS_WITH_TESTS, HEADS | {"mutants": 1}),
+    "coderanker-sql": (sources.QUERIES, HEADS | {"max_length": 128}),
+    "lever-sql": (sources.QUERIES, HEADS | {"max_length": 128}),
+    "lever-script": (sources.SCRIPTS, HEADS | {"task_length": 64}),
 }
+UNSHIPPED = "coderanker-sql"
+"""It does not clearly beat a random pick on a generator that it has not seen."""
+# The rankers share what their backbone has read, as long as that fits in its memory.
+READ_TOGETHER = 60
 
 
-def among(problem, places):
-    reference = problem.reference
-    if reference.labels is not None:
-        reference = reference.model_copy(update={"labels": [reference.labels[at] for at in places]})
-    candidates = [problem.candidates[at] for at in places]
-    return problem.model_copy(update={"candidates": candidates, "reference": reference})
+def untrained(problem):
+    """The backbone's mean log-probability, with visibly broken programs last."""
+    from codepick.rankers.torch.reader import reader_of
+
+    kind = Engine(Settings(cache=False)).kind(Task.of(problem))
+    programs = (kind.extract(candidate.text) for candidate in problem.candidates)
+    shown = [continuing_input(kind, program, comments=False)[0] for program in programs]
+    reader = reader_of(SURPRISAL_DEFAULTS["backbone"], SURPRISAL_DEFAULTS["revision"], 512)
+    means = np.array([-float(each.values[:, 0].float().mean()) for each in reader.read(shown)])
+    lengths = [sum(map(len, one.lines)) for one in shown]
+    return means, means - 100 * np.array([sum(one.flaws) for one in shown]), np.log1p(lengths)
 
 
-def with_inputs(problem):
-    """A contest program is run on its examples alone, since invented inputs would take hours."""
-    inputs = [each.input for each in problem.examples if problem.kind == "stdio"]
-    return problem.model_copy(update={"inputs": inputs}) if inputs else problem
+def correlation(scores, lengths):
+    """Within problems, between the ranks of the scores and the log of the length."""
+    ranks = ((np.array(own)[:, None] > own).mean(1) for own in scores)
+    centred = (np.concatenate([own - own.mean() for own in side]) for side in (ranks, lengths))
+    return f"{np.corrcoef(*centred)[0, 1]:+.2f}"
 
 
-class Data:
-    def __init__(self, folder):
-        self._folder = folder / "pools"
-        self.parts, self.outcomes = cache(self._parts), cache(self._outcomes)
-
-    def options(self, name):
-        return {"timeout": timeout_of(self._folder / name)}
-
-    def _parts(self, kind, name):
-        """Pools of one benchmark are split alike, and Spider by database."""
-        pool = codepick.read_pool(self._folder / f"{name}.jsonl.gz")
-        problems, own = [with_inputs(p) for p in pool if p.kind in (kind, None)], KINDS[kind]
-        share = 0.5 * (own.training[0] in own.test)
-        rest, test = ([problems[at] for at in side] for side in split(problems, share, seed=0))
-        training, validation = ([rest[at] for at in side] for side in split(rest, 0.25, seed=0))
-        test = test if name in own.training else problems
-        return {
-            "training": list(map(self._drawn, training)),
-            "validation": list(map(self._drawn, validation)),
-            "test": [among(p, range(len(p.candidates))[:TESTED_ON]) for p in test],
-        }
-
-    def _drawn(self, problem):
-        distinct = list({each.text: at for at, each in enumerate(problem.candidates)}.values())
-        return among(problem, random.Random(0).sample(distinct, min(len(distinct), TRAINED_ON)))
-
-    def _outcomes(self, kind, name):
-        """For each test problem, which candidates pass and which run."""
-        gradings = codepick.check_pool(self.parts(kind, name)["test"], **self.options(name))
-        statuses = (np.array([verdict.status for verdict in each.verdicts]) for each in gradings)
-        return [np.array([own == "pass", np.isin(own, ["pass", "wrong"])]) for own in statuses]
+def feedback_figures(ranked):
+    """Lines are counted from the prompt's end, where guessing the commonest does best."""
+    found = [
+        (verdict, said, graded.problem.prompt.rstrip().count("\n"))
+        for graded, ranking in ranked
+        if ranking
+        for verdict, said in zip(graded.verdicts, ranking.diagnoses, strict=True)
+    ]
+    raises = np.array([verdict.status == "error" for verdict, _, _ in found])
+    is_named = np.array([bool(said.error) for _, said, _ in found])
+    cells = [100 * share.mean() for share in (raises, raises[is_named], is_named[raises])]
+    both = [found[at] for at in np.flatnonzero(raises & is_named)]
+    errors = [(verdict.error, said.error) for verdict, said, _ in both]
+    lines = [(v.line - head, (said.line or 0) - head) for v, said, head in both if v.line]
+    for pairs in (errors, lines):
+        commonest = Counter(truth for truth, _ in pairs).most_common(1)[0][1]
+        cells += [100 * np.mean([a == b for a, b in pairs]), 100 * commonest / len(pairs)]
+    return cells
 
 
 class Study:
     def __init__(self, data, work):
         self.data, self.work = data, work
 
-    def ranker(self, method, kind, seed=0):
-        folder, own = self.work / f"{method}-{kind}-{seed}", KINDS[kind]
+    def ranker(self, name, seed=0, **changes):
+        folder = self.work / "-".join([name, *(f"{k}={v}" for k, v in changes.items()), str(seed)])
         if not (folder / saved.DESCRIPTION).exists():
-            parts = [self.data.parts(kind, name) for name in own.training]
-            pools, validation = ([p[part] for p in parts] for part in ("training", "validation"))
-            options = HEADS | own.options | {"seed": seed}
-            codepick.train(method, pools, folder, validate=validation, overwrite=True, **options)
+            own, options = RECIPES[name]
+            pools, validation = self.data.training(own)
+            options = options | changes | {"seed": seed, "overwrite": True}
+            codepick.train(name.partition("-")[0], pools, folder, validate=validation, **options)
         return folder
 
-    def figures(self, kind, name, method, **options):
-        """Each problem's pass@1 and exec@1. Where all candidates fare alike, so does any pick."""
-        known, problems = self.data.outcomes(kind, name), self.data.parts(kind, name)["test"]
-        found = np.array([own.mean(axis=1) for own in known])
-        counted = found[:, : 1 + (kind == "function")]
-        mixed = (
-            np.flatnonzero(((counted > 0) & (counted < 1)).any(axis=1))
-            if method != "random"
-            else []
-        )
-        rankings = codepick.rank_pool(
-            [problems[at] for at in mixed], method, **self.data.options(name), **options
-        )
-        for at, ranking in zip(mixed, rankings, strict=True):
-            found[at] = known[at][:, np.array(ranking.scores) == max(ranking.scores)].mean(axis=1)
-        return 100 * found
+    def function_rankers(self):
+        found = {"coderanker": [self.ranker("coderanker-function", seed) for seed in SEEDS]}
+        for way in STRATEGIES:
+            found[way] = [self.ranker("rankef-function", seed, strategy=way) for seed in SEEDS]
+        return found
 
-    def over_seeds(self, kind, name, method, trained=None, **options):
-        folders = [self.ranker(trained or method, kind, seed) for seed in range(KINDS[kind].seeds)]
-        return np.mean([self.figures(kind, name, method, ranker=f, **options) for f in folders], 0)
+    def validation(self):
+        row("Ranker", "pass@1", "Random", "Pairs in order")
+        for name, folders in self.function_rankers().items():
+            abouts = [saved.open_ranker(folder).description for folder in folders]
+            best = [next(h for h in a.history if h["step"] == a.chosen_step) for a in abouts]
+            row(name, *(100 * np.mean([h[n] for h in best]) for n in ("pass@1", "random", "pairs")))
 
-    def scores(self, kind):
-        for name in KINDS[kind].test:
-            found = {method: self.over_seeds(kind, name, method) for method in METHODS}
-            found |= {
-                m: self.figures(kind, name, m) for m in ("random", "random:executable=true", "vote")
-            }
-            for ours, theirs in [
-                ("coderanker", "random"),
-                ("rankef", "coderanker"),
-                ("lever", "random:executable=true"),
-                ("lever", "vote"),
-            ]:
-                compare(name, ours, theirs, found[ours], found[theirs], 1 + (kind == "function"))
+    def functions(self):
+        for pool in HUMANEVAL:
+            graded, rankings, plain = self.data.test(pool), defaultdict(list), []
+            for start in range(0, len(graded), READ_TOGETHER):
+                some = graded[start : start + READ_TOGETHER]
+                for name, folders in self.function_rankers().items():
+                    method = name if name == "coderanker" else "rankef"
+                    for seed, folder in enumerate(folders):
+                        found = self.data.rankings(pool, some, method, 2, ranker=folder)
+                        rankings[name, seed] += found
+                plain += [untrained(g.problem) if g.is_mixed(2) else None for g in some]
+            self._report(pool, graded, rankings, plain)
 
-    def blends(self, kind):
-        """Whether `auto` gains from the first seed's CodeRanker."""
-        for name in KINDS[kind].test:
-            for no_run in (True, False):
-                alone = self.figures(kind, name, "auto", no_run=no_run)
-                both = self.figures(
-                    kind, name, "auto", no_run=no_run, ranker=self.ranker("coderanker", kind)
-                )
-                compare(name, "with a ranker", "auto" + " --no-run" * no_run, both, alone, 1)
-
-    def speed(self, kind):
-        name = KINDS[kind].test[0]
-        problems = self.data.parts(kind, name)["test"][:6]
-        ways = {method: {"method": method} for method in METHODS}
-        for way, options in (ways | {"--no-run": {"no_run": True}}).items():
-            seconds = []
-            for problem in problems:
-                start = time.perf_counter()
-                codepick.rank(problem, cache=False, **self.data.options(name), **options)
-                seconds.append(time.perf_counter() - start)
-            print(
-                f"{name}, {len(problem.candidates)} candidates, {way}: {np.median(seconds[1:]):.2f} s"
+    def _report(self, pool, graded, rankings, plain):
+        scores = {
+            "log-probability": [[own and list(own[0]) for own in plain]],
+            "and flags": [[own and list(own[1]) for own in plain]],
+        }
+        for (name, _), found in rankings.items():
+            scores.setdefault(name, []).append([own and own.scores for own in found])
+        floor, lengths = np.array([g.picked() for g in graded]), [own[2] for own in plain if own]
+        print(f"\n{pool}: random {floor[:, 0].mean():.1f}, exec@1 {floor[:, 1].mean():.1f}")
+        row("Ranker", "pass@1", "Over random", "exec@1", "Length", "Seeds", "Over untrained", "Over CodeRanker")  # fmt: skip
+        means = {}
+        for name, seeds in scores.items():
+            each = np.array(
+                [[g.picked(s) for g, s in zip(graded, own, strict=True)] for own in seeds]
             )
+            own = means[name] = each.mean(0)
+            gains = [gain(own[:, metric], floor[:, metric]) for metric in (0, 1)]
+            spread = " ".join(f"{figure:.1f}" for figure in each[:, :, 0].mean(1))
+            beside = [gain(own[:, 0], means.get(n, own)[:, 0]) for n in ("and flags", "coderanker")]
+            length = correlation([s for s in seeds[0] if s], lengths)
+            row(name, own[:, 0].mean(), *gains, length, spread, *beside)
+        if pool == HUMANEVAL[0]:
+            row("Strategy", "All that raise", "Of those it names", "Of those that raise, it names", "Error", "Commonest", "Line", "Commonest")  # fmt: skip
+            for name in STRATEGIES:
+                ranked = (zip(graded, rankings[name, seed], strict=True) for seed in SEEDS)
+                row(name, *feedback_figures([pair for own in ranked for pair in own]))
 
-    def ship(self, kind):
-        for method in METHODS:
-            target = Path(saved.__file__).with_name(saved.READY) / f"{method}-{kind}"
-            shutil.copytree(self.ranker(method, kind), target, dirs_exist_ok=True)
+    def others(self):
+        """The ready ones, on generators that they have not seen, and on GSM8K."""
+        row("Pool", "LEVER", "Over random", "Over errors pruned", "Over `vote`")
+        for pool in [*HUMANEVAL, "spider-chatgpt", "gsm8k-codex", "ds1000-mixed"]:
+            self._beside(pool, 20, "lever", "random", "random:executable=true", "vote")
+        likeliest = "coder:normalize=true:reject=false:executable=true"
+        row("Pool", "LEVER", "Over random", "Over the likeliest that runs", "Over `prior=share`")
+        self._beside(f"humaneval{OWN}", 25, "lever", "random", likeliest, "lever:prior=share")
+        row("Pool", "CodeRanker", "Over random")
+        self._beside("spider-chatgpt", 20, "coderanker", "random", ranker=self.ranker(UNSHIPPED))
+
+    def _beside(self, pool, samples, *methods, **options):
+        graded = self.data.test(pool, samples)
+        own, *others = (self.data.figures(pool, graded, m, **options)[:, 0] for m in methods)
+        row(f"`{pool}`", own.mean(), *(gain(own, other) for other in others))
+
+    def speed(self):
+        """Each method has problems of its own, since the backbone remembers what it has read."""
+        problems = [each.problem for each in self.data.test(HUMANEVAL[0])]
+        for number, method in enumerate(("coderanker", "rankef", "lever")):
+            seconds = []
+            for problem in problems[number::15]:
+                start = time.perf_counter()
+                codepick.rank(problem, method=method, cache=False, timeout=0.1)
+                seconds.append(time.perf_counter() - start)
+            low, middle, high = np.percentile(seconds[1:], [0, 50, 100])
+            print(f"{method}: {middle:.2f} s ({low:.2f} to {high:.2f}) of {len(seconds) - 1}")
+
+    def ship(self, *names):
+        for name in names or RECIPES.keys() - {UNSHIPPED}:
+            changes = {"strategy": "hard"} if name.startswith("rankef") else {}
+            target = Path(saved.__file__).with_name(saved.READY) / name
+            shutil.copytree(self.ranker(name, **changes), target, dirs_exist_ok=True)
             about = json.loads((target / saved.DESCRIPTION).read_text())
-            about["pools"] = KINDS[kind].training
+            about["pools"] = list(RECIPES[name][0].pools)
             (target / saved.DESCRIPTION).write_text(json.dumps(about) + "\n")
 
 
-def compare(pool, ours, theirs, own, other, metrics):
-    cells = [f"`{pool}`", ours, theirs]
-    for metric in range(metrics):
-        gains = (own - other)[:, metric]
-        low, high = interval(resampled_means(gains[:, None], seed=0)[:, 0])
-        cells += [
-            f"{own[:, metric].mean():.1f}",
-            f"{gains.mean():+.1f} ({low:+.1f} to {high:+.1f})",
-        ]
-    print("|", " | ".join(cells), "|", flush=True)
-
-
 def main():
-    flags = parser(__doc__)
-    flags.add_argument("part", choices=["scores", "blends", "speed", "ship"])
-    flags.add_argument("kinds", nargs="*", help=f"any of {', '.join(KINDS)}; all by default")
-    flags.add_argument("--work", type=Path, default=Path("build/rankers"), help="keeps the rankers")
+    flags = with_work(parser(__doc__))
+    flags.add_argument("part", choices=["validation", "functions", "others", "speed", "ship"])
+    flags.add_argument("names", nargs="*", help=f"to ship: any of {', '.join(RECIPES)}, or all")
     given = flags.parse_args()
     warnings.simplefilter("ignore", codepick.CodepickWarning)
     print(machine())
-    study = Study(Data(given.data), given.work)
-    for kind in given.kinds or KINDS:
-        getattr(study, given.part)(kind)
+    getattr(Study(Data(given.data, given.work), given.work), given.part)(*given.names)
 
 
 if __name__ == "__main__":

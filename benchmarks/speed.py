@@ -137,7 +137,8 @@ def evalplus(given):
     samples = [
         {"task_id": p["id"], "completion": text} for p in problems for text in p["candidates"][:10]
     ]
-    for name, flags, limit in (("base", ["--base-only"], given.base_limit), ("plus", [], 1.0)):
+    suites = ("base", ["--base-only"], given.base_limit), ("plus", [], 1.0)
+    for name, flags, limit in suites * given.rounds:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             tasks, picks, pool = (
@@ -206,6 +207,7 @@ if __name__ == "__main__":
     arguments.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     arguments.add_argument("--evalplus", metavar="PYTHON", help="a Python with evalplus==0.3.1")
     arguments.add_argument("--base-limit", type=float, default=1.0, help="seconds a base test")
+    arguments.add_argument("--rounds", type=int, default=1, help="of `evalplus`, for its spread")
     given = arguments.parse_args()
     print(machine())
     for part in given.parts or PARTS:

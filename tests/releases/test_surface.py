@@ -44,7 +44,11 @@ def test_the_releases_are_recorded():
     assert uses.releases("surface") and uses.releases("replies")
 
 
-UPGRADE_STEPS = {"time_budget > default: was 10, and is None": "`time_budget=10`"}
+UPGRADE_STEPS = {
+    "time_budget > default: was 10, and is None": "`time_budget=10`",
+    "length-weight: is gone": "`--length-weight`",
+    "length_weight: is gone": "`length_weight=`",
+}
 """Each change that was made on purpose, and the words of its step in the changelog."""
 
 

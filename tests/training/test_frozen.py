@@ -9,7 +9,8 @@ from harness import lacking
 
 import codepick
 from codepick.languages.python.mutation import mutant
-from codepick.rankers.saved import open_ranker, ready_ranker
+from codepick.rankers import saved
+from codepick.rankers.saved import open_ranker
 
 pytestmark = pytest.mark.filterwarnings("ignore::codepick.CodepickWarning")
 HEADS_ONLY = {"frozen_layers": 1, "head_width": 16, "learning_rate": 1e-2}
@@ -65,27 +66,37 @@ def test_a_mutant_parses_and_keeps_the_text_before_its_fault(subtle):
     assert any(code.endswith("total <= n\n") for code in made) == subtle
 
 
+READY = {
+    "coderanker": [FUNCTIONS[0]],
+    "rankef": [FUNCTIONS[0]],
+    "lever": [FUNCTIONS[0], QUERY, SCRIPTS[0]],
+}
+
+
 @pytest.mark.xdist_group("real-model")
-@pytest.mark.parametrize("method", ["coderanker", "rankef", "lever"])
+@pytest.mark.parametrize("method", READY)
 def test_a_ready_ranker_needs_no_flag(torch, method):
-    stdio = {
-        "kind": "stdio",
-        "prompt": "Double it.",
-        "inputs": ["2"],
-        "candidates": ["print(2 * int(input()))", "x"],
-    }
     try:
-        found = list(codepick.rank_pool([FUNCTIONS[0], QUERY, SCRIPTS[0], stdio], method))
+        found = list(codepick.rank_pool(READY[method], method))
     except codepick.ModelError as error:
         lacking(f"the backbone cannot be fetched: {error}")
     assert all(len({each.probability for each in ranking.diagnoses}) > 1 for ranking in found)
-    assert "no better than chance" in str(found[3].warnings) and not found[2].warnings
     assert found[0].scores[2] > found[0].scores[1], "a stub must lose"
+    if method == "rankef":
+        assert (found[0].diagnoses[0].error, found[0].diagnoses[0].line) == ("NameError", 5)
+
+
+@pytest.mark.parametrize("method", READY)
+def test_a_kind_without_a_ready_ranker_is_told_how_to_train_one(method):
+    problem = {"kind": "stdio", "prompt": "Double it.", "inputs": ["2"], "candidates": ["x", "y"]}
+    with pytest.raises(codepick.InputError, match=f"no ready ranker .* `codepick train {method}`"):
+        list(codepick.rank_pool([problem], method))
 
 
 def test_no_ready_ranker_has_seen_humaneval_and_each_names_its_backbone_s_commit():
-    for kind in ("function", "stdio", "sql", "script"):
-        about = ready_ranker("coderanker", kind).description
+    folders = list(Path(saved.__file__).with_name(saved.READY).iterdir())
+    assert len(folders) == sum(map(len, READY.values()))
+    for about in (open_ranker(folder).description for folder in folders):
         assert len(about.hparams.revision) == 40 and "humaneval" not in str(about.pools)
 
 

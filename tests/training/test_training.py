@@ -208,7 +208,7 @@ def test_the_command_keeps_the_checkpoint_that_ranks_best(backbone, tmp_path):
     about = json.loads(done.stdout)
     best = max(about["history"], key=lambda figures: (figures["pass@1"], figures["pairs"]))
     assert about["chosen_step"] == best["step"] < 8
-    assert (about["format_version"], about["training_problems"], about["pools"]) == (2, 1, ["a"])
+    assert (about["format_version"], about["training_problems"], about["pools"]) == (3, 1, ["a"])
     arguments = ["eval", pools[1], "-m", "coderanker", "--ranker", tmp_path / "ranker", "--json"]
     found = json.loads(CliRunner().invoke(app, list(map(str, arguments))).stdout)
     assert found["methods"]["coderanker"]["pass@1"] == best["pass@1"]

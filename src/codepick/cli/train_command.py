@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from ..training.progress import Corpus
 
 _DATA = "validation problems subsample gold samples balance mutants".split()
-_MODEL = "backbone surprisal revision layers frozen_layers freeze_embeddings head_width pooling".split()
-_MODEL += "max_length task_length comments".split()
+_MODEL = "backbone surprisal revision layers frozen_layers freeze_embeddings head_width".split()
+_MODEL += "pooling max_length task_length comments".split()
 
 
 def _hparam_flag(name: str) -> tuple[str, Flag]:

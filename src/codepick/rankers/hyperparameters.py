@@ -18,7 +18,7 @@ SURPRISAL_DEFAULTS = {
     "samples": 6,
     "balance": True,
     "batch_size": 8,
-    "learning_rate": 3e-3,
+    "learning_rate": 1e-2,
     "weight_decay": 0.1,
     "ranking_weight": 1.0,
 }

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ...cache.store import Cache
+from ...errors import UnusableModelError
 from ...hashing import digest
 from ...models.prompts import encodable
 from ...models.torch.loading import quickest_dtype
@@ -20,7 +21,7 @@ from ...models.torch.scoring import Encoded, scored_logits
 from ..inputs import RankerInput
 from .frozen import layers_of, packed, unpacked
 
-TOKEN_FIGURES, FIGURES = 3, 16
+TOKEN_FIGURES, FIGURES, FLAWS = 3, 16, 3
 # The last layers serve only the next token, and say less of the program than those before.
 _DEPTH = 2 / 3
 _MOST_REMEMBERED_TOKENS = 200_000
@@ -31,7 +32,7 @@ class Reading(NamedTuple):
     values: Tensor
     """A row for each token and for the end: surprisal, gap to the likeliest, entropy, states."""
     figures: Tensor
-    """Of the whole program."""
+    """Of the whole program. The first is its mean surprisal, and the last are its flaws."""
     starts: list[int]
     """Where each token's last character stands in the program's text."""
 
@@ -46,7 +47,11 @@ class Reader:
         self.network, self._longest = network, min(longest, network.longest)
         self.cache: Cache | None = None
         """Only training keeps readings on disk, since they are a thousand times the text's size."""
-        layers = layers_of(network.model)
+        if not len(layers := layers_of(network.model)) or not network.tokenizer.is_fast:
+            raise UnusableModelError(
+                f"{network.name} cannot serve: surprisal needs a model with one stack of layers, "
+                "and a tokenizer.json"
+            )
         self._layer = layers[int(len(layers) * _DEPTH)]
         self.width: int = network.model.config.get_text_config().hidden_size
         ends = {self._tokens("\n" * count)[0][-1] for count in (1, 2, 3)}
@@ -123,9 +128,15 @@ def _figures(values: Tensor, shown: RankerInput) -> Tensor:
     return torch.tensor([*map(float, of_tokens), log(len(values)), repetition, *shown.flaws])
 
 
-@lru_cache(1)
 def reader_of(name: str, revision: str | None, longest: int) -> Reader:
-    """Rankers on one backbone share it, and what it has read."""
+    """Rankers on one revision share it, and what it has read. A folder may be saved over."""
     device = os.environ.get("CODEPICK_DEVICE") or None
     dtype = os.environ.get("CODEPICK_DTYPE") or quickest_dtype(device)
+    return (_opened if revision else _opened.__wrapped__)(name, device, dtype, revision, longest)
+
+
+@lru_cache(1)
+def _opened(
+    name: str, device: str | None, dtype: str, revision: str | None, longest: int
+) -> Reader:
     return Reader(Network(name, device, dtype, revision), longest)

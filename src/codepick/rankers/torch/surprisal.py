@@ -1,7 +1,7 @@
 """CodeRanker and RankEF as small networks on what a frozen language model has read.
 
-A line through the figures of surprisal does most of the ranking. An encoder over the tokens' states
-corrects it, tells the faults apart, and is what RankEF's decoder reads.
+The classes come from the figures of surprisal, and from an encoder over the tokens' states, which
+is also what RankEF's decoder reads.
 """
 
 import copy
@@ -20,10 +20,11 @@ from . import losses
 from .backbone import quietly
 from .frozen import Standardised
 from .ranker import Phase, Ranker, chances_of, flat
-from .reader import FIGURES, TOKEN_FIGURES, Reader, Reading, text_of
+from .reader import FIGURES, FLAWS, TOKEN_FIGURES, Reader, Reading, text_of
 from .writer import Source, Writer, words_at
 
 _WIDTH, _HEADS, _DROPOUT, _STATES_DROPOUT = 32, 4, 0.1, 0.3
+_UNTRAINED_WEIGHT = 1.5
 _READ_TOGETHER, _PREDICTED_TOGETHER, _SAMPLED = 32, 32, 2000
 
 
@@ -31,16 +32,18 @@ class _Encoder(nn.Module):  # type: ignore[misc]
     def __init__(self, states: int, width: int) -> None:
         super().__init__()
         self.surprisals = nn.Linear(TOKEN_FIGURES, width)
+        self.flaws = nn.Linear(FLAWS, width, bias=False)
         self.states = nn.Sequential(nn.Dropout(_STATES_DROPOUT), nn.Linear(states, width))
         self.layer = nn.TransformerEncoderLayer(
             width, _HEADS, 2 * width, _DROPOUT, batch_first=True, norm_first=True
         )
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, values: Tensor, is_padding: Tensor) -> Tensor:
+    def forward(self, values: Tensor, flaws: Tensor, is_padding: Tensor) -> Tensor:
         """`values` has the tokens of all rows one after another, so that padding costs little."""
         own = self.surprisals(values[:, :TOKEN_FIGURES]) + self.states(values[:, TOKEN_FIGURES:])
         given = own.new_zeros(*is_padding.shape, own.shape[1]).index_put((~is_padding,), own)
+        given = given + self.flaws(flaws)[:, None]
         return self.norm(self.layer(given, src_key_padding_mask=is_padding))
 
 
@@ -99,7 +102,9 @@ class SurprisalRanker(Ranker):
         values = torch.cat([one.values for one in readings]).to(device).float()
         unpadded = [torch.zeros(len(one.starts), dtype=torch.bool) for one in readings]
         is_padding = pad_sequence(unpadded, batch_first=True, padding_value=True).to(device)
-        states = self.heads[encoder](self.heads["usual_tokens"](values), is_padding)
+        figures = self.heads["usual_figures"](torch.stack([r.figures for r in readings]).to(device))
+        values = self.heads["usual_tokens"](values)
+        states = self.heads[encoder](values, figures[:, -FLAWS:], is_padding)
         return Source(states, is_padding, ())
 
     def _for_writer(self, shown: Sequence[RankerInput], shared: Source | None = None) -> Source:
@@ -113,8 +118,12 @@ class SurprisalRanker(Ranker):
         mean = states.masked_fill(is_padding, 0).sum(1) / (~is_padding).sum(1)
         pooled = torch.cat([mean, states.masked_fill(is_padding, -1e4).amax(1)], 1)
         figures = torch.stack([one.figures for one in self._reader.read(shown)]).to(states.device)
-        line = self.heads["figures"](self.heads["usual_figures"](figures))
-        return line + self.heads["classes"](pooled)
+        figures = self.heads["usual_figures"](figures)
+        logits = self.heads["figures"](figures) + self.heads["classes"](pooled)
+        if not self.training:
+            # Training learns its generators' habits, and would unlearn this if it were in the loss.
+            logits[:, 0] -= _UNTRAINED_WEIGHT * (figures[:, 0] + figures[:, -FLAWS:].sum(1) / 2)
+        return logits
 
     def _line_logits(self, shown: Sequence[RankerInput], source: Source) -> list[Tensor]:
         """Of "no line", which the program's end stands for, and then of each line."""

@@ -341,8 +341,14 @@ _UNUSED = LoadedProgram()
 
 
 _WARM_UP_SPEC = {
-    **{"code": _WARM_UP, "setup": "", "absent": None, "shared": [], "classes": [], "imports": []},
-    **{"seeded": False, "self_contained": True},
+    "code": _WARM_UP,
+    "setup": "",
+    "absent": None,
+    "shared": [],
+    "classes": [],
+    "imports": [],
+    "seeded": False,
+    "self_contained": True,
 }
 _WARM_UP_CALLS = [("call", "f", dumps_call([[1], divisor], {})) for divisor in (0, 1)]
 
