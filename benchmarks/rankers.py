@@ -7,6 +7,7 @@ output in the cache, so the script resumes.
 """
 
 import json
+import pickle
 import shutil
 import time
 import warnings
@@ -93,12 +94,14 @@ def feedback_figures(ranked):
     ]
     raises = np.array([verdict.status == "error" for verdict, _, _ in found])
     is_named = np.array([bool(said.error) for _, said, _ in found])
+    if not is_named.any():
+        return ["it names no error"]
     cells = [100 * share.mean() for share in (raises, raises[is_named], is_named[raises])]
     both = [found[at] for at in np.flatnonzero(raises & is_named)]
     errors = [(verdict.error, said.error) for verdict, said, _ in both]
     lines = [(v.line - head, (said.line or 0) - head) for v, said, head in both if v.line]
     for pairs in (errors, lines):
-        commonest = Counter(truth for truth, _ in pairs).most_common(1)[0][1]
+        commonest = max(Counter(truth for truth, _ in pairs).values())
         cells += [100 * np.mean([a == b for a, b in pairs]), 100 * commonest / len(pairs)]
     return cells
 
@@ -139,7 +142,10 @@ class Study:
                     for seed, folder in enumerate(folders):
                         found = self.data.rankings(pool, some, method, 2, ranker=folder)
                         rankings[name, seed] += found
-                plain += [untrained(g.problem) if g.is_mixed(2) else None for g in some]
+                if not (kept := self.work / f"untrained-{pool}-{start}.pickle").exists():
+                    own = [untrained(g.problem) if g.is_mixed(2) else None for g in some]
+                    kept.write_bytes(pickle.dumps(own))
+                plain += pickle.loads(kept.read_bytes())
             self._report(pool, graded, rankings, plain)
 
     def _report(self, pool, graded, rankings, plain):
@@ -166,8 +172,9 @@ class Study:
         if pool == HUMANEVAL[0]:
             row("Strategy", "All that raise", "Of those it names", "Of those that raise, it names", "Error", "Commonest", "Line", "Commonest")  # fmt: skip
             for name in STRATEGIES:
-                ranked = (zip(graded, rankings[name, seed], strict=True) for seed in SEEDS)
-                row(name, *feedback_figures([pair for own in ranked for pair in own]))
+                seeds = [list(zip(graded, rankings[name, seed], strict=True)) for seed in SEEDS]
+                row(name, *feedback_figures([pair for own in seeds for pair in own]))
+                row(f"{name}, first seed", *feedback_figures(seeds[0]))
 
     def others(self):
         """The ready ones, on generators that they have not seen, and on GSM8K."""

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ...cache.store import Cache
 from ..hyperparameters import CodeRankerHParams, RankEFHParams
 from ..inputs import RankerInput
-from ..labels import CLASSES, EXECUTION, OPENINGS, Draw, Example, Prediction, faulty_place
+from ..labels import CLASSES, EXECUTION, OPENINGS, Draw, Example, Prediction, error_in, faulty_place
 from . import losses
 from .backbone import quietly
 from .frozen import Standardised
@@ -160,8 +160,11 @@ class SurprisalRanker(Ranker):
     def predict(
         self, ranker_inputs: Sequence[RankerInput], *, feedback: bool = False
     ) -> list[Prediction]:
-        """Unasked, it writes feedback only where it expects an error, which it then names."""
-        return self._predict(ranker_inputs, list(OPENINGS) if feedback else [EXECUTION])
+        """Unasked, it gives feedback only where it expects an error and can name it."""
+        if feedback:
+            return self._predict(ranker_inputs, list(OPENINGS))
+        found = self._predict(ranker_inputs, [EXECUTION])
+        return [p if error_in(p.feedback or "") else p._replace(feedback=None) for p in found]
 
     def _predict(self, inputs: Sequence[RankerInput], explained: Sequence[str]) -> list[Prediction]:
         self.eval()
