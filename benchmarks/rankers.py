@@ -85,12 +85,16 @@ def correlation(scores, lengths):
 
 
 def feedback_figures(ranked):
-    """Lines are counted from the prompt's end, where guessing the commonest does best."""
+    """Of programs that parse, since the parser tells of the others.
+
+    Lines are counted from the prompt's end, where guessing the commonest does best.
+    """
     found = [
         (verdict, said, graded.problem.prompt.rstrip().count("\n"))
         for graded, ranking in ranked
         if ranking
         for verdict, said in zip(graded.verdicts, ranking.diagnoses, strict=True)
+        if verdict.fault != "syntax-error"
     ]
     raises = np.array([verdict.status == "error" for verdict, _, _ in found])
     is_named = np.array([bool(said.error) for _, said, _ in found])

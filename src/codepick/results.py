@@ -43,6 +43,7 @@ class Diagnosis:
     fault: str | None = None
     """The likeliest class, where the ranker tells faults apart."""
     line: int | None = None
+    """The failing line of the candidate's code, counted from 1."""
     feedback: str | None = None
     error: str | None = None
     """The exception that its feedback names."""

@@ -85,9 +85,11 @@ def test_lever_can_only_reject_or_go_by_the_verifier(lever):
 
 
 @pytest.mark.parametrize("method", ["coderanker", "rankef", "lever"])
-def test_a_method_without_its_ranker_stops_the_pool(method):
-    with pytest.raises(InputError, match=f"add --ranker FOLDER, which `codepick train {method}`"):
-        list(rank_pool([{"kind": "bash", "prompt": "", "candidates": ["ls"]}], method))
+def test_a_kind_without_a_ready_ranker_fails_alone_and_is_told_how_to_train_one(method):
+    problem = {"kind": "stdio", "prompt": "Double it.", "inputs": ["2"], "candidates": ["x", "y"]}
+    found = list(rank_pool([problem, problem | {"kind": "bash", "inputs": []}], method))
+    assert len(found) == 2
+    assert all(f"add --ranker FOLDER, which `codepick train {method}`" in f.error for f in found)
 
 
 @pytest.mark.parametrize(
@@ -95,8 +97,8 @@ def test_a_method_without_its_ranker_stops_the_pool(method):
     [
         (None, "has no ranker.json"),
         ("{", "is damaged"),
-        (json.dumps({"format_version": 1}), "identity: this field is required"),
-        (json.dumps({"format_version": 3}), "newer than this codepick"),
+        (json.dumps({"format_version": 1, "recipe": {}}), "identity: this field is required"),
+        (json.dumps({"format_version": 4}), "newer than this codepick"),
     ],
 )
 def test_a_folder_that_is_no_ranker_is_refused(tmp_path, content, message):

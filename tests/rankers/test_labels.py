@@ -109,7 +109,7 @@ def test_feedback_targets_count_the_lines_that_are_shown():
         "Error_TYPE:\nNameError\nResult:\nExecution Error(1)"
     )
     assert in_own_numbering(target, listing) == (target.replace("Line 2", "Line 4"), 4)
-    assert in_own_numbering("Line 9 fails", listing) == ("Line 9 fails", None)
+    assert in_own_numbering("Line 9 fails", listing) == ("The program fails.", None)
     assert feedback_target(wrong, listing) == (
         "The program is wrong.\nError_Message:\nexpected 1\nactual 2\n"
         "Error_TYPE:\nOutputMismatch\nResult:\nIntent Error(2)"

@@ -48,6 +48,7 @@ UPGRADE_STEPS = {
     "time_budget > default: was 10, and is None": "`time_budget=10`",
     "length-weight: is gone": "`--length-weight`",
     "length_weight: is gone": "`length_weight=`",
+    "lacks length_weight": "`length_weight=`",
 }
 """Each change that was made on purpose, and the words of its step in the changelog."""
 
@@ -256,7 +257,7 @@ HYPERPARAMETERS |= {"subsample": 0.99, "gold": True, "samples": 2, "balance": Tr
 HYPERPARAMETERS |= {"steps": 2, "batch_size": 1, "accumulation": 2, "learning_rate": 0.01}
 HYPERPARAMETERS |= {"warmup": 1, "schedule": "constant", "weight_decay": 0.1, "checkpoints": 1}
 HYPERPARAMETERS |= {"frozen_layers": None, "head_width": 4, "mutants": 1, "revision": None}
-HYPERPARAMETERS |= {"ranking_weight": 0.5, "length_weight": 0.5}
+HYPERPARAMETERS |= {"ranking_weight": 0.5}
 OWN_HYPERPARAMETERS = {
     "coderanker": {"task": "execution-line", "class_weights": False},
     "rankef": {"strategy": "soft", "feedback_weight": 0.25},
@@ -275,6 +276,7 @@ def test_train_takes_all_of_its_keywords_at_once(release, method, values, tmp_pa
         "exclude": [PROBLEM | {"prompt": "Twice x."}],
     }
     foreign = {name for own in OWN_HYPERPARAMETERS.values() for name in own} - set(recipe)
+    foreign |= {change.removeprefix("lacks ") for change in UPGRADE_STEPS}
     folder = codepick.train(
         **{k: values[k] for k in keywords(release, "train") if k not in foreign}
     )

@@ -86,11 +86,9 @@ def test_a_ready_ranker_needs_no_flag(torch, method):
         assert (found[0].diagnoses[0].error, found[0].diagnoses[0].line) == ("NameError", 5)
 
 
-@pytest.mark.parametrize("method", READY)
-def test_a_kind_without_a_ready_ranker_is_told_how_to_train_one(method):
-    problem = {"kind": "stdio", "prompt": "Double it.", "inputs": ["2"], "candidates": ["x", "y"]}
-    with pytest.raises(codepick.InputError, match=f"no ready ranker .* `codepick train {method}`"):
-        list(codepick.rank_pool([problem], method))
+def test_auto_says_where_it_has_no_ready_ranker():
+    with pytest.warns(codepick.CodepickWarning, match="none is ready for the kind stdio"):
+        codepick.rank("Echo.", ["print(input())", "1"], kind="stdio", no_run=True, ranker="ready")
 
 
 def test_no_ready_ranker_has_seen_humaneval_and_each_names_its_backbone_s_commit():

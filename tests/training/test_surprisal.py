@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import codepick
 from codepick.cli import app
 from codepick.rankers.inputs import RankerInput, continuing_input
+from codepick.rankers.saved import open_ranker
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::codepick.CodepickWarning"),
@@ -93,6 +94,34 @@ def test_the_command_shows_the_predicted_error_and_line(train, tmp_path):
     arguments = ["rank", pool, "-m", "rankef", "--ranker", train("rankef", steps=100)]
     found = json.loads(CliRunner().invoke(app, [*map(str, arguments), "--json"]).stdout)
     assert (found["diagnoses"][0]["error"], found["diagnoses"][0]["line"]) == ("NameError", 5)
+
+
+def test_feedback_agrees_with_the_parser_and_is_not_given_on_what_was_not_learned_or_read(train):
+    faulty = ["    return (1\n", "    return eval('(')\n", FUNCTIONS[0]["candidates"][-1]]
+    folder = train("rankef", [FUNCTIONS[0] | {"candidates": faulty}], max_length=64)
+
+    def diagnoses(prompt, *candidates, **more):
+        return codepick.rank(
+            prompt, candidates, method="rankef:feedback=true", ranker=folder, **more
+        ).diagnoses
+
+    colon, parses = diagnoses(STUB, "    y = 1\n\n    if x\n        return y\n", "    return (1)\n")
+    assert (colon.error, colon.line) == ("SyntaxError", 5) and "expected ':'" in colon.feedback
+    assert parses.error is None
+    with pytest.warns(codepick.CodepickWarning, match="reads 64 tokens"):
+        long, short = diagnoses(STUB, "    x += 1\n" * 64 + "    return x\n", "    return x\n")
+    assert long.feedback is None and short.feedback
+    with pytest.warns(codepick.CodepickWarning, match="trained on python, and not on javascript"):
+        [other] = diagnoses(
+            "Double it.", "function f(x) { return x; }", language="javascript", no_run=True
+        )
+    assert other.feedback is None
+
+
+def test_of_checkpoints_that_rank_alike_the_last_is_kept(train):
+    about = open_ranker(train("coderanker", validation=0.5, checkpoints=6)).description
+    assert about.history[-2]["pairs"] == about.history[-1]["pairs"] == 1
+    assert about.chosen_step == about.steps
 
 
 def test_it_reads_a_task_that_is_prose(train):

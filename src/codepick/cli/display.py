@@ -90,7 +90,7 @@ def show_ranking(ranking: Ranking, names: Sequence[str] = ()) -> None:
 
 def _diagnoses_table(ranking: Ranking, names: Sequence[str]) -> Table:
     leading = sorted(range(len(ranking.scores)), key=lambda i: -ranking.scores[i])[:_MEMBERS_NAMED]
-    table = new_table("candidate", "chance of being right", "the ranker predicts")
+    table = new_table("candidate", "score", "the ranker predicts")
     for candidate in leading:
         found = ranking.diagnoses[candidate]
         told = None if found.error else found.feedback

@@ -205,7 +205,8 @@ class Gatherer:
         if not (rankers and (ranker := rankers.find(need.method, need.name, self._kind))):
             return None
         read = self.ranker_inputs(ranker.description.hparams)
-        return rankers.diagnoses(ranker, self._kind, read, feedback=need.feedback)
+        programs = self._runs.candidates
+        return rankers.diagnoses(ranker, self._kind, programs, read, feedback=need.feedback)
 
     def ranker_inputs(self, hparams: HParams) -> list[tuple[RankerInput, Listing]]:
         """What a ranker reads of each candidate. The user's own inputs are shown first."""

@@ -70,6 +70,10 @@ class Program:
     def is_empty(self, function: str | None) -> bool:
         return not self.code.strip()
 
+    def syntax_error(self) -> Result | None:
+        """What running it would give, where a parser here can tell."""
+        return None
+
     def uses_setup(self, setup: str) -> bool:
         """False where it reads none of the data that `setup` gives it, or puts its own in place."""
         return True

@@ -110,6 +110,7 @@ def run_training(
         versions={name: metadata.version(name) for name in ("codepick", "transformers", "torch")},
         pools=list(map(pool_name, given)),
         kinds=sorted(corpus.kinds),
+        languages=sorted({each.shown.language for own in corpus.training for each in own}),
         training_problems=len(corpus.training),
         validation_problems=len(corpus.validation),
         labels=dict(labels.most_common()),

@@ -51,6 +51,8 @@ class Prediction(NamedTuple):
     line: int | None = None
     """The faulty one's place in the lines that are shown."""
     feedback: str | None = None
+    is_cut: bool = False
+    """Whether a language model read only the program's beginning."""
 
 
 def label_of(verdict: Verdict) -> str:

@@ -14,6 +14,7 @@ from ..cache.store import Cache
 from ..errors import (
     CancelledError,
     CodepickWarning,
+    InputError,
     ModelError,
     OptionError,
     UnusableModelError,
@@ -21,10 +22,11 @@ from ..errors import (
 )
 from ..hashing import digest
 from ..kinds.base import Kind
-from ..results import Diagnosis
+from ..languages.cases import Program
+from ..results import Diagnosis, Verdict
 from .hyperparameters import AnyHParams
 from .inputs import Listing, RankerInput
-from .labels import EXECUTION, Prediction, error_in, in_own_numbering, outcome_of
+from .labels import EXECUTION, Prediction, error_in, feedback_target, in_own_numbering, outcome_of
 from .saved import READY, SavedRanker, ready_ranker
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 _READ_TOGETHER = 128
 _KEPT_LOADED = 4
 _USUAL_METHOD = "coderanker"
+_SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 _network_in_use = threading.Lock()
 
 
@@ -72,11 +75,14 @@ class Rankers:
                 if name is None or ranker.is_called(name):
                     return ranker
         if method is None:
-            return ready_ranker(_USUAL_METHOD, kind.name) if self._ready else None
+            found = ready_ranker(_USUAL_METHOD, kind.name) if self._ready else None
+            if self._ready and not found:
+                _warn(f"no ranker is used, since none is ready for the kind {kind.name}")
+            return found
         if name == READY or (name is None and (self._ready or not self._saved)):
             if found := ready_ranker(method, kind.name):
                 return found
-            raise OptionError(
+            raise InputError(
                 f"{method} has no ready ranker for the kind {kind.name}: add --ranker FOLDER, "
                 f"which `codepick train {method}` makes"
             )
@@ -90,20 +96,37 @@ class Rankers:
         self,
         ranker: SavedRanker,
         kind: Kind,
+        programs: Sequence[Program],
         read: Sequence[tuple[RankerInput, Listing]],
         *,
         feedback: bool,
     ) -> list[Diagnosis]:
         about, name = ranker.description, ranker.given
         self.used[ranker.folder] = ranker
-        if feedback and not getattr(about.hparams, "feedback_weight", 0):
+        writes, language = getattr(about.hparams, "feedback_weight", 0), kind.language.name
+        if feedback and not writes:
             raise UnusableModelError(f"the ranker {name} was not trained to write feedback")
+        is_foreign = language not in (about.languages or [language])
         if kind.name not in about.kinds:
             trained = " and ".join(about.kinds)
-            message = f"the ranker {name} was trained on the kind {trained}, and not on {kind.name}"
-            warnings.warn(message, CodepickWarning, stacklevel=1)
-        found = self._predictions(ranker, [shown for shown, _ in read], feedback)
-        return [_diagnosis(found[shown], listing, about.classes) for shown, listing in read]
+            _warn(f"the ranker {name} was trained on the kind {trained}, and not on {kind.name}")
+        elif is_foreign:
+            trained = " and ".join(about.languages)
+            _warn(f"the ranker {name} was trained on {trained}, and not on {language}")
+        predicted = self._predictions(ranker, [shown for shown, _ in read], feedback)
+        if any(each.is_cut for each in predicted.values()):
+            _warn(
+                f"the ranker {name} reads {about.hparams.max_length} tokens of a task and its "
+                "program, and has not seen the end of a longer one"
+            )
+        diagnoses = []
+        for program, (shown, listing) in zip(programs, read, strict=True):
+            found = predicted[shown]
+            if is_foreign or found.is_cut or not shown.lines:
+                found = found._replace(line=None, feedback=None)
+            found = _held_to_the_parser(found, program, listing) if writes else found
+            diagnoses.append(_diagnosis(found, listing, about.classes))
+        return diagnoses
 
     def _predictions(
         self, ranker: SavedRanker, read: list[RankerInput], feedback: bool
@@ -126,6 +149,25 @@ class Rankers:
                 raise ModelError(f"the ranker {ranker.given} gave scores that are not numbers")
             self._cache.put({keys[shown]: found[shown] for shown in some})
         return found
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, CodepickWarning, stacklevel=1)
+
+
+def _held_to_the_parser(found: Prediction, program: Program, listing: Listing) -> Prediction:
+    """Whether and where a program fails to parse is known, so no guess may say otherwise."""
+    if known := program.syntax_error():
+        verdict = Verdict(
+            status="error",
+            fault="syntax-error",
+            error=known.error,
+            message=known.message,
+            line=known.line,
+        )
+        return found._replace(feedback=feedback_target(verdict, listing))
+    is_refuted = program.parses and error_in(found.feedback or "") in _SYNTAX_ERRORS
+    return found._replace(feedback=None) if is_refuted else found
 
 
 def _diagnosis(found: Prediction, listing: Listing, classes: tuple[str, ...]) -> Diagnosis:

@@ -36,6 +36,8 @@ class Description(BaseModel):
     versions: dict[str, str]
     pools: list[str]
     kinds: list[str]
+    languages: list[str] = []
+    """Versions 1 and 2 did not note them."""
     training_problems: int
     validation_problems: int
     labels: dict[str, int]

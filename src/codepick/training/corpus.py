@@ -96,15 +96,13 @@ def labelled(gatherer: Gatherer, grader: Grader, hparams: HParams) -> Labelled:
         own = lever.own_likelihoods(evidence.samples, normalize=kind.normalizes_likelihood)
         masses = lever.masses(evidence.programs, own)
         groups = lever.same_results(evidence.outputs(), evidence.programs)
-    examples = [
-        Example(
-            shown,
-            label_of(verdict),
-            listing.place_of(verdict.line),
-            feedback_target(verdict, listing) if isinstance(hparams, RankEFHParams) else "",
-        )
-        for (shown, listing), verdict in zip(read, grader.verdicts(), strict=True)
-    ]
+    examples, verdicts = [], grader.verdicts()
+    for (shown, listing), verdict, program in zip(read, verdicts, evidence.programs, strict=True):
+        # A small decoder that learns the parser's messages gives them for programs that parse.
+        is_told = hparams.surprisal and program.syntax_error()
+        is_written = isinstance(hparams, RankEFHParams) and not is_told
+        feedback = feedback_target(verdict, listing) if is_written else ""
+        examples.append(Example(shown, label_of(verdict), listing.place_of(verdict.line), feedback))
     is_coarse = len(CLASSES[hparams.objective]) > 2 and not grader.runs_programs
     return Labelled(kind.name, examples, [NOT_RUN] * is_coarse, masses, groups)
 

@@ -94,7 +94,11 @@ class _Trainer(transformers.Trainer):  # type: ignore[misc]
             some = own[start : start + _VALIDATED_TOGETHER]
             chances += zip(some, self.model.chances(some), strict=True)
         figures = validation.figures(self._held_out, dict(accelerate.utils.gather_object(chances)))
-        figures["merit"] = figures["pass@1"] + _TIE_BREAK * figures["pairs"]
+        # A small pool often ties, and the later checkpoint has then learned more besides.
+        progress = self.state.global_step / self.state.max_steps
+        figures["merit"] = figures["pass@1"] + _TIE_BREAK * (
+            figures["pairs"] + _TIE_BREAK * progress
+        )
         metrics = {f"eval_{name}": value for name, value in figures.items()}
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(

@@ -17,7 +17,7 @@ from ...sandbox import GARBLED, ChildReply, Failed, Process, Returned, Sandbox, 
 from ...sandbox.attempts import attempt
 from ...sandbox.interpreter import Interpreter
 from ..base import Programs
-from ..cases import Flaws, Program
+from ..cases import Flaws, Program, Result
 from . import endless_loops, syntax
 from .coverage import Instrumented, marked
 from .functions.prompt import find_function
@@ -87,6 +87,11 @@ class PythonProgram(Program):
             or (isinstance(statement, ast.Return) and statement.value is None)
             for statement in (find_function(source, function or "") or source.tree).body
         )
+
+    def syntax_error(self) -> Result | None:
+        if not isinstance(found := self.compiled(), Failed):
+            return None
+        return Result("error", error=found.error, message=found.message, line=found.line)
 
     def uses_setup(self, setup: str) -> bool:
         return uses_setup(self.code, setup)

@@ -35,6 +35,7 @@ class Reading(NamedTuple):
     """Of the whole program. The first is its mean surprisal, and the last are its flaws."""
     starts: list[int]
     """Where each token's last character stands in the program's text."""
+    is_cut: bool
 
 
 def text_of(shown: RankerInput) -> str:
@@ -76,20 +77,20 @@ class Reader:
     def _read_after(self, task: str, shown: list[RankerInput]) -> None:
         """A task keeps its end, which the program continues, and a program its beginning."""
         lead = [self.network.opening(), *self._tokens(encodable(task))[0][-self._longest // 2 :]]
-        rows, starts = [], []
+        rows, spans, room = [], [], self._longest - len(lead) - 1
         for text in map(text_of, shown):
-            tokens, places = (own[: self._longest - len(lead) - 1] for own in self._tokens(text))
-            rows.append(Encoded((*lead, *tokens, self._endings[-1]), len(lead)))
-            starts.append([*places, len(text)])
+            tokens, places = self._tokens(text)
+            rows.append(Encoded((*lead, *tokens[:room], self._endings[-1]), len(lead)))
+            spans.append(([*places[:room], len(text)], len(tokens) > room))
         keys = {row: digest("reading", self.network.identity, row) for row in rows}
         stored = self.cache.get_many(list(keys.values())) if self.cache else {}
         found = {row: unpacked(stored[key]).half() for row, key in keys.items() if key in stored}
         computed = self._computed([row for row in keys if row not in found])
         if self.cache:
             self.cache.put({keys[row]: packed(values) for row, values in computed.items()})
-        for one, row, own in zip(shown, rows, starts, strict=True):
+        for one, row, span in zip(shown, rows, spans, strict=True):
             values = found[row] if row in found else computed[row]
-            self._remembered[one] = Reading(values, _figures(values.float(), one), own)
+            self._remembered[one] = Reading(values, _figures(values.float(), one), *span)
 
     def _computed(self, rows: list[Encoded]) -> dict[Encoded, Tensor]:
         states, found = list[Tensor](), {}

@@ -180,7 +180,8 @@ class SurprisalRanker(Ranker):
     ) -> list[Prediction]:
         source = self._encoded(shown)
         logits = self._logits(shown, source)
-        found = [Prediction(chances) for chances in chances_of(logits)]
+        pairs = zip(chances_of(logits), self._reader.read(shown), strict=True)
+        found = [Prediction(chances, is_cut=reading.is_cut) for chances, reading in pairs]
         if "lines" in self.heads:
             best = (int(row.argmax()) for row in self._line_logits(shown, source))
             found = [

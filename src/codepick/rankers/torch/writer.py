@@ -100,15 +100,16 @@ class Writer(nn.Module):  # type: ignore[misc]
         return torch.cat([self.known(found), pointed], 2).float().softmax(2)
 
     def loss(self, source: Source, feedback: Sequence[str]) -> Tensor:
-        """The mean cross-entropy of all the words, each by whichever choices give it."""
+        """The mean cross-entropy of the words, by whichever choices give them. "" is left out."""
         numbers, choices = self._numbering(source)
         rows = [torch.tensor([numbers.get(w, -2) for w in _words(text)]) for text in feedback]
         wanted = pad_sequence(rows, batch_first=True, padding_value=-1).to(choices.device)
         is_real, can_be = wanted != -1, (wanted[:, :, None] == choices[:, None]).any(2)
+        is_real &= is_real.new_tensor(list(map(bool, feedback)))[:, None]
         wanted = wanted.where(can_be, _MARKS.index(_OTHER))
         before = nn.functional.pad(wanted[:, :-1], (1, 0), value=_MARKS.index(_START))
         right = self._chances(before, source) * (wanted[:, :, None] == choices[:, None])
-        return -right.sum(2)[is_real].clamp(min=1e-9).log().mean()
+        return -right.sum(2)[is_real].clamp(min=1e-9).log().sum() / is_real.sum().clamp(min=1)
 
     def write(self, source: Source, openings: Sequence[str]) -> list[str]:
         """Each row's likeliest words after its opening."""
