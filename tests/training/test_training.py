@@ -196,22 +196,25 @@ def test_an_interrupted_run_resumes_to_the_same_weights(backbone, tmp_path, monk
 
 
 def test_the_command_keeps_the_checkpoint_that_ranks_best(backbone, tmp_path):
-    # Here the empty program is right, so the more that is learned, the worse it ranks.
+    # Here the empty program is right, so the more that is learned, the worse it ranks. The long
+    # warm-up leaves some checkpoints from before the lesson has been learned.
     contrary = FUNCTIONS[1] | {"reference": {"tests": ["assert size([1]) is None"]}}
     pools = [write_pool(tmp_path / name, p) for name, p in (("a", FUNCTIONS[0]), ("b", contrary))]
-    flags = "--layers 1 --freeze-embeddings --steps 8 --checkpoints 4 --batch-size 3 --learning-rate 1e-3"
+    flags = "--layers 1 --freeze-embeddings --pooling mean --batch-size 3"
+    flags += " --steps 8 --checkpoints 8 --warmup 8 --learning-rate 3e-4"
     arguments = ["train", "coderanker", pools[0], "--validate", pools[1], "-o", tmp_path / "ranker"]
     arguments += ["--backbone", backbone("encoder"), *flags.split(), "--json"]
     done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert done.exit_code == 0
     assert "step 8 of 8: loss" in done.stderr
     about = json.loads(done.stdout)
-    best = max(about["history"], key=lambda figures: (figures["pass@1"], figures["pairs"]))
-    assert about["chosen_step"] == best["step"] < 8
+    best = [figures["step"] for figures in about["history"] if figures["pass@1"] == 1]
+    assert len(best) > 1
+    assert about["chosen_step"] == best[-1] < 8
     assert (about["format_version"], about["training_problems"], about["pools"]) == (3, 1, ["a"])
     arguments = ["eval", pools[1], "-m", "coderanker", "--ranker", tmp_path / "ranker", "--json"]
     found = json.loads(CliRunner().invoke(app, list(map(str, arguments))).stdout)
-    assert found["methods"]["coderanker"]["pass@1"] == best["pass@1"]
+    assert found["methods"]["coderanker"]["pass@1"] == 1
 
 
 def test_two_processes_share_the_work(backbone, tmp_path):
