@@ -14,7 +14,7 @@ import typer
 import codepick
 from codepick import models, problem, rewards, settings
 from codepick.api import options
-from codepick.cli import app
+from codepick.cli import application
 from codepick.models.loader import Sampling
 from codepick.pipeline.solver import Picking
 
@@ -122,7 +122,7 @@ def flag_row(flag):
 def commands():
     yield "# Commands\n\n`codepick COMMAND --help` prints the same flags. [Results](results.md) describes what the commands print.\n"
     first_seen = {}
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(application()).commands.items():
         yield f"## {name}\n\n{inspect.cleandoc(command.help)}\n"
         panels = {}
         for flag in command.params:

@@ -16,7 +16,7 @@ from models.fakes import RIGHT, TESTS, WRONG, ScriptedServer, asks_for_tests, ch
 from support import ROOT, write_pool
 
 from codepick import read_pool
-from codepick.cli import app
+from codepick.cli import application
 
 OUR_SERVER = "http://127.0.0.1:8765"
 PAGES = [
@@ -98,7 +98,7 @@ def test_a_command_runs(command, run):
 @pytest.mark.parametrize("command", list(filter(NEEDS_MORE, COMMANDS)))
 def test_any_other_command_has_only_flags_that_exist(command):
     _, name, *arguments = shlex.split(command)
-    parsed = typer.main.get_command(app).commands[name].make_context(name, arguments)
+    parsed = typer.main.get_command(application()).commands[name].make_context(name, arguments)
     assert not parsed.args
 
 

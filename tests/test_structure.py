@@ -36,7 +36,7 @@ def test_only_kinds_and_languages_compare_with_their_names():
 
 
 def test_the_command_starts_without_the_heavy_libraries():
-    code = "import sys, codepick.cli, codepick.rewards; print(*sys.modules)"
+    code = "import sys, codepick.cli, codepick.rewards; codepick.cli.application(); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

@@ -273,7 +273,7 @@ def test_the_command_spells_out_a_reply_s_control_characters(serve):
 
 def test_ranking_imports_no_model_library():
     script = (
-        "import sys, codepick, codepick.cli\n"
+        "import sys, codepick.cli; codepick.cli.application()\n"
         "codepick.rank('def f():', [{'text': ' return 1', 'logprob': -1}], method='coder')\n"
         "print({'openai', 'jinja2', 'torch', 'transformers'} & sys.modules.keys())"
     )

@@ -15,7 +15,7 @@ from support import codepick as command
 from typer.testing import CliRunner
 
 import codepick
-from codepick.cli import app
+from codepick.cli import application
 from codepick.methods.auto import parameters
 
 QUERY = {"prompt": "q", "candidates": ["select n from t"], "reference": {"answer": 1}}
@@ -94,7 +94,7 @@ def contents(folder):
 )
 def test_an_input_is_not_replaced(folder, line):
     before = contents(folder)
-    error = CliRunner().invoke(app, line.split()).exception
+    error = CliRunner().invoke(application(), line.split()).exception
     assert isinstance(error, codepick.InputError) and "would overwrite" in str(error)
     assert contents(folder) == before
 
@@ -121,7 +121,9 @@ def test_an_earlier_output_in_the_project_is_replaced_and_keeps_its_mode(folder,
     old = write_files(folder, {"project/picks.json": "old"}) / "project/picks.json"
     old.chmod(mode)
     os.utime(old, (0, 0))
-    done = CliRunner().invoke(app, f"rank f.jsonl -m first --path project -o {old}".split())
+    done = CliRunner().invoke(
+        application(), f"rank f.jsonl -m first --path project -o {old}".split()
+    )
     assert done.exit_code == 0 and json_lines(old.read_text())[0]["best"] == 0
     assert stat.S_IMODE(old.stat().st_mode) == mode and old.stat().st_mtime > 0
 
@@ -138,5 +140,5 @@ def test_clearing_the_cache_spares_the_users_own_databases(folder):
     ours = f"databases/{'a1' * 16}/shop.db"
     write_files(folder, {"databases/shop/shop.sqlite": "", "toolchains/gcc/gcc": "", ours: ""})
     kept = contents(folder).keys() - {folder / ours}
-    assert CliRunner().invoke(app, "cache --clear --cache-dir .".split()).exit_code == 0
+    assert CliRunner().invoke(application(), "cache --clear --cache-dir .".split()).exit_code == 0
     assert contents(folder).keys() - {folder / ".lock"} == kept

@@ -12,7 +12,7 @@ from support import codepick as command
 from support import json_lines, write_pool
 
 import codepick
-from codepick.cli import app
+from codepick.cli import application
 from codepick.formats.output import writing_records
 
 
@@ -68,7 +68,7 @@ def test_after_kill_9_the_same_command_finishes_and_repeats_little(tmp_path, own
     assert process.returncode == -signal.SIGKILL and not output.exists()
     finished = entries() // 2
 
-    assert app(list(map(str, arguments)), standalone_mode=False) == 0
+    assert application()(list(map(str, arguments)), standalone_mode=False) == 0
     assert 0 < started.count("function") <= count - finished
     assert json_lines(output.read_text()) == [
         result.to_dict() for result in codepick.check_pool(pool, cache=False, workers=8)

@@ -16,7 +16,7 @@ from models.fakes import RIGHT, TESTS, FakeModel, ScriptedServer, asks_for_tests
 from pydantic import BaseModel
 
 import codepick
-from codepick.cli import app
+from codepick.cli import application
 from codepick.methods import Evidence, Method, Scores
 from codepick.models import LocalModel, Model, ServerModel
 from codepick.rewards import Agreement, HiddenTests, compute_score
@@ -197,7 +197,7 @@ def methods():
 
 
 def commands(root=None):
-    root = root or typer.main.get_command(app)
+    root = root or typer.main.get_command(application())
     found = {"codepick": _of_command(root)}
     return found | {f"codepick {name}": _of_command(c) for name, c in root.commands.items()}
 
@@ -226,7 +226,7 @@ def _of_command(command):
 
 def hyperparameters():
     """The flags that only `train` has. Its help gives their defaults, which go by the method."""
-    known = typer.main.get_command(app).commands
+    known = typer.main.get_command(application()).commands
     others = {p.name for p in known["check"].params} | set(
         inspect.signature(codepick.train).parameters
     )
@@ -238,7 +238,7 @@ def hyperparameters():
 
 
 def formats():
-    root = typer.main.get_command(app)
+    root = typer.main.get_command(application())
 
     def complaint(name):
         try:

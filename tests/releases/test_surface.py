@@ -16,7 +16,7 @@ from releases import surface, uses
 from support import write_pool
 
 import codepick
-from codepick.cli import app
+from codepick.cli import application
 from codepick.models import Request, ServerModel
 from codepick.rewards import Agreement, HiddenTests, compute_score
 
@@ -117,7 +117,7 @@ def test_a_break_in_a_module_is_found(monkeypatch):
 
 
 def test_a_break_in_a_command_is_found():
-    before, root = surface.describe("commands"), typer.main.get_command(app)
+    before, root = surface.describe("commands"), typer.main.get_command(application())
     flags = {flag.name: flag for flag in root.commands["rank"].params}
     flags["method"].opts.remove("-m")
     flags["timeout"].default = 10

@@ -45,6 +45,7 @@ for module, names in ((_signal, "setitimer ITIMER_PROF"), (signal, "SIGKILL SIGP
     for name in names.split():
         delattr(module, name)
 import codepick.cli
+codepick.cli.application()
 sys.platform = "win32"
 """
 

@@ -9,7 +9,7 @@ from tasks import bound_kind
 from typer.testing import CliRunner
 
 import codepick
-from codepick.cli import app
+from codepick.cli import application
 from codepick.rankers.inputs import RankerInput, continuing_input
 from codepick.rankers.saved import open_ranker
 
@@ -92,7 +92,7 @@ def test_rankef_names_the_error_and_its_line_by_each_strategy(train, strategy):
 def test_the_command_shows_the_predicted_error_and_line(train, tmp_path):
     pool = write_pool(tmp_path / "pool.jsonl", FUNCTIONS[0])
     arguments = ["rank", pool, "-m", "rankef", "--ranker", train("rankef", steps=100)]
-    found = json.loads(CliRunner().invoke(app, [*map(str, arguments), "--json"]).stdout)
+    found = json.loads(CliRunner().invoke(application(), [*map(str, arguments), "--json"]).stdout)
     assert (found["diagnoses"][0]["error"], found["diagnoses"][0]["line"]) == ("NameError", 5)
 
 

@@ -14,7 +14,7 @@ from support import write_pool
 from typer.testing import CliRunner
 
 from codepick import CodepickWarning, InputError, ModelError, evaluate, rank_pool, solve, train
-from codepick.cli import app
+from codepick.cli import application
 from codepick.kinds.function import FunctionKind
 from codepick.pipeline.train_ranker import run_training
 from codepick.training.progress import Progress
@@ -204,7 +204,7 @@ def test_the_command_keeps_the_checkpoint_that_ranks_best(backbone, tmp_path):
     flags += " --steps 8 --checkpoints 8 --warmup 8 --learning-rate 3e-4"
     arguments = ["train", "coderanker", pools[0], "--validate", pools[1], "-o", tmp_path / "ranker"]
     arguments += ["--backbone", backbone("encoder"), *flags.split(), "--json"]
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    done = CliRunner().invoke(application(), list(map(str, arguments)), catch_exceptions=False)
     assert done.exit_code == 0
     assert "step 8 of 8: loss" in done.stderr
     about = json.loads(done.stdout)
@@ -213,7 +213,7 @@ def test_the_command_keeps_the_checkpoint_that_ranks_best(backbone, tmp_path):
     assert about["chosen_step"] == best[-1] < 8
     assert (about["format_version"], about["training_problems"], about["pools"]) == (3, 1, ["a"])
     arguments = ["eval", pools[1], "-m", "coderanker", "--ranker", tmp_path / "ranker", "--json"]
-    found = json.loads(CliRunner().invoke(app, list(map(str, arguments))).stdout)
+    found = json.loads(CliRunner().invoke(application(), list(map(str, arguments))).stdout)
     assert found["methods"]["coderanker"]["pass@1"] == 1
 
 

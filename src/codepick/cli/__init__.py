@@ -1,6 +1,7 @@
 """The `codepick` command."""
 
 import os
+import pkgutil
 import signal
 import sys
 import warnings
@@ -13,21 +14,7 @@ from ..errors import CodepickError, CodepickWarning, without_passwords
 from ..pipeline.engine import tune_interpreter
 from ..strings import long_integers
 from ..version import __version__
-from . import (
-    agent_commands,
-    cache_command,
-    calibrate_command,
-    console,
-    convert_command,
-    doctor_command,
-    eval_command,
-    mcp_command,
-    rank_commands,
-    sampling_commands,
-    serve_command,
-    train_command,
-)
-from .flags import Command
+from . import console
 from .outputs import with_outputs_guarded
 
 
@@ -58,32 +45,22 @@ class _Commands(TyperGroup):
             raise
 
 
-app = typer.Typer(
-    cls=_Commands,
-    help="Pick the correct program out of many language-model samples.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-_COMMANDS: dict[str, Command] = {
-    "rank": rank_commands.rank,
-    "check": rank_commands.check,
-    "eval": eval_command.compare,
-    "solve": sampling_commands.solve,
-    "attempts": agent_commands.attempts,
-    "generate": sampling_commands.generate,
-    "convert": convert_command.convert,
-    "train": train_command.train,
-    "calibrate": calibrate_command.calibrate,
-    "serve": serve_command.serve,
-    "mcp": mcp_command.mcp,
-    "cache": cache_command.cache,
-    "demo": rank_commands.demo,
-    "doctor": doctor_command.doctor,
+_COMMANDS = {
+    "rank": "rank_commands:rank",
+    "check": "rank_commands:check",
+    "eval": "eval_command:compare",
+    "solve": "sampling_commands:solve",
+    "attempts": "agent_commands:attempts",
+    "generate": "sampling_commands:generate",
+    "convert": "convert_command:convert",
+    "train": "train_command:train",
+    "calibrate": "calibrate_command:calibrate",
+    "serve": "serve_command:serve",
+    "mcp": "mcp_command:mcp",
+    "cache": "cache_command:cache",
+    "demo": "rank_commands:demo",
+    "doctor": "doctor_command:doctor",
 }
-for _name, _command in _COMMANDS.items():
-    app.command(_name, cls=_Command)(with_outputs_guarded(_command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -92,7 +69,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
@@ -101,11 +77,27 @@ def _root(
     pass
 
 
+def application(*names: str) -> typer.Typer:
+    """With these commands, or with all."""
+    app = typer.Typer(
+        cls=_Commands,
+        callback=_root,
+        help="Pick the correct program out of many language-model samples.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in names or _COMMANDS:
+        command = pkgutil.resolve_name(f"{__name__}.{_COMMANDS[name]}")
+        app.command(name, cls=_Command)(with_outputs_guarded(command))
+    return app
+
+
 def main() -> None:
     tune_interpreter()
-    # Typer would build the flags of every command, which takes longer than a small job.
-    named = [command for command in app.registered_commands if [command.name] == sys.argv[1:2]]
-    app.registered_commands = named or app.registered_commands
+    # Loading every command and building its flags takes longer than a small job.
+    app = application(*_COMMANDS.keys() & sys.argv[1:2])
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(ending) != signal.SIG_IGN:  # as it is under nohup
             signal.signal(ending, lambda number, _: sys.exit(128 + number))

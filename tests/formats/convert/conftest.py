@@ -6,7 +6,7 @@ from support import json_lines, write_pool
 from typer.testing import CliRunner
 
 from codepick import check_pool
-from codepick.cli import app
+from codepick.cli import application
 from codepick.errors import InputError
 
 
@@ -56,7 +56,7 @@ def convert():
     """Runs the command in this process, which is several times quicker."""
 
     def convert(*arguments, output="pool.jsonl", status=0):
-        result = CliRunner().invoke(app, ["convert", *map(str, arguments), "-o", output])
+        result = CliRunner().invoke(application(), ["convert", *map(str, arguments), "-o", output])
         done = Converted(result.exit_code, result.output, Path(output))
         if isinstance(result.exception, InputError):
             done = Converted(2, done.messages + str(result.exception), done.path)

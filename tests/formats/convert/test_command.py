@@ -31,7 +31,7 @@ def test_the_help_names_every_format():
 
 
 def test_starting_the_command_loads_no_converter():
-    script = "import sys, codepick.cli; print(*sys.modules)"
+    script = "import sys, codepick.cli; codepick.cli.application(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert [name for name in loaded if ".formats.convert." in name] == [registry.__name__]
 
