@@ -10,8 +10,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from pathlib import Path
 
+import psutil
 from common import machine, parser
 from speed import CODEGEN
 
@@ -19,6 +19,7 @@ import codepick
 from codepick.pipeline.engine import Engine, tune_interpreter
 from codepick.problem import Task
 from codepick.sandbox import Process, worker_pool
+from codepick.sandbox.worker import Worker
 from codepick.settings import Settings
 
 BARE_FORKS = """
@@ -30,22 +31,27 @@ tally = Counter()
 
 
 def watch_children():
-    """Reads each child's CPU time just before it is ended."""
-    ask, end, close = Process.ask, Process.end, Process.close
+    """Counts processes and calls, and reads each worker's CPU time just before it is ended."""
+    start, collect, disconnect = Process.__init__, Process._collect, Worker.disconnect
 
-    def note(process):
-        if process._pid and not (process._reaped or process._closed):
-            nanoseconds = Path(f"/proc/{process._pid}/schedstat").read_text().split()[0]
-            tally.update({process.service: 1, f"{process.service} seconds": int(nanoseconds) / 1e9})
+    def starting(process, worker, *given):
+        tally[worker.service] += 1
+        start(process, worker, *given)
 
-    def asking(process, *given, **how):
-        lines, ending = ask(process, *given, **how)
+    def collecting(process, *given, **how):
+        lines, ending = collect(process, *given, **how)
         tally[f"{process.service} calls"] += len(lines)
         return lines, ending
 
-    Process.ask = asking
-    Process.end = lambda process, **how: note(process) or end(process, **how)
-    Process.close = lambda process: note(process) or close(process)
+    def disconnecting(worker):
+        if worker.alive:
+            times = psutil.Process(worker.pid).cpu_times()
+            tally[f"{worker.service} seconds"] += times.children_user + times.children_system
+            if worker._order.get("preload"):
+                tally["libraries"] += times.user + times.system
+        disconnect(worker)
+
+    Process.__init__, Process._collect, Worker.disconnect = starting, collecting, disconnecting
 
 
 def measured(work):
@@ -61,7 +67,7 @@ def measured(work):
     return Counter(tally) + Counter(dict(zip(("wall", "own", "others"), spans, strict=True)))
 
 
-def empty_programs(calls, count=500):
+def empty_programs(calls, count=2000):
     """The seconds that the process of a function which does nothing takes, on so many inputs."""
     programs = [f"def f(xs, n):\n    return {number}" for number in range(count)]
     inputs = [[[1, 2, 3], number] for number in range(calls)]
@@ -87,7 +93,8 @@ def main():
     running = run["function seconds"] - run["function"] * child - passing
     parts = {
         f"floor: {distinct:,} bare forks": forks,
-        "floor: the programs' own running, imports and time-outs": running,
+        "floor: the programs' own running, small imports and time-outs": running,
+        "importing large libraries, in workers that programs share": run["libraries"],
         f"loading each program and passing values, for {run['function calls']:,} calls": passing,
         f"test code, in {run['tester']:,} testers": run["tester seconds"],
     }
