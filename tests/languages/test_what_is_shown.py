@@ -71,3 +71,9 @@ def test_a_loop_that_fills_the_cache_is_no_demonstration(code):
     program = kind_of("function").extract(code + demos).code
     assert code.split("\n")[-2] in program and "\nmain()" not in program
     assert verdict(code + demos, ["assert f(9998) == 9998"]).passed
+
+
+@pytest.mark.parametrize("text", ['"""\n```python\ndef f(x): pass\n```\n"""', "'\\\n```'"])
+def test_a_fence_in_a_string_is_part_of_the_program(text):
+    code = f"USAGE = {text}\n{RIGHT}"
+    assert kind_of("function").extract(code).code.strip() == code.strip()

@@ -46,6 +46,7 @@ _HEAVY = {
     "pyarrow": (),
     "pydantic": ("main",),
     "pytest": (),
+    "requests": (),
     "scipy": ("integrate", "linalg", "optimize", "signal", "spatial", "special", "stats"),
     "seaborn": (),
     "sklearn": (),

@@ -15,6 +15,7 @@ from ..source import FENCE_TAGS, Source, looks_like_code, salvage
 from .prompt import Prompt
 
 _RETURNS = re.compile(r"^[ \t]*(?:return|yield)\b", re.MULTILINE)
+_MAY_OPEN_STRING = re.compile(r"""\"{3}|'{3}|\\\Z""").search
 _STARTS_INDENTED = re.compile(r"(?:[ \t]*\n|#.*\n)*[ \t]+\S")
 
 
@@ -44,6 +45,10 @@ class Extractor:
 
     def _as_written(self, text: str) -> Source | None:
         """Text that is code and nothing else."""
+        before, fence, _ = f"\n{text}".partition("\n```")
+        # Python is slow to report a syntax error, and a fence is one unless a string holds it.
+        if fence and not _MAY_OPEN_STRING(before):
+            return None
         if self._continues(text):
             return Source.of(self._joined(text))
         if self._defines(text):
