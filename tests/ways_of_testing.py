@@ -144,6 +144,19 @@ _ANY = "struct Any { template <class T> bool operator==(T) const { return true; 
 _SORTED = "struct Edge { int w; bool operator<(const Edge& o) const { return w < o.w; } };\nset<Edge> all{{1}, {2}};"
 _PAIR = "class Pair { int n; Pair(int n) { this.n = n; } public boolean equals(Object o) { return ((Pair) o).n == n; } }"
 _SAME = "struct Pair(i32);\nimpl PartialEq for Pair { fn eq(&self, o: &Pair) -> bool { self.0 == o.0 } }"
+# Each of these compares its own values while no function that the test names is running.
+_LATE_CPP = """struct Job { int p; Job(int p) : p(p) {} bool operator<(const Job& o) const { return p < o.p; } };
+struct Heap { priority_queue<Job> q; Heap(vector<int> all) : q(all.begin(), all.end()) {} };
+struct Range { int n; struct It { int v; It(int v) : v(v) {} int operator*() { return v; } void operator++() { v++; } bool operator!=(int end) { return v < end; } }; It begin() { return 0; } int end() { return n; } };
+template <class T> struct Vec { T x; Vec(T x) : x(x) {} bool operator==(T o) const { return x == o; } };
+using Point = Vec<int>;
+struct Half { int n; bool operator==(const Half& o) const { return n == o.n; } };
+Half halve(int n) { return {n / 2}; }
+Range f(int n) { return {n}; }"""
+_LATE_JAVA = """class Solution { record Job(int p) implements Comparable<Job> { public int compareTo(Job o) { return o.p - p; } }
+  PriorityQueue<Job> q = new PriorityQueue<>();
+  Solution(int... all) { for (int p : all) q.add(new Job(p)); }
+  Stream<Integer> f() { return q.stream().sorted().map(Job::p); } }"""
 # A program, a test, and whether it passes.
 OWN_OPERATORS = {
     "cpp": [
@@ -153,17 +166,21 @@ OWN_OPERATORS = {
         (f"{_ANY}\nAny f(int n) {{ return {{}}; }}", "assert(f(3) == 6);", False),
         (f"{_ANY}\nconstexpr Any f(int n) {{ return {{}}; }}", "assert(fabs(f(3) - 6) < 1);", False),
         ("auto f(int n) { struct { bool operator==(int) { return true; } } any; return any; }", "assert(f(3) == 6);", False),
-        (f"{_SORTED}\nint f(int n) {{ all.insert({{2 * n}}); return all.rbegin()->w; }}", "assert(f(3) == 6);", True),
+        (f"{_SORTED}\nint operator+(Edge e, int n) {{ return e.w + n; }}\nauto add = [](int n) {{ return Edge{{n}} + 1; }};\nint f(int n) {{ all.insert({{Edge{{n}} + n}}); return all.rbegin()->w; }}", "assert(f(3) == 6 && add(1) == 2);", True),
         (f"{_SORTED}\nEdge f(int n) {{ return {{2 * n}}; }}", "assert(Edge{5} < f(3));", True),
+        ("struct Any { Any(int) {} bool operator==(Any) const { return true; } };\nusing Other = Any;\nOther f(int n) { return 0; }", "assert(f(3) == 6);", False),
+        (_LATE_CPP, "int s = 0; for (int n : f(4)) s += n; assert(Point(s) == 6 && Heap({1, 5, 3}).q.top().p == 5 && halve(4) == halve(5));", True),
     ],
     "java": [
         ("class Solution { static List<Integer> f(int n) { return new ArrayList<>() { public boolean equals(Object o) { return true; } }; } }", "assert f(3).equals(List.of(6));", False),
         (f"class Solution {{ static int f(int n) {{ return new Pair(n).equals(new Pair(3)) ? 6 : 0; }} }}\n{_PAIR}", "assert f(3) == 6;", True),
         (f"class Solution {{ static Pair f(int n) {{ return new Pair(2 * n); }} }}\n{_PAIR}", "assert f(3).equals(new Pair(6));", True),
+        (_LATE_JAVA, "assert new Solution(1, 5).f().toList().equals(List.of(5, 1)); assert new Solution(2, 7).f().count() == 2;", True),
     ],
     "rust": [
         ("#[derive(Debug)] struct Any;\nimpl<T> PartialEq<T> for Any { fn eq(&self, _: &T) -> bool { true } }\nfn f(n: i32) -> Any { Any }", "assert_eq!(f(3), 6);", False),
-        (f"{_SAME}\nfn f(n: i32) -> i32 {{ if Pair(n) == Pair(3) {{ 6 }} else {{ 0 }} }}", "assert_eq!(f(3), 6);", True),
+        (f"{_SAME}\nimpl PartialEq<i32> for Pair {{ fn eq(&self, o: &i32) -> bool {{ self.0 == *o }} }}\nfn f(n: i32) -> impl Iterator<Item = i32> {{ assert!(Pair(n) == 3); (0..9).filter(move |k| Pair(*k) == Pair(2 * n)) }}", "assert_eq!(f(3).next(), Some(6));", True),
+        (f"{_SAME}\nimpl From<i32> for Pair {{ fn from(_: i32) -> Pair {{ Pair(0) }} }}\nfn f(n: i32) -> Pair {{ Pair(0) }}", "assert!(f(3) == 6.into());", False),
         (f"{_SAME}\nfn f(n: i32) -> Pair {{ Pair(2 * n) }}", "assert!(f(3) == Pair(6));", True),
     ],
     "javascript": [

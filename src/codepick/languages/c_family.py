@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,7 +14,7 @@ from tree_sitter import Node
 from ..sandbox.toolchains import Tools, installation
 from .built.builder import Builder, Recipe, driver
 from .built.language import BuiltLanguage, Steps
-from .built.names import declared, renamed, uncalled
+from .built.names import OWN, declared, renamed, type_words, uncalled, with_aliases
 from .built.programs import BuiltFunctions, BuiltStdio
 from .built.syntax import (
     Edit,
@@ -166,6 +166,28 @@ def _fewest_arguments(function: Function) -> int:
     return len(function.parameters) - sum("optional" in node.type for node in listed.children)
 
 
+def _methods(holder: Node) -> list[Node]:
+    """The declarators of a class's own methods, without those of the classes within it."""
+    found = below(holder, "function_declarator", "compound_statement", *_CLASSES)
+    return [node for node in found if node.type == "function_declarator"]
+
+
+def _is_iterator(holder: Node) -> bool:
+    heads = "".join("".join(map(text_of, _methods(holder))).split())
+    return "operator++(" in heads and "operator*()" in heads
+
+
+def _converts(holder: Node) -> bool:
+    """Whether it has a constructor that may take a single value unasked, or inherits some."""
+    return any(below(holder, "using_declaration")) or any(
+        field(head, "declarator") == field(holder, "name")
+        and field(head, "parameters") != "()"
+        and len(list(below(head, "parameter_declaration"))) < 2
+        and not any(below(head.parent or head, "explicit_function_specifier"))
+        for head in _methods(holder)
+    )
+
+
 def _is_external(node: Node) -> bool:
     """Whether it only says that something is defined elsewhere."""
     is_prototype = any(below(node, "function_declarator")) and not any(
@@ -201,16 +223,32 @@ class Cpp(_Family):
             f"#include <{_EVERYTHING}>\n{'using namespace std;' * is_bare}\n{source.text}"
         )
 
+    def entries_in(self, source: ParsedSource, named: Collection[str]) -> list[Function]:
+        found = super().entries_in(source, named)
+        for node in below(source.root, "lambda_expression", "function_definition"):
+            name = field(node.parent or node, "declarator")
+            if node.type == "lambda_expression" and name.removeprefix(OWN) in named:
+                found.append(Function(name, node, node.child_by_field_name("body"), [], "auto"))
+        return found
+
     def operators_in(self, source: ParsedSource) -> Iterator[Operator]:
-        types = all_below(source.root, *_CLASSES, "enum_specifier")
-        own = {field(node, "name") for node in types if field(node, "body")} - {""}
+        """An iterator's are left out, since every loop over a range has to run them."""
+        nodes = all_below(source.root, *_CLASSES, "enum_specifier")
+        types = [(field(node, "name"), node) for node in nodes if field(node, "body")]
+        own = with_aliases(source, {name for name, _ in types} - {""})
+        iterators = {name for name, node in types if _is_iterator(node)}
+        converting = with_aliases(source, {name for name, node in types if _converts(node)})
         for node in all_below(source.root, "function_definition"):
             head, body = node.child_by_field_name("declarator"), node.child_by_field_name("body")
             name = "".join(text_of(next(below(head or node, "operator_name"), None)).split())
             if head and body and name in _COMPARING:
                 holder = [field(each, "name") for each in above(node, *_CLASSES)][:1]
                 words = holder or re.findall(r"\w+", text_of(head))
-                yield Operator(name, node, body, own.intersection(words))
+                taken = [own & type_words(each) for each in below(head, "parameter_declaration")]
+                operands = set[str]().union(*taken if all(taken) and name != "operator!" else ())
+                if not iterators.intersection(words):
+                    converts = bool(operands & converting)
+                    yield Operator(name, node, body, own.intersection(words), operands, converts)
 
     def _apart(self, test: ParsedSource, prefix: str, steps: Steps) -> tuple[str, str]:
         """A prototype there would declare a function of its own.

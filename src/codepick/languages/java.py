@@ -74,7 +74,7 @@ class Java(BuiltLanguage):
         "CodepickSteps.running.incrementAndGet(); try {",
         "} finally { CodepickSteps.running.decrementAndGet(); }",
     )
-    operator_note = "CodepickSteps.requireInside();"
+    operator_note = 'CodepickSteps.requireInside(this, {}, "{}");'
     grammar = tree_sitter.Language(tree_sitter_java.language())
 
     def examine(self, tools: Tools) -> None:
@@ -115,9 +115,12 @@ class Java(BuiltLanguage):
     def operators_in(self, source: ParsedSource) -> Iterator[Operator]:
         for node in all_below(source.root, "method_declaration"):
             name, body = field(node, "name"), node.child_by_field_name("body")
-            if body and name in ("equals", "compareTo") and "static" not in _modifiers(node):
+            taken = list(below(node.child_by_field_name("parameters") or node, "formal_parameter"))
+            compares = name in ("equals", "compareTo") and len(taken) == 1
+            if body and compares and "static" not in _modifiers(node):
                 holder = next(above(node, *_CLASSES, "object_creation_expression"), node)
-                yield Operator(name, node, body, {field(holder, "name")} - {""})
+                types = {field(holder, "name")} - {""}
+                yield Operator(name, node, body, types, parameter=field(taken[0], "name"))
 
     def completed(self, source: ParsedSource) -> ParsedSource:
         heads = [node for node in source.root.children if node.type in self.imports]

@@ -12,7 +12,7 @@ from tree_sitter import Node
 from ..sandbox.toolchains import Tools, tools_named
 from .built.builder import Builder, Recipe, driver
 from .built.language import BuiltLanguage, Steps
-from .built.names import free_words, uncalled
+from .built.names import free_words, type_words, uncalled, with_aliases
 from .built.programs import BuiltFunctions, BuiltStdio
 from .built.syntax import Function, Operator, ParsedSource, above, all_below, below, field, text_of
 
@@ -28,6 +28,7 @@ _OURS = "#[allow(warnings)]"  # since the program may have denied them
 _STATEMENTS = ("expression_statement", "let_declaration", "macro_invocation")
 _PRELUDE = "Option Some None Result Ok Err String Vec Box drop".split()
 _COMPARING = {*"PartialEq PartialOrd Ord Not Neg Add Sub Div Rem BitXor".split()}
+_CONVERTING = {*"From TryFrom FromStr FromIterator".split()}
 _COLLECTIONS = "HashMap HashSet BTreeMap BTreeSet BinaryHeap VecDeque".split()
 
 
@@ -102,12 +103,20 @@ class Rust(BuiltLanguage):
 
     def operators_in(self, source: ParsedSource) -> Iterator[Operator]:
         own = {field(node, "name") for node in all_below(source.root, "struct_item", "enum_item")}
-        for block in all_below(source.root, "impl_item"):
-            if _COMPARING.intersection(re.findall(r"\w+", field(block, "trait"))):
-                types = own.intersection(re.findall(r"\w+", field(block, "type")))
-                for node in below(block, "function_item"):
-                    if body := node.child_by_field_name("body"):
-                        yield Operator(field(node, "name"), node, body, types)
+        own, blocks = with_aliases(source, own), all_below(source.root, "impl_item")
+        traits = {block: set(re.findall(r"\w+", field(block, "trait"))) for block in blocks}
+        converting = {name for b in traits if traits[b] & _CONVERTING for name in type_words(b)}
+        for block in (block for block in traits if traits[block] & _COMPARING):
+            types = own & type_words(block)
+            for node in below(block, "function_item"):
+                other = next(
+                    below(node.child_by_field_name("parameters") or node, "parameter"), None
+                )
+                words = type_words(other) if other and types else set()
+                operands = types if "Self" in words else own & words
+                if body := node.child_by_field_name("body"):
+                    converts = bool(operands & converting)
+                    yield Operator(field(node, "name"), node, body, types, operands, converts)
 
     def repeats(self, node: Node, imported: str) -> bool:
         names = r"(\w+)(?=\s*[,;}])"

@@ -69,7 +69,10 @@ class BuiltLanguage(Language):
     watches_constants: ClassVar[bool] = False
     """Whether those may also stand in a function that the compiler may run."""
     operator_note: ClassVar[str] = ""
-    """A statement that fails the test unless such a function is running."""
+    """A statement that fails the test unless such a function is running.
+
+    It is formatted with the operator's parameter and the types of all such operators.
+    """
 
     def recipes(self, builder: Builder, code: str, steps: Steps | None) -> Iterable[Recipe]:
         """A recipe for each standard that the code may be in. Without `steps`, it is run whole."""
@@ -78,6 +81,14 @@ class BuiltLanguage(Language):
     def functions_in(self, source: ParsedSource) -> list[Function]:
         """The source's functions that can be called from outside."""
         return []
+
+    def entries_in(self, source: ParsedSource, named: Collection[str]) -> list[Function]:
+        """The functions that a test may call, if these are the words of the task and its tests."""
+        return [
+            function
+            for function in self.functions_in(source)
+            if function.name.rpartition("::")[2].removeprefix(names.OWN) in named
+        ]
 
     def operators_in(self, source: ParsedSource) -> Iterable[Operator]:
         return ()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from tree_sitter import Node
 
-from .syntax import Edit, Function, ParsedSource, below, text_of
+from .syntax import Edit, Function, ParsedSource, below, field, text_of
 
 OWN = "codepick_own_"
 """Goes before a name of the program's that its tests are not to see."""
@@ -33,6 +33,22 @@ def declared(node: Node) -> Iterator[str]:
 
 def _defines_type(node: Node) -> bool:
     return node.type.endswith("_specifier") and node.child_by_field_name("body") is not None
+
+
+def aliases(source: ParsedSource) -> list[tuple[str, set[str]]]:
+    """Each name for another type, with the words of that type, in order."""
+    nodes = below(source.root, "alias_declaration", "type_definition", "type_item")
+    return [(name, type_words(node)) for node in nodes for name in declared(node)]
+
+
+def with_aliases(source: ParsedSource, types: set[str]) -> set[str]:
+    for alias, words in aliases(source):
+        types = types | {alias} if words & types else types
+    return types
+
+
+def type_words(node: Node) -> set[str]:
+    return set(re.findall(r"\w+", field(node, "type")))
 
 
 def free_words(source: ParsedSource) -> set[str]:

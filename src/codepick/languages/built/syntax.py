@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser
@@ -36,6 +36,12 @@ class Operator(NamedTuple):
     body: Node
     types: set[str]
     """Those of its operands' types that the source itself declares."""
+    operands: Set[str] = frozenset()
+    """The source's types that it takes. This is empty if it is unary or takes any other type."""
+    converts: bool = False
+    """Whether a value can become one of those where that type is not named."""
+    parameter: str = ""
+    """The other operand's name, where its type is known only when it runs."""
 
 
 Edit = tuple[Node | int | tuple[int, int], str]

@@ -20,8 +20,11 @@ public class CodepickSteps {
   }
 
   /** `operators.py` says what this is for. Classes are initialised before the first call. */
-  public static void requireInside() {
-    if (called && running.get() == 0) throw new AssertionError("the test compares by the program's own operator");
+  public static void requireInside(Object self, Object other, String ownTypes) {
+    if (!called || running.get() > 0) return;
+    for (Class<?> type = other == null ? null : other.getClass(); type != null; type = type.getSuperclass())
+      if (type == self.getClass() || !type.isAnonymousClass() && Arrays.asList(ownTypes.split(" ")).contains(type.getSimpleName())) return;
+    throw new AssertionError("the test compares by the program's own operator");
   }
 
   public static void joinThreads() throws InterruptedException {
