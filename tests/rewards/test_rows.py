@@ -177,4 +177,5 @@ def test_plain_asserts_on_a_solutions_method_take_one_request_of_each_rollout(mo
     monkeypatch.setattr(PythonHost, "step", lambda *_, **__: pytest.fail("it went step by step"))
     tests = ["assert Solution().sub(3, 1) == 2", "assert 'é' != Solution().sub(0, 0)"]
     rollouts = [SUBTRACTS.format(body) for body in ("a - b", "a + b")]
-    assert HiddenTests()(["Subtract."] * 2, rollouts, tests=[tests] * 2) == [1, 0]
+    starter = SUBTRACTS.format("0").replace("return 0", "pass")
+    assert HiddenTests()([starter] * 2, rollouts, tests=[tests] * 2) == [1, 0]

@@ -34,7 +34,7 @@ R = TypeVar("R")
 L = TypeVar("L", bound=Reusable)
 
 # Raise this when a fix changes what a run returns, so that results from before it are not reused.
-_HARNESS_REVISION = 5
+_HARNESS_REVISION = 6
 _STAMP = "installed files"
 # Imported once in a worker of their own, since each takes longer than most tests do.
 _HEAVY = {

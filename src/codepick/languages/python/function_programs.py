@@ -21,6 +21,7 @@ from .functions.extraction import Extractor
 from .functions.generated_tests import asserts_in, inputs_in
 from .functions.hints import from_hints, is_hinted
 from .functions.prompt import Prompt, PythonStub, find_function, signature_of
+from .guest.test_runner import BOUND_METHOD
 from .program import PythonProgram, PythonPrograms
 from .source import Source
 from .syntax import Function
@@ -90,7 +91,8 @@ class PythonFunctions(PythonPrograms, Functions):
         return signature_of(function) if function else ""
 
     def is_defined_by(self, program: Program) -> bool:
-        return isinstance(program, PythonProgram) and self.task.entry_point in program.names
+        names = program.names if isinstance(program, PythonProgram) else ()
+        return self.task.entry_point in names or BOUND_METHOD in names
 
     def renamed(self, reply: str) -> str:
         name = self.task.entry_point

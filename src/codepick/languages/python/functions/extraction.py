@@ -11,11 +11,13 @@ from ....sandbox.interpreter import Interpreter
 from ...markdown import after_reasoning, blocks, readable
 from .. import syntax
 from ..demos import without_demos
+from ..guest.test_runner import BOUND_METHOD
 from ..source import FENCE_TAGS, Source, looks_like_code, salvage
 from .prompt import Prompt
 
 _RETURNS = re.compile(r"^[ \t]*(?:return|yield)\b", re.MULTILINE)
 _MAY_OPEN_STRING = re.compile(r"""\"{3}|'{3}|\\\Z""").search
+_UP_TO_FENCE = re.compile(r"((?:.*\n)*?[^#\n]*?)```").match
 _STARTS_INDENTED = re.compile(r"(?:[ \t]*\n|#.*\n)*[ \t]+\S")
 
 
@@ -40,7 +42,9 @@ class Extractor:
             source, shown, others = self._from_chat(after_reasoning(reply))
         if source is None:
             return None, shown
-        source = without_demos(self._expose(source), self._entry, self._is_library)
+        source = self._expose(source)
+        entry = BOUND_METHOD if BOUND_METHOD in source.names else self._entry
+        source = without_demos(source, entry, self._is_library)
         return source.completed_from([*self._prompt.sources, *others]), shown
 
     def _as_written(self, text: str) -> Source | None:
@@ -115,6 +119,9 @@ class Extractor:
 
     def _continuation(self, body: str) -> Source | None:
         """Prose may follow a body. Dropping broken code from behind it would be a repair."""
+        code = match[1] if (match := _UP_TO_FENCE(body)) else ""
+        if _RETURNS.search(code) and (fenced := Source.of(self._joined(code))):
+            return fenced
         return salvage(self._joined(body), self._defines if self._repair else looks_like_code)
 
     def _only_declares(self, source: Source | None) -> bool:
@@ -143,13 +150,15 @@ class Extractor:
 
     def _expose(self, source: Source) -> Source:
         """Bind the entry point's name to a puzzle site's method, or to a renamed function."""
-        if self._entry in source.names:
+        classes = {s.name: s for s in source.tree.body if isinstance(s, ast.ClassDef)}
+        having = [n for n, c in classes.items() if self._entry in syntax.top_level_names(c.body)]
+        owner = self._prompt.owner
+        if self._entry in source.names and not (having and owner in classes):
             return self._in_its_class(source)
-        for statement in reversed(source.tree.body):
-            if isinstance(statement, ast.ClassDef) and self._entry in syntax.top_level_names(
-                statement.body
-            ):
-                return self._aliased(source, f"{statement.name}().{self._entry}")
+        if having:
+            name = next(name for name in (owner, "Solution", having[-1]) if name in classes)
+            made = "" if _needs_arguments(classes[name]) else "()"
+            return self._aliased(source, f"{name}{made}.{self._entry}", is_method=True)
         functions = [s for s in source.tree.body if isinstance(s, ast.FunctionDef)]
         helpers = {n for f in functions for n in syntax.survey(f).used if n != f.name}
         roots = [f.name for f in functions if f.name not in helpers]
@@ -169,8 +178,26 @@ class Extractor:
         whole = Source.of(f"{source.text.rstrip()}\n\n\nclass {owner}:\n{members}") or source
         return self._aliased(whole, f"{owner}().{self._entry}")
 
-    def _aliased(self, source: Source, target: str) -> Source:
-        return Source.of(f"{source.text.rstrip()}\n\n\n{self._entry} = {target}\n") or source
+    def _aliased(self, source: Source, target: str, *, is_method: bool = False) -> Source:
+        name = BOUND_METHOD if is_method and _is_global(self._entry, source) else self._entry
+        return Source.of(f"{source.text.rstrip()}\n\n\n{name} = {target}\n") or source
+
+
+def _is_global(name: str, source: Source) -> bool:
+    """A method may share its name with a helper, an import or a built-in that the program uses."""
+    if name in source.names or name not in source.survey.used:
+        return name in source.names
+    outer = (m for s in source.tree.body for m in (s.body if isinstance(s, ast.ClassDef) else [s]))
+    for function in (member for member in outer if isinstance(member, syntax.Function)):
+        parts = [syntax.survey(part) for part in (function.args, *function.body)]
+        if any(name in p.used for p in parts) and not any(name in p.bound for p in parts):
+            return True
+    return False
+
+
+def _needs_arguments(kind: ast.ClassDef) -> bool:
+    makers = (s for s in kind.body if isinstance(s, ast.FunctionDef) and s.name == "__init__")
+    return any(len(maker.args.args) - len(maker.args.defaults) > 1 for maker in makers)
 
 
 def _returns_outside_function(statement: ast.stmt) -> bool:

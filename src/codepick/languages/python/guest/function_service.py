@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+from collections import ChainMap
 from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
@@ -20,6 +21,7 @@ from .process_state import (
     reset_library_state,
 )
 from .process_state import warm_up_library as warm_up_library
+from .test_runner import BOUND_METHOD
 
 MODULE_NAME = object_codec.CANDIDATE_MODULE
 _DEEPEST_DESCRIBED = 40
@@ -73,7 +75,7 @@ class LoadedProgram:
     def __init__(self) -> None:
         self.spec: dict[str, Any] = {}
         self._code: list[CodeType] = []
-        self._names: dict[str, Any] = {}
+        self._names: Any = {}
         self._objects: list[Any] = []
         self._numbers: dict[int, int] = {}
         self._describing: set[int] = set()
@@ -135,6 +137,8 @@ class LoadedProgram:
             exec(self._code[0], self._names)
             self._set_up = dict(self._names)
         exec(self._code[-1], self._names)
+        if BOUND_METHOD in self._names:
+            self._names = ChainMap({self.spec["entry"]: self._names[BOUND_METHOD]}, self._names)
 
     def check_state(self) -> None:
         if self._snapshot:

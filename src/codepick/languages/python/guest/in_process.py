@@ -130,7 +130,8 @@ class InProcessRun(test_runner.Observer):
     def run(self, program: ModuleType, set_up: dict[str, Any]) -> None:
         test, module = self._test, _test_module(program)
         names, theirs = vars(module), vars(program)
-        if self._entry in vars(builtins) and self._entry not in theirs:
+        entry = test_runner.BOUND_METHOD if test_runner.BOUND_METHOD in theirs else self._entry
+        if entry in vars(builtins) and entry not in theirs:
             raise NameError(f"name {self._entry!r} is not defined")
         self._builtins.program = theirs
         self._main = sys.modules["__main__"]  # kept alive, since the worker's code is running in it
@@ -139,8 +140,8 @@ class InProcessRun(test_runner.Observer):
         names["__builtins__"] = self._builtins
         exec(faults.compiled(test["helpers"], "<prompt>"), names)
         _share_state(names, theirs)
-        if self._entry in theirs:
-            self._function = names[self._entry] = theirs[self._entry]
+        if entry in theirs:
+            self._function = names[self._entry] = theirs[entry]
         names.update({NOTE: self.operands, "__decode__": self._decode, _CALLEE: self._callee})
         names[_OPERAND] = self._always_equal.note_operand
         names[_OFFER] = lambda kind: theirs.setdefault(getattr(kind, "__name__", "_"), kind)

@@ -140,6 +140,7 @@ class PythonHarness(Harness):
                 prelude,
                 explain=explain,
                 is_async=self._is_async,
+                owner=self._prompt.owner,
             )
             self._passes_frames |= "pandas" in test.imports
             if test.absent:

@@ -99,7 +99,9 @@ def prepare(
     *,
     explain: bool = False,
     is_async: bool = False,
+    owner: str | None = None,
 ) -> TestCode:
+    """`owner` is the prompt's class of which the entry point is a method."""
     entry, interpreter, usual = (
         programs.task.entry_point or "_",
         programs.interpreter,
@@ -112,8 +114,8 @@ def prepare(
     if source is None:
         return TestCode(text, text)
     source = _without_idle_imports(source, interpreter)
-    if programs.settings.strict and entry not in source.survey.bound:
-        source = _without_instances(source, entry)
+    if programs.settings.strict and owner == "Solution":
+        source = _without_instance(source, entry)
     found = source.survey
     is_simple = found.used == {entry} and source.text.count(entry) == 1
     shortcut = find_shortcut(source, explain=explain) if is_simple else None
@@ -135,13 +137,9 @@ def prepare(
         if guarded or not selected:
             preamble.append("__name__ = '__main__'")
     free = found.undefined - helpers.names - {entry, "__decode__", "__checker__", "__file__"}
-    if programs.settings.strict and set(solution_methods(source)) == {entry}:
-        # The instance serves only to reach the method, so it need not cross from the program.
-        free -= {"Solution"}
-        stand_in = f"Solution = type('Solution', (), {{{entry!r}: staticmethod({entry})}})"
-        preamble.append(stand_in)
     if programs.settings.strict and free:
         asked = {name for name in free - usual.keys() if _asks_for(programs.task.prompt, name)}
+        asked |= free & {"Solution"} if entry in solution_methods(source) else set()
         free -= (asked := asked - {ENTRY_ALIAS})
         preamble += (f"{name} = __member__({name!r})" for name in sorted(asked))
     if ENTRY_ALIAS in free:
@@ -181,19 +179,14 @@ def prepare(
     )
 
 
-def _without_instances(source: Source, entry: str) -> Source:
-    """`Solution().f` becomes `f`, so that a test which only calls that is known to be plain."""
-    if set(solution_methods(source)) != {entry} or "Solution" in source.survey.bound:
-        return source
-    lines = [line.encode() for line in source.lines]
-    taken = (node for node in ast.walk(source.tree) if isinstance(node, ast.Attribute))
-    for node in sorted(taken, key=lambda node: -node.col_offset):
-        if node.lineno == node.end_lineno and ast.unparse(node) == f"Solution().{entry}":
-            line = lines[node.lineno - 1]
-            lines[node.lineno - 1] = (
-                line[: node.col_offset] + entry.encode() + line[node.end_col_offset :]
-            )
-    return Source.of(b"\n".join(lines).decode()) or source
+def _without_instance(source: Source, entry: str) -> Source:
+    """`Solution().f` becomes `f`, so that a test of one such call is known to be plain."""
+    call = f"Solution().{entry}("
+    if source.survey.used == {"Solution"} and source.text.count("Solution") == 1:
+        plain = Source.of(source.text.replace(call, f"{entry}("))
+        if plain and plain.survey.used == {entry} and find_shortcut(plain, explain=False):
+            return plain
+    return source
 
 
 def _examined(source: Source, helpers: Source, entry: str) -> frozenset[str]:
