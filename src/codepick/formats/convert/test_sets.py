@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from ...errors import InputError
 from ...languages.python import syntax
-from ...problem import USUAL_LANGUAGE, language_name
+from ...problem import USUAL_LANGUAGE, fenced_language, language_name
 from .benchmarks.call_tests import call, literal
+from .leetcode import names_asked_for
 from .rows import Row
 from .tasks import Fields, filled
 from .written_calls import BY_KEYWORD, read_calls
@@ -25,7 +26,7 @@ _RETURNS_LISTS = re.compile(r"->\s*((?:List\[)+)", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"-?\d{1,100}")
 _ON_SOLUTION = re.compile(r"\bSolution\(\)\.(\w+)")
 _METHOD = re.compile(r"^class Solution\b.*\n(?:\s*\n|\s+#.*\n)*\s+def (\w+)", re.MULTILINE)
-_STDIO = "stdio"
+_STDIO, _FUNCTION = "stdio", "function"
 _COMMENTED_CLASS = re.compile(r"^# ?class \w+.*:\n(?:#(?: {2,}.*)?\n)+", re.MULTILINE).findall
 _NODES = {
     "ListNode": "val=0, next=None): self.val, self.next = val, next",
@@ -42,16 +43,17 @@ class Told(NamedTuple):
     kind: object = None
 
 
-def standard_names(entry_point: str = "") -> str:
+def standard_names(*asked_for: str) -> str:
     """What contest sites and their graders import for every program.
 
-    A function that the task asks for is not among them, or a program that lacks it could pass.
+    A name that the task asks for is not among them, or a program that lacks it could pass.
     """
     modules = [name for name in _STARRED if name not in ("builtins", "typing")]
     source = "".join(f"from {name} import *\n" for name in _STARRED)
     source += f"import {', '.join(modules)}, fractions, time\nsys.setrecursionlimit(50000)\n"
-    is_taken = any(hasattr(importlib.import_module(name), entry_point) for name in _STARRED)
-    return source + f"{entry_point} = None\ndel {entry_point}\n" * is_taken
+    starred = list(map(importlib.import_module, _STARRED))
+    taken = {name for name in asked_for if any(hasattr(module, name) for module in starred)}
+    return source + "".join(f"{name} = None\ndel {name}\n" for name in sorted(taken))
 
 
 def _given_classes(statement: str, tests: str) -> str:
@@ -83,12 +85,18 @@ def read_tests(
     entry = entry_point.rpartition(".")[2] if isinstance(entry_point, str) else ""
     method = _METHOD.search(statement)
     found = _read(given, Told(entry or (method[1] if method else ""), starter, statement, kind))
-    sources = "\n".join([str(entry_point), *(t for t in found["tests"] if isinstance(t, str))])
+    texts = [str(entry_point), *(t for t in found["tests"] if isinstance(t, str))]
+    sources = "\n".join(texts)
     if method := _ON_SOLUTION.search(sources):
         found.setdefault("entry_point", method[1])
-    is_python = language_name(language or found.get("language")) in (None, USUAL_LANGUAGE)
-    if is_python and (method or found.get("kind")):
-        found["setup"] = standard_names(found.get("entry_point") or entry)
+    named = language_name(language or found.get("language"))
+    is_python = named in (None, USUAL_LANGUAGE)
+    # A test in Java or C++ may happen to parse as Python.
+    may_be_leetcode = (named or fenced_language(statement)) in ("", USUAL_LANGUAGE)
+    may_be_leetcode &= not found.get("kind") and (kind or _FUNCTION) == _FUNCTION
+    asked_for = names_asked_for(statement, texts) if may_be_leetcode else set()
+    if is_python and (asked_for or found.get("kind")):
+        found["setup"] = standard_names(found.get("entry_point") or entry, *asked_for)
     if is_python and statement and found.get("kind") != _STDIO:
         found["setup"] = found.get("setup", "") + _given_classes(statement, sources)
     return filled(found)
