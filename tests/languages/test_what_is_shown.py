@@ -4,6 +4,8 @@ import pytest
 from support import verdict
 from tasks import kind_of
 
+from codepick.languages.markdown import blocks
+
 RIGHT, WRONG = "def f(x):\n    return 2 * x\n", "def f(x):\n    return 2 + x\n"
 
 
@@ -21,6 +23,12 @@ RIGHT, WRONG = "def f(x):\n    return 2 * x\n", "def f(x):\n    return 2 + x\n"
         "Don't write it like this:",
         "What NOT to do:",
         "Avoid this:",
+        "The original code was:",
+        "For reference, here's your original (buggy) function:",
+        "That mends it. My previous version looked like this:",
+        "Compare this with the old implementation:",
+        "### Original code (for comparison)",
+        "**Before:**",
         "```python\n# WRONG: it adds",
     ],
 )
@@ -40,6 +48,11 @@ def test_a_later_block_that_shows_a_mistake_is_not_the_answer(words):
         "Don't use addition, use a product:",
         "This version avoids the classic bug:",
         "That has a bug:",
+        "The original code was wrong. It should be:",
+        "The original code can be rewritten as:",
+        "Here is the original function, fixed:",
+        "The original code was adding, where it should multiply:",
+        "**After:**",
         "With error handling:",
         "```python\n# Do not use addition here, since it is slow",
     ],
@@ -77,3 +90,42 @@ def test_a_loop_that_fills_the_cache_is_no_demonstration(code):
 def test_a_fence_in_a_string_is_part_of_the_program(text):
     code = f"USAGE = {text}\n{RIGHT}"
     assert kind_of("function").extract(code).code.strip() == code.strip()
+
+
+def test_the_original_still_gives_the_helpers_that_its_correction_leaves_out():
+    fixed, helper = "def f(x):\n    return two() * x\n", "def two():\n    return 2\n"
+    reply = f"Fixed:\n```python\n{fixed}```\nThe original code was:\n```python\n{helper}{WRONG}```"
+    assert verdict(reply, ["assert f(3) == 6"]).passed
+
+
+def codes(reply):
+    return [block.code for block in blocks(reply, {"python", "java"})]
+
+
+@pytest.mark.parametrize("tag", ["python", ""])
+@pytest.mark.parametrize(
+    "code",
+    [
+        'def f(x):\n    return f"""\n```python\n{x}\n```\n"""\n',
+        "A = '''\n```\n'''  # it's one\nB = '''ends in ```\n\\'''\n```'''\n",
+        '    return """\n```\n""" + x\n',
+    ],
+)
+def test_a_fence_in_a_string_does_not_end_its_block(tag, code):
+    assert codes(f"Here:\n```{tag}\n{code}```\nIt's used so:\n```\nf(1)\n```") == [code, "f(1)\n"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "first", "second"),
+    [
+        ("python", 'def f(x):\n    """Twice.\n', f'"""Twice."""\n{RIGHT}'),
+        ("python", 'def f(x):\n    """Twice.\n', 'def f(x):\n    """Twice.\n'),
+        ("python", 'def f(x):\n    """Twice.\n', RIGHT),
+        ("python", 'a = \'"""\'\n', 'b = 1  # """\n'),
+        ("python", 'a = 1  # """\n', 'b = 1  # """\n'),
+        ("java", 'a = """\n', '""";\n'),
+    ],
+)
+def test_quotes_that_open_no_whole_python_string_do_not_join_blocks(tag, first, second):
+    reply = f"```{tag}\n{first}```\nAgain:\n```{tag}\n{second}"
+    assert codes(reply.rstrip()) == codes(f"{reply}```") == [first, second]

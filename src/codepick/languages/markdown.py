@@ -24,6 +24,15 @@ _ANNOUNCES_EXAMPLE = re.compile(r"\b(?:example|for instance|e\.g|usage)", re.I).
 _QUOTED_FENCE = re.compile(r"^ {0,3}> {0,4}```.*(?:\n {0,3}>.*)*", re.MULTILINE)
 _ENDS_AS_PROSE = re.compile(r"(?:[:.!?]|\*\*|^#.*|^[A-Z][a-z]*(?: [a-z]+)*)$").search
 _MOST_BLOCKS = 200
+# Each search may read the rest of the reply, so a reply of many blocks would take quadratic time.
+_MOST_SEARCHED_FOR_STRINGS = 20
+_PYTHON_TEXT_OR_FENCE = re.compile(
+    r"""\#[^\n]*
+    | (?P<long>\"\"\"|\'\'\') (?:\\.|(?!(?P=long)).)*+ (?P=long)?
+    | (?P<short>["']) (?:\\.|(?!(?P=short))[^\n])*+ (?P=short)?
+    | (?P<fence>(?:`{3,}|~{3,})\w*)""",
+    re.DOTALL | re.VERBOSE,
+)
 LONGEST_ANSWER = 250_000
 _UNREAD = f"(a reply of over {LONGEST_ANSWER:,} characters, which was not read"
 """The open bracket makes it a syntax error in every language."""
@@ -115,9 +124,11 @@ def blocks(reply: str, languages: Container[str]) -> list[Block]:
     ]
     found = [b for b in found if b.code.strip() and (not b.language or b.language in languages)]
     if found[1:]:
-        from .mistakes import shows_mistake  # its patterns are slow to compile
+        from .mistakes import shows_mistake, shows_original  # its patterns are slow to compile
 
         found[1:] = [b for b in found[1:] if not shows_mistake(b.introduction, b.code)]
+        # The original is no later answer, but it may hold helpers that its correction leaves out.
+        found.sort(key=lambda block: not shows_original(block.introduction))
     return found[-_MOST_BLOCKS:]
 
 
@@ -140,7 +151,8 @@ def _fenced(reply: str) -> list[Block]:
     def close(*, closed: bool) -> None:
         found.append(Block(_dedent(lines, margin), language, closed, introduction))
 
-    margin, introduction = 0, ""
+    margin, introduction, strings_end = 0, "", 0
+    has_long_strings = '"""' in reply or "'''" in reply
     inline: list[Block] = []
     all_lines = reply.split("\n")
     last_fence = max((at for at, text in enumerate(all_lines) if text.startswith("```")), default=0)
@@ -157,9 +169,15 @@ def _fenced(reply: str) -> list[Block]:
                 fence, language, lines = opening[2], opening[3].lower(), []
                 margin = 0 if opening[1].strip() else len(opening[1])
             continue
+        may_be_python = not language or language.startswith(("py", "ipy"))
+        if may_be_python and has_long_strings and not lines:
+            is_searched = len(found) < _MOST_SEARCHED_FOR_STRINGS
+            strings_end = number + (_quoting_lines(all_lines[number:], fence) if is_searched else 0)
         indent = len(line) - len(line.lstrip())
+        if number < strings_end:
+            lines.append(line)
         # A fence set further in is text, such as an example in a docstring.
-        if bare.startswith(fence) and indent < margin + 4:
+        elif bare.startswith(fence) and indent < margin + 4:
             close(closed=True)
             introduction = ""
             rest = bare.lstrip(fence[0])
@@ -176,6 +194,25 @@ def _fenced(reply: str) -> list[Block]:
     if fence:
         close(closed=False)
     return found or inline
+
+
+def _quoting_lines(lines: list[str], fence: str) -> int:
+    """How many of a Python block's lines reach to the last fence that is inside a string.
+
+    An unclosed string would swallow the blocks after it, so the block must close and parse.
+    """
+    text, last = "\n".join(lines), -1
+    for token in _PYTHON_TEXT_OR_FENCE.finditer(text):
+        if token["long"]:
+            last = max(last, text.rfind(fence, *token.span()))
+        elif token["fence"]:
+            if last < 0 or not token[0].endswith(fence):
+                break
+            from .python.syntax import parse  # replies in other languages need not load it
+
+            code = text[: token.start()]
+            return text.count("\n", 0, last) + 1 if parse(code) or parse(f"if 1:\n{code}") else 0
+    return 0
 
 
 def _dedent(lines: list[str], margin: int) -> str:

@@ -1,4 +1,4 @@
-"""Tells a block that a reply shows as a warning from one that corrects an earlier answer."""
+"""Tells a block that a reply shows as a warning, or for comparison, from one that corrects."""
 
 import re
 
@@ -31,6 +31,21 @@ _CORRECTS = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 ).search
+_ASIDE = r"(?:just\ )?for\ (?:reference|comparison|context|contrast)"
+# The whole sentence must match, since "the original code can be written as" announces an answer.
+_RECALLS = re.compile(
+    rf"""
+    \W* (?:{_ASIDE}\W+)?
+    (?:(?:and\ )?(?:here|this|below)(?:\ is|\ was|'s|\ replaces)\ |
+       compared?\ (?:\w+\ )?(?:with|to)\ )?
+    (?: (?:(?:the|your|my)\ )? (?:original|old|previous|earlier|initial) (?:\W+{_FAULTY}\)?)?
+        (?:\ (?:code|version|function|method|class|program|implementation|solution|attempt|query))?
+        (?:\ (?:was|is|read|looked))? (?:\ (?:like\ )?this|\ as\ follows)?
+      | (?:before(?:\ the\ (?:fix|change))?|originally|previously) (?:,?\ (?:it\ was|you\ had))?
+    ) (?:\W+(?:{_ASIDE}|{_FAULTY}|with\ the\ bug|before\ the\ (?:fix|change)))? \W*
+    """,
+    re.IGNORECASE | re.VERBOSE,
+).fullmatch
 _ANNOUNCES_NOTHING = re.compile(
     r"\W*(?:for (?:example|instance)|e\.g|like (?:this|so)|as in|it looks like this|example)\W*",
     re.IGNORECASE,
@@ -39,11 +54,20 @@ _FIRST_COMMENT = re.compile(r"\s*(?:#|//|--|/\*)(.*)").match
 _LONGEST_READ = 400
 
 
-def shows_mistake(introduction: str, code: str) -> bool:
-    """Whether the sentence before a block, or its first comment, calls it a mistake."""
+def _last_sentence(introduction: str) -> str:
     text = re.sub(r"[*_`]", "", introduction[-_LONGEST_READ:])
     sentences = [s for s in re.split(r"(?<=[.!?])\s+", text) if not _ANNOUNCES_NOTHING(s)]
-    last = sentences[-1].replace("\N{RIGHT SINGLE QUOTATION MARK}", "'") if sentences else ""
+    return sentences[-1].replace("\N{RIGHT SINGLE QUOTATION MARK}", "'") if sentences else ""
+
+
+def shows_original(introduction: str) -> bool:
+    """Whether the sentence before a block only says that this is the code as it was."""
+    return bool(_RECALLS(_last_sentence(introduction)))
+
+
+def shows_mistake(introduction: str, code: str) -> bool:
+    """Whether the sentence before a block, or its first comment, calls it a mistake."""
+    last = _last_sentence(introduction)
     comment = _FIRST_COMMENT(code[:_LONGEST_READ])
     # A comment such as "do not use recursion" describes the program, so only a label counts.
     label = re.split(r"[:,(!]| - ", comment[1])[0] if comment else ""
