@@ -20,9 +20,11 @@ import psutil
 
 GROUP, TESTS = 8, 10
 CORES = len(os.sched_getaffinity(0))
+STARTER = "class Solution:\n    def total(self, xs):\n        "
 PROGRAMS = {
     "functions": "def total(xs):\n    return sum(xs) + 0 * {}",
-    "methods of Solution": "class Solution:\n    def total(self, xs):\n        return sum(xs) + 0 * {}",
+    "methods of Solution": STARTER + "return sum(xs) + 0 * {}",
+    "methods of Solution, with starter code": STARTER + "return sum(xs) + 0 * {}",
     "contest programs": "input()\nprint(sum(map(int, input().split())) + 0 * {})",
     "contest programs that import sys": (
         "import sys\n\ndef main():\n    xs = sys.stdin.read().split()[1:]\n"
@@ -67,6 +69,7 @@ def codepick_scorer(work):
     from codepick.rewards import HiddenTests
 
     reward = HiddenTests()
+    prompt = "Add up the numbers." + f"\n```python\n{STARTER}\n```" * ("starter" in work)
 
     def test(xs):
         if work == "functions":
@@ -78,7 +81,7 @@ def codepick_scorer(work):
     def score(batch):
         replies = [in_a_reply(program) for program, _ in batch]
         tests = [list(map(test, lists)) for _, lists in batch]
-        assert set(reward(["Add up the numbers."] * len(batch), replies, tests=tests)) == {1}
+        assert set(reward([prompt] * len(batch), replies, tests=tests)) == {1}
 
     return score
 
